@@ -1,0 +1,96 @@
+"""The one exception family, and the notes that warnings and errors are made of."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+
+class Note(NamedTuple):
+    """One warning or error: what is wrong, where, and what to do."""
+
+    code: str
+    message: str
+    field: str | None = None
+    line: int | None = None
+    fix: str | None = None
+
+    def __str__(self) -> str:
+        where = f"line {self.line}: " if self.line else ""
+        return f"{where}{self.message}" + (f" {self.fix}" if self.fix else "")
+
+
+class PlansyncError(Exception):
+    """Base of every error that plansync raises on purpose."""
+
+    exit_code = 70
+    code = "bug"
+
+    def __init__(
+        self, message: str, *, code: str | None = None, field: str | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.note = Note(code or self.code, message, field, line)
+
+
+class InvalidInput(PlansyncError):
+    """A result, plan, response or transcript cannot be used."""
+
+    exit_code = 1
+    code = "invalid-input"
+
+
+class UsageError(PlansyncError):
+    """Wrong arguments or settings, or no plan."""
+
+    exit_code = 2
+    code = "usage"
+
+
+class NoMatch(PlansyncError):
+    """No single task has that name. `candidates` holds the nearest ones."""
+
+    exit_code = 3
+    code = "no-match"
+
+    def __init__(self, message: str, candidates: Sequence[object] = (), *, code: str | None = None) -> None:
+        super().__init__(message, code=code, field="task_name")
+        self.candidates = tuple(candidates)
+
+
+class StorageError(PlansyncError):
+    """A file could not be read or written."""
+
+    exit_code = 74
+    code = "storage"
+
+
+class Busy(PlansyncError):
+    """The lock stayed taken, or a file kept changing."""
+
+    exit_code = 75
+    code = "busy"
+
+
+def explain(error: OSError) -> str:
+    """An operating-system error as its cause and the usual fix."""
+    import errno
+
+    fixes = {
+        errno.ENOSPC: "Free some space",
+        errno.EDQUOT: "Free some space",
+        errno.EFBIG: "Raise the file size limit",
+        errno.EROFS: "Mount the disk writable",
+        errno.EACCES: "Fix its permissions",
+        errno.EPERM: "Fix its permissions",
+    }
+    name = error.filename2 or error.filename
+    fix = fixes.get(error.errno or 0, "Check that path")
+    return f"{f'{name}: ' if name else ''}{error.strerror or error}. {fix} and try again."
+
+
+@contextmanager
+def storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(explain(error)) from error
