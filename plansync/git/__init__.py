@@ -1,0 +1,1 @@
+"""Finding a repository and talking to git."""

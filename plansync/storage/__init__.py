@@ -1,0 +1,1 @@
+"""Locks, durable files and caches. Knows bytes only."""
