@@ -1,0 +1,109 @@
+"""Finding the one task that a name means. A near miss is suggested, never matched."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from plansync.plans.model import Plan, Task
+from plansync.plans.names import final_hash, one_within_other, parse_name, plain_title, title_key, words
+
+Hit = tuple[Plan, int]
+
+_REF = re.compile(r"([a-z0-9.-]+)#([a-z0-9.-]+-([0-9a-f]{4,12}))")
+
+
+class Matches(NamedTuple):
+    hits: list[Hit]
+    loose: bool = False
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        text = re.sub(r"^(?:[-*+] )?\[[ xX]\]\*? |^#{1,6} ", "", text.strip())
+        self.ref = _REF.fullmatch(text.strip("`").lower())
+        self.name = parse_name(text)
+        self.id = (self.name.id or "").lower()
+        self.key = title_key(self.name.title) if self.name.title else ""
+        # What reads as an id may be the start of a title: "2.5 GB upload limit".
+        self.whole_key = title_key(self.name.text)
+
+
+def find(query: Query, groups: Sequence[Sequence[Plan]], plan_ids: dict[str, str]) -> Matches:
+    """The best matches in the first group of plans that has any. Done and open tasks count alike."""
+    everywhere = [plan for plans in groups for plan in plans]
+    if query.ref:
+        named = [plan for plan in everywhere if plan_ids[plan.path] == query.ref[1]]
+        if hits := [(p, i) for p in named for i, task in enumerate(p.tasks) if task.tail == query.ref[2]]:
+            return Matches(hits)
+    for plans in groups:
+        if hits := _exact(query, plans):
+            return Matches(hits)
+        if query.key and not _titled(query, query.key, everywhere) and (hits := _loose(query, plans)):
+            return Matches(hits, loose=True)
+    return Matches([])
+
+
+def _where(hits: Iterable[Hit], test: Callable[[Task], object]) -> list[Hit]:
+    return [(plan, index) for plan, index in hits if test(plan.tasks[index])]
+
+
+def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Hit]:
+    hits = [(plan, index) for plan in plans if key in plan.outline.keys for index in plan.by_key.get(key, ())]
+    if not hits or not (own := final_hash(query.name.text)):
+        return hits
+    return _where(hits, lambda task: final_hash(task.name) == own) or _where(hits, lambda t: not final_hash(t.name))
+
+
+def _numbered(query: Query, plans: Sequence[Plan]) -> list[Hit]:
+    hits = [(p, index) for p in plans if f" {query.id} " in p.outline.ids for index in p.by_id.get(query.id, ())]
+    return _where(hits, lambda task: task.label == query.name.label)
+
+
+def _exact(query: Query, plans: Sequence[Plan]) -> list[Hit]:
+    if not query.id:
+        return _titled(query, query.key, plans)
+    if not query.key:
+        hits = _numbered(query, plans)
+        return _where(hits, lambda task: task.kind != "step") or hits or _titled(query, query.whole_key, plans)
+    titled = _titled(query, query.key, plans)
+    same_id = _where(titled, lambda task: (task.id or "").lower() == query.id)
+    return (
+        _where(same_id, lambda task: task.label == query.name.label)
+        or same_id
+        or _titled(query, query.whole_key, plans)
+        or _where(titled, lambda task: not task.id)
+    )
+
+
+def _loose(query: Query, plans: Sequence[Plan]) -> list[Hit]:
+    if query.id:
+        own, mark = words(query.name.title), final_hash(query.name.text)
+        return _where(
+            _numbered(query, plans),
+            lambda task: (one_within_other(own, words(task.title)) or task.title == task.name)
+            and (not mark or final_hash(task.name) in (None, mark)),
+        )
+    wrapped = [(p, index) for p in plans if query.key in p.outline.keys for index in range(len(p.tasks))]
+    return _where(wrapped, lambda task: task.first_line_key == query.key)
+
+
+def suggest(query: Query, plans: Sequence[Plan], most: int = 5) -> list[Hit]:
+    """The tasks that a name which matched nothing may have meant, best first."""
+    wanted = _trigrams(plain_title(query.name.title[:300]))
+    code = query.ref[3] if query.ref else None
+    scored = []
+    for plan in plans:
+        for index, task in enumerate(plan.tasks):
+            title = task.title[:300].casefold()
+            shared = sum(gram in title for gram in wanted)
+            score = 2 * shared / (len(wanted) + len(title)) + shared / (2 * len(wanted) or 1)
+            score += 0.5 * (bool(query.id) and (task.id or "").lower() == query.id)
+            score += 2 * (task.key == query.key or (code is not None and task.tail.endswith(f"-{code}")))
+            if score >= 0.4:
+                scored.append((-score, len(scored), plan, index))
+    return [(plan, index) for _, _, plan, index in sorted(scored)[:most]]
+
+
+def _trigrams(text: str) -> list[str]:
+    size = 3 if text.isascii() else 2
+    return list({text[start : start + size] for start in range(len(text) - size + 1)})[:80]
