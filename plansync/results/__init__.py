@@ -1,0 +1,1 @@
+"""Executor input: bytes in, checked values out."""

@@ -1,0 +1,216 @@
+"""Cutting an input stream into results, each as soon as it is complete."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from plansync.errors import Note
+from plansync.text import COLOUR_CODES, Encoding, pattern, split_lines
+
+MAX_BYTES = 1024 * 1024
+_MAX_SKIPPED = 128 * MAX_BYTES
+
+_SEPARATOR = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#.*+)?$")
+_KEY_LINE = pattern(r"[\w\"'-]++[ \t]*+:|[\s#%\-]")
+_FENCE = pattern(r"([ \t]*+)(`{3,}+(?!.*`)|~{3,}+)(.*)")
+_JSON_TOKEN = pattern(r'"(?:[^"\\]|\\.)*+"?|[{}]')
+_STATUS = pattern(r"(?:^[ \t]*+|[{,][ \t]*+)[\"']?status[\"']?[ \t]*+:", re.M | re.I)
+_SUBJECT = pattern(r"(?:^[ \t]*+|[{,][ \t]*+)[\"']?(?:task|task[_ -]?name|message)[\"']?[ \t]*+:", re.M | re.I)
+_OPENERS = ("status:", "task:", "task_name:", "message:", "plan:", "plan_id:", "result_id:")
+
+
+class Document(NamedTuple):
+    """One result's text, or the reason why it cannot be read."""
+
+    text: str
+    line: int = 1
+    problem: Note | None = None
+    warning: Note | None = None
+
+
+def documents(chunks: Iterable[bytes]) -> Iterator[Document]:
+    framer = _Framer()
+    lines = _Lines(chunks)
+    for number, line in lines:
+        yield from framer.add(number, line)
+        if framer.size > MAX_BYTES:
+            resumes_at = "\n{" if framer.is_json else "\n---"
+            yield framer.overflow()
+            lines.skip_to(resumes_at)
+    yield from framer.finish()
+
+
+def holds_result(text: str) -> bool:
+    """Whether a message has the two fields that every result has."""
+    return bool(_STATUS().search(text) and _SUBJECT().search(text))
+
+
+class _Lines:
+    """Decoded lines that end in LF. An endless line is handed over in pieces, so that it can be refused."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._texts, self._number = _decoded(chunks), 0
+        self._ready: list[str] = []
+        self._rest = ""
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        while self._ready or self._fill():
+            self._number += 1
+            yield self._number, self._ready.pop()
+
+    def _fill(self) -> bool:
+        while "\n" not in self._rest and len(self._rest) <= MAX_BYTES:
+            if (text := next(self._texts, None)) is None:
+                break
+            self._rest += text
+        ready = split_lines(self._rest)
+        self._rest = ready.pop() if len(ready) > 1 and not ready[-1].endswith("\n") else ""
+        self._ready = ready[::-1]
+        return bool(ready)
+
+    def skip_to(self, mark: str) -> None:
+        text, self._ready, self._rest = "\n" + "".join(self._ready[::-1]) + self._rest, [], ""
+        self._number, skipped = self._number - 1, 0
+        while (at := text.find(mark)) < 0:
+            more = next(self._texts, None)
+            if more is None or (skipped := skipped + len(more)) > _MAX_SKIPPED:
+                self._texts = iter(())
+                return
+            self._number += text.count("\n", 0, -len(mark))
+            text = text[-len(mark) :] + more
+        self._number += text.count("\n", 0, at + 1)
+        self._rest = text[at + 1 :]
+
+
+def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
+    from io import IncrementalNewlineDecoder
+
+    source, head = iter(chunks), b""
+    while len(head) < 4 and (chunk := next(source, None)) is not None:
+        head += chunk
+    encoding = Encoding.of(head)
+    errors = "surrogateescape" if encoding.codec == "utf-8" else "replace"
+    decoder = IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding.codec)(errors), translate=True)
+    yield decoder.decode(head[len(encoding.mark) :])
+    for chunk in source:
+        yield decoder.decode(chunk)
+    yield decoder.decode(b"", final=True)
+
+
+class _Framer:
+    """Text is held back only while it may still be prose around a fenced result."""
+
+    def __init__(self) -> None:
+        self.answered = False
+        self._reset()
+
+    def _reset(self) -> None:
+        self.held: list[Document] = []
+        self.lines: list[str] = []
+        self.start = self.size = self.depth = 0
+        self.is_json = self.has_fence = False
+
+    def add(self, number: int, line: str) -> Iterator[Document]:
+        if not self.has_fence and _SEPARATOR.match(line):
+            yield from self._close()
+            self.size += len(line) if self.held else 0
+            return
+        if self.is_json and line.startswith("{") and _is_one_json_line(line):
+            yield from self._close()  # The line before was cut short.
+        if not self.lines:
+            line = line.removeprefix("\ufeff")  # Files joined by `cat` each bring their own mark.
+            if not line.strip() or line.startswith("%YAML"):
+                return
+            self.start, self.is_json = number, not self.held and line.lstrip().startswith("{")
+        self.lines.append(line)
+        self.size += len(line) if line.isascii() else len(line.encode("utf-8", "replace"))
+        self.has_fence = self.has_fence or line.startswith(("```", "~~~"))
+        if self.is_json and self.size <= MAX_BYTES:
+            tokens = _JSON_TOKEN().findall(line)
+            self.depth += tokens.count("{") - tokens.count("}")
+            if self.depth <= 0:
+                yield from self._close()
+
+    def _close(self) -> Iterator[Document]:
+        text, is_json = "".join(self.lines), self.is_json
+        if any(line.strip() and not line.startswith("#") for line in self.lines):
+            self.held.append(Document(text, self.start))
+        self.lines, self.is_json, self.depth = [], False, 0
+        if is_json or self.answered or _is_bare_result(text):
+            held, self.answered = self.held, self.answered or bool(self.held)
+            self._reset()
+            yield from map(_checked, held)
+
+    def overflow(self) -> Document:
+        text = "---\n".join([*(document.text for document in self.held), "".join(self.lines)])
+        kept = text.encode("utf-8", "surrogateescape")[:MAX_BYTES].decode("utf-8", "ignore")
+        fix = "Shorten the evidence, or name a log file instead of pasting it."
+        document = Document(kept, self.start, Note("too-large", "The input is over the limit of 1 MiB.", fix=fix))
+        self._reset()
+        self.answered = True
+        return document
+
+    def finish(self) -> Iterator[Document]:
+        last = Document("".join(self.lines), self.start)
+        parts = [*self.held, last] if last.text else self.held
+        fenced = [block for part in parts for block in _fenced_blocks(part)]
+        if fenced and (self.has_fence or not (self.is_json or _is_bare_result(last.text))):
+            yield from _from_fences(fenced, "---\n".join(part.text for part in parts))
+            return
+        self.answered, was_answered = True, self.answered
+        closed = list(self._close())
+        yield from closed
+        if not closed and not was_answered:
+            fix = "Pipe in a result with at least status and task_name."
+            yield Document(last.text, problem=Note("empty", "The input is empty.", fix=fix))
+
+
+def _is_one_json_line(line: str) -> bool:
+    return line.rstrip().endswith("}") and '"status"' in line
+
+
+def _is_bare_result(text: str) -> bool:
+    lines = [line for line in (COLOUR_CODES().sub("", text) if "\x1b" in text else text).split("\n") if line]
+    fields = sum(line.startswith(_OPENERS) for line in lines)
+    return fields > 1 or (fields == 1 and all(_KEY_LINE().match(line) for line in lines))
+
+
+def _fenced_blocks(part: Document) -> Iterator[Document]:
+    """Fenced blocks that may be results. Blocks of code or output beside them are prose."""
+    if "```" not in part.text and "~~~" not in part.text:
+        return
+    opening, body, first = None, [], 0
+    for number, line in enumerate(split_lines(part.text), part.line):
+        mark = _FENCE().match(line)
+        if opening is None:
+            opening, body, first = mark, [], number + 1
+        elif mark and mark[2].startswith(opening[2]) and not mark[3].strip() and len(mark[1]) <= len(opening[1]):
+            if _STATUS().search(text := "".join(body)):
+                yield Document(text, first)
+            opening = None
+        else:
+            body.append(line.removeprefix(opening[1]))
+    if opening and _STATUS().search(text := "".join(body)):
+        yield Document(text, first, warning=Note("repaired", "The fence is never closed.", line=first - 1))
+
+
+def _from_fences(blocks: list[Document], whole: str) -> Iterator[Document]:
+    blocks = [block for block in blocks if holds_result(block.text)] or blocks
+    inner = [part for part in re.split(r"(?m)^---[ \t]*+\n", blocks[0].text) if _STATUS().search(part)]
+    if len(blocks) > 1 or len(inner) > 1:
+        message = "The message holds more than one fenced result, so it is unclear which one counts."
+        yield Document(whole, problem=Note("several-results", message, None, blocks[-1].line, "Send only one."))
+    else:
+        yield _checked(blocks[0]._replace(text=re.sub(r"(?m)^---[ \t]*+$", "", blocks[0].text)))
+
+
+def _checked(document: Document) -> Document:
+    text, fix = document.text, "Send it as UTF-8."
+    if text.count("\0", 0, 100) > 10:
+        message = "The input is binary, or UTF-16 without a byte order mark."
+        return Document(text.replace("\0", ""), document.line, Note("encoding", message, fix=fix))
+    if not text.isascii() and (bad := re.search("[\udc80-\udcff]", text)):
+        line = document.line + text.count("\n", 0, bad.start())
+        return document._replace(problem=Note("encoding", "The input is not valid UTF-8.", None, line, fix))
+    return document
