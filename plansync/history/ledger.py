@@ -1,0 +1,321 @@
+"""The whole history, folded into totals and per-task trails, and cached.
+
+Folding does not depend on order, so a pull or an archive run costs only the rows that are new.
+If a row has gone, or the cache is damaged, everything is folded again.
+"""
+
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from plansync.history import summary
+from plansync.history.days import Day, Days
+from plansync.history.rows import CLOSE, RESULTS, Counters, Row, in_order
+from plansync.history.standing import Standing
+from plansync.plans.model import Identity
+from plansync.storage import files
+from plansync.storage.cache import Cache, Damaged, Table
+from plansync.storage.layout import Layout
+from plansync.text import digest
+
+T = TypeVar("T")
+
+_COARSEST_CLOCK_NS = 2 * 10**9
+
+
+class Trail(NamedTuple):
+    """The records of one task, under one of the identities it has had."""
+
+    counts: Counters
+    rows: list[Row]
+
+    @property
+    def identity(self) -> Identity:
+        task = self.rows[-1].task
+        assert task
+        return task
+
+
+class PlanHistory(NamedTuple):
+    path: str
+    plan_id: str
+    counts: Counters
+    last_success: float
+    troubled: dict[str, list[str]]  # The keys, with their ids, whose latest record is not a success.
+
+
+class Ledger:
+    def __init__(self, layout: Layout, cache: Cache) -> None:
+        self._layout, self._cache = layout, cache
+        self.days = Days(layout)
+        self._open()
+
+    def _open(self, *, empty: bool = False) -> None:
+        self._table = Table(self._cache, "history", empty=empty)
+        self._read: dict[str, Day] = {}
+        head = self._table.head
+        if head.get("logs") != self._layout.logs:
+            self._table = Table(self._cache, "history", empty=True)
+            self._table.head.update(logs=self._layout.logs, sequence=0, fingerprint=0, latest=None)
+            self._table.head.update(totals=Counters(), days={}, closed={}, adopted=[], troubled=[])
+        self._head, self._unsaved = self._table.head, False
+
+    def refresh(self) -> None:
+        """Take in whatever changed on disk."""
+        try:
+            self._catch_up()
+        except Damaged:
+            self.rebuild()
+        self.save()
+
+    def rebuild(self, *, progress: Callable[[int, int], None] | None = None) -> None:
+        self._open(empty=True)
+        days, rows = self.days.all(), []
+        for number, day in enumerate(days, 1):
+            rows += self._take_in(day)
+            if progress:
+                progress(number, len(days))
+        self._fold(rows)
+        self._unsaved = bool(days) or files.stamp(self._cache.path("history/head")) != ""
+        self.save()
+
+    def save(self) -> None:
+        if self._unsaved:
+            self._table.save()
+            self._unsaved = False
+
+    def _catch_up(self) -> None:
+        days, known = self.days.all(), self._head["days"]
+        if known.keys() - set(days):
+            raise Damaged("a day has gone")
+        self._fold([row for day in days if not self._is_unchanged(day) for row in self._take_in(day)])
+
+    def _stamp(self, day: str) -> list[str]:
+        layout = self._layout
+        return [files.stamp(layout.absolute(p)) for p in (*self.days.folders(day), layout.archive(day), layout.summary(day))]
+
+    def _is_unchanged(self, day: str) -> bool:
+        known, now = self._head["days"].get(day), time.time_ns()
+        if not known or known["stamp"] != digest(str(stamp := self._stamp(day))):
+            return False
+        # A folder's time cannot show a change within the same clock tick, so a young stamp comes with a listing.
+        if known["listing"]:
+            if known["listing"] != _listing(self.days.live_names(day)):
+                return False
+            if not _is_young(stamp, now):
+                known["listing"], self._unsaved = "", True
+        return True
+
+    def _take_in(self, day: str) -> list[Row]:
+        """Read a day again, and return the rows that are new."""
+        now, stamp = time.time_ns(), self._stamp(day)
+        names = self.days.live_names(day) if _is_young(stamp, now) else None
+        read = self.days.read(day)
+        folded = set(self._table.get(f"day {day}") or ())
+        if folded - set(map(_mark, read.rows)):
+            raise Damaged("a record has gone")
+        self._note_day(day, read, stamp, names)
+        return [row for row in read.rows if _mark(row) not in folded]
+
+    def _note_day(self, day: str, read: Day, stamp: list[str], names: list[str] | None) -> None:
+        self._read = {day: read}
+        self._table.set(f"day {day}", [_mark(row) for row in read.rows])
+        self._head["days"][day] = {
+            "stamp": digest(str(stamp)),
+            "listing": "" if names is None else _listing(names),
+            "counts": Counters.of(read.rows),
+            "unreadable": read.unreadable,
+            "summarised": read.is_summarised,
+        }
+        self._unsaved = True
+
+    def _fold(self, rows: list[Row]) -> None:
+        head, by_plan = self._head, defaultdict(list)
+        for row in rows:
+            by_plan[row.plan].append(row)
+            head["sequence"] = max(head["sequence"], row.sequence)
+            head["fingerprint"] = (head["fingerprint"] + zlib.crc32(row.id.encode())) % 2**32
+            if row.result_id:
+                first = self._table.get(f"result {row.result_id}")
+                if not first or (row.sequence, row.id) < (first["sequence"], first["id"]):
+                    self._table.set(f"result {row.result_id}", row.compact())
+            if not row.task:
+                head["closed"][row.plan] = max(head["closed"].get(row.plan, []), [row.sequence, row.status == CLOSE])
+            if row.adopted and row.plan not in head["adopted"]:
+                head["adopted"].append(row.plan)
+        if results := [row for row in (*rows, self.latest) if row and row.status in RESULTS]:
+            head["latest"] = max(results, key=lambda row: row.instant).compact()
+        head["totals"] = Counters.of(rows).plus(head["totals"])
+        for path, own in by_plan.items():
+            self._fold_plan(path, own)
+
+    def _fold_plan(self, path: str, rows: list[Row]) -> None:
+        code, by_key, titles = digest(path), defaultdict(list), defaultdict(dict[str, str])
+        plan = _plan_history(self._table.get(f"plan {code}"), path)
+        for row in rows:
+            if row.task:
+                by_key[row.task.key].append(row)
+                if row.task.id:
+                    titles[row.task.id.lower()][row.task.key] = row.task.title
+        for key, own in by_key.items():
+            trails = _extended(_trails(self._table.get(f"task {code} {key}")), own)
+            self._table.set(f"task {code} {key}", [(t.counts, [row.compact() for row in t.rows]) for t in trails])
+            plan.troubled.pop(key, None)
+            if ids := [trail.identity.id or "" for trail in trails if trail.rows[-1].status != "success"]:
+                plan.troubled[key] = ids
+        for task_id, own_titles in titles.items():
+            name = f"id {code} {digest(task_id)}"
+            if (merged := (before := self._table.get(name) or {}) | own_titles) != before:
+                self._table.set(name, merged)
+        last_success = max([plan.last_success, *(row.instant[0] for row in rows if row.status == "success")])
+        plan_id = min(filter(None, [plan.plan_id, *(row.plan_id for row in rows)]), default="")
+        counts = Counters.of(rows).plus(plan.counts)
+        self._table.set(f"plan {code}", (path, plan_id, counts, last_success, plan.troubled))
+        others = [other for other in self._head["troubled"] if other != path]
+        self._head["troubled"] = [*others, path] if plan.troubled else others
+
+    def _safely(self, look_up: Callable[[], T]) -> T:
+        """Shards are read late, so damage, or a writer's newer version, can show at any lookup."""
+        for mend in (self._reopen, self.rebuild):
+            try:
+                return look_up()
+            except Damaged:
+                mend()
+        return look_up()
+
+    def _reopen(self) -> None:
+        self._open()
+        self.refresh()
+
+    def _get(self, key: str) -> Any:
+        return self._safely(lambda: self._table.get(key))
+
+    def rows(self, day: str) -> list[Row]:
+        if day not in self._read:
+            self._read = {day: self.days.read(day)}
+        return self._read[day].rows
+
+    def add(self, row: Row, names_before: list[str], before: Day) -> None:
+        """Count a record that was just written, without reading its whole day again."""
+        day = Day(in_order([*before.rows, row]), before.unreadable, False)
+        names = [*names_before, row.file.partition("/")[2]]
+        try:
+            folded = self._table.get(f"day {row.day}") or []
+            if folded != [_mark(known) for known in before.rows]:
+                return self.refresh()
+            self._fold([row])
+            return self._note_day(row.day, day, self._stamp(row.day), names)
+        except Damaged:
+            return self.rebuild()
+
+    def before_adding(self, day: str) -> tuple[list[str], Day]:
+        names = self.days.live_names(day)
+        known = self._head["days"].get(day)
+        if known and known["listing"] not in ("", _listing(names)):
+            self._read = {}
+        self.rows(day)
+        return names, self._read[day]
+
+    def write_summary(self, day: str) -> None:
+        self._layout.write(self._layout.summary(day), summary.render(day, self.rows(day)))
+        known, stamp = self._head["days"][day], self._stamp(day)
+        known["summarised"], self._unsaved = True, True
+        # Only a stamp with a listing is safe to renew: the listing still shows any record that came meanwhile.
+        if known["listing"]:
+            known["stamp"] = digest(str(stamp))
+
+    @property
+    def sequence(self) -> int:
+        return int(self._head["sequence"])
+
+    @property
+    def fingerprint(self) -> int:
+        """A sum over the record ids. Sums merge: ours plus theirs less the base."""
+        return int(self._head["fingerprint"])
+
+    @property
+    def totals(self) -> Counters:
+        return Counters(*self._head["totals"])
+
+    @property
+    def latest(self) -> Row | None:
+        return Row.expand(dict(self._head["latest"])) if self._head["latest"] else None
+
+    @property
+    def adopted(self) -> list[str]:
+        return list(self._head["adopted"])
+
+    @property
+    def counts_by_day(self) -> dict[str, Counters]:
+        return {day: Counters(*known["counts"]) for day, known in sorted(self._head["days"].items())}
+
+    @property
+    def unsummarised(self) -> list[str]:
+        return sorted(day for day, known in self._head["days"].items() if not known["summarised"])
+
+    @property
+    def unreadable(self) -> list[tuple[str, str]]:
+        return sorted((path, cause) for known in self._head["days"].values() for path, cause in known["unreadable"])
+
+    def is_closed(self, path: str) -> bool:
+        return bool(self._head["closed"].get(path, [0, False])[1])
+
+    def result(self, result_key: str) -> Row | None:
+        found = self._get(f"result {result_key}")
+        return Row.expand(found) if found else None
+
+    def plan(self, path: str) -> PlanHistory:
+        return _plan_history(self._get(f"plan {digest(path)}"), path)
+
+    def plans(self) -> list[PlanHistory]:
+        return sorted(_plan_history(found, "") for found in self._safely(lambda: self._table.values("plan ")))
+
+    def troubled(self, path: str) -> dict[str, list[str]]:
+        return self.plan(path).troubled if path in self._head["troubled"] else {}
+
+    def trails(self, path: str, key: str) -> list[Trail]:
+        return _trails(self._get(f"task {digest(path)} {key}"))
+
+    def all_trails(self) -> list[Trail]:
+        return [trail for found in self._safely(lambda: self._table.values("task ")) for trail in _trails(found)]
+
+    def titles_with_id(self, path: str, task_id: str) -> dict[str, str]:
+        """Every title that a task with this id has had, by key."""
+        return dict(self._get(f"id {digest(path)} {digest(task_id.lower())}") or {})
+
+
+def _mark(row: Row) -> str:
+    return f"{row.id}{row.sum:x}"
+
+
+def _listing(names: Iterable[str]) -> str:
+    return digest("/".join(sorted(names)))
+
+
+def _is_young(stamp: list[str], now: int) -> bool:
+    return any(int(time_ns) > now - _COARSEST_CLOCK_NS for part in stamp for time_ns in part.split()[:2])
+
+
+def _plan_history(stored: Any, path: str) -> PlanHistory:
+    if not stored:
+        return PlanHistory(path, "", Counters(), 0, {})
+    return PlanHistory(stored[0], stored[1], Counters(*stored[2]), stored[3], stored[4])
+
+
+def _trails(stored: Any) -> list[Trail]:
+    return [Trail(Counters(*counts), [Row.expand(row) for row in rows]) for counts, rows in stored or ()]
+
+
+def _extended(trails: list[Trail], rows: list[Row]) -> list[Trail]:
+    def variant(task: Identity | None) -> tuple[str, ...]:
+        return (task.id or "", task.under, task.twin) if task else ()
+
+    known, added = {variant(trail.identity): trail for trail in trails}, defaultdict(list)
+    for row in rows:
+        added[variant(row.task)].append(row)
+    for name, own in added.items():
+        counts, before = known.get(name) or Trail(Counters(), [])
+        known[name] = Trail(Counters.of(own).plus(counts), Standing.of([*before, *own]).essential())
+    return [known[name] for name in sorted(known)]
