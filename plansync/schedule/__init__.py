@@ -1,0 +1,1 @@
+"""Plans joined with history: each task's state, and what to do next."""

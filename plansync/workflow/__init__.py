@@ -1,0 +1,1 @@
+"""Workflow runs: step responses, their judgement and the final report."""
