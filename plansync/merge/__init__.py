@@ -1,0 +1,1 @@
+"""Merging plans and derived files, for the merge driver and for `sync`."""
