@@ -1,0 +1,1 @@
+"""Everything that changes a project: lock, read, decide, commit."""

@@ -1,0 +1,60 @@
+"""What writing operations return."""
+
+from typing import Any, NamedTuple
+
+from plansync.errors import Note
+from plansync.schedule.views import Feedback, TaskView
+
+
+class Receipt(NamedTuple):
+    """The answer to one result."""
+
+    outcome: str  # recorded, duplicate, rejected, queued or dry_run
+    validation: str  # VALID, VALID_WITH_WARNINGS or INVALID
+    status: str | None = None
+    route: str | None = None  # next, retry, escalate, reorder or fix_result
+    plan: str | None = None
+    task: TaskView | None = None
+    attempt: int | None = None
+    record: str | None = None
+    changed: list[str] = []
+    warnings: list[Note] = []
+    errors: list[Note] = []
+    candidates: list[TaskView] = []
+    feedback: Feedback | None = None
+    next: TaskView | None = None
+    kept: str | None = None  # Where a refused or queued result lies.
+    diff: str | None = None
+    exit_code: int = 0
+
+
+class CaptureReceipt(NamedTuple):
+    """The answer to one step or hook response."""
+
+    outcome: str  # recorded, rejected or queued
+    run_id: str
+    decision: str | None = None  # continue, check_in or stop
+    reasons: list[str] = []
+    record: str | None = None
+    response: dict[str, Any] | None = None
+    totals: dict[str, Any] | None = None
+    result: Receipt | None = None  # With a task named.
+    warnings: list[Note] = []
+    errors: list[Note] = []
+    candidates: list[TaskView] = []
+    kept: str | None = None
+    exit_code: int = 0
+
+
+class Change(NamedTuple):
+    """What another writing operation did."""
+
+    message: str
+    changed: list[str] = []
+    warnings: list[Note] = []
+    task: TaskView | None = None
+    record: str | None = None
+
+
+def verdict(warnings: list[Note]) -> str:
+    return "VALID_WITH_WARNINGS" if warnings else "VALID"

@@ -1,0 +1,1 @@
+"""Feedback reports: an agent's whole conversation, with secrets removed."""

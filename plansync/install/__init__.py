@@ -1,0 +1,1 @@
+"""What `plansync init` adds to a project, and takes away again."""

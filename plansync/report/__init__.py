@@ -1,0 +1,1 @@
+"""Views of a project: status, metrics, the log and the HTML page."""
