@@ -47,7 +47,9 @@ class Markers(NamedTuple):
         if not spans:
             return text + gap(text) + block + newline
         if not despite_conflicts and _is_conflicted(lines, spans):
-            raise InvalidInput("it has conflict markers. Run `plansync sync`, then resolve any that are left.")
+            raise InvalidInput(
+                "it has conflict markers. Run `plansync sync`, then resolve any that are left."
+            )
         for first, last in reversed(spans[1:]):
             del lines[first : last + 1]
         first, last = spans[0]

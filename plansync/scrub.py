@@ -26,7 +26,9 @@ _KEY_SHAPES = (
     (("eyj",), pattern(r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}+\.[\w-]{4,}+\.[\w-]*+", re.A)),
     (
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "npm_", "hf_"),
-        pattern(r"gh[pousr]_[A-Za-z0-9]{16,}|github_pat_\w{20,}|glpat-[\w-]{20,}|(?:npm|hf)_[A-Za-z0-9]{34,}"),
+        pattern(
+            r"gh[pousr]_[A-Za-z0-9]{16,}|github_pat_\w{20,}|glpat-[\w-]{20,}|(?:npm|hf)_[A-Za-z0-9]{34,}"
+        ),
     ),
     (
         ("sk-", "k_live_", "k_test_"),
@@ -48,9 +50,22 @@ _KEY_SHAPES = (
 _IN_CONTEXT = (
     (("://",), pattern(r"(://[^\s/:@]*+:)(?!\$[{A-Z])[^\s/\"'<>]+(?=@)")),
     (("://",), pattern(r"(://)[\w-]{20,}+(?=@)")),
-    (("bearer",), pattern(r"(bearer[ \t]++)(?!(?-i:[a-z-]{1,19}|[A-Z][a-z]{1,18})\.?(?![\w.~+/=-]))[\w.~+/=-]{6,}+", re.I)),
-    (("authorization",), pattern(r"(authorization[\\\"']*+[:=][ \t\\\"']*+(?:basic|token|bearer) +)[\w.~+/=-]{4,}+", re.I)),
-    (("--pass", "token ", "secret ", "key "), pattern(r"(--(?:[a-z]{1,20}-)?(?:password|token|secret|api-key) ++)(?=[^\s\d]{0,200}+\d)(?![-$<\[])[^\s\"'`]{6,}+")),
+    (
+        ("bearer",),
+        pattern(
+            r"(bearer[ \t]++)(?!(?-i:[a-z-]{1,19}|[A-Z][a-z]{1,18})\.?(?![\w.~+/=-]))[\w.~+/=-]{6,}+", re.I
+        ),
+    ),
+    (
+        ("authorization",),
+        pattern(r"(authorization[\\\"']*+[:=][ \t\\\"']*+(?:basic|token|bearer) +)[\w.~+/=-]{4,}+", re.I),
+    ),
+    (
+        ("--pass", "token ", "secret ", "key "),
+        pattern(
+            r"(--(?:[a-z]{1,20}-)?(?:password|token|secret|api-key) ++)(?=[^\s\d]{0,200}+\d)(?![-$<\[])[^\s\"'`]{6,}+"
+        ),
+    ),
 )
 
 _SECRET_WORDS = ("key", "secret", "passw", "pwd", "pass", "token", "credential", "authorization")
@@ -67,13 +82,10 @@ _PLACEHOLDER = pattern(
     r"|(?i:null|none|nil|true|false|undefined|str|string|int|bool|boolean|bytes|bearer|basic)[)}\].]*"
 )
 _ORDINARY_KEYS = frozenset(
-    "primary foreign sort cache partition public pub unique index hash map dict object row column group "
-    "idempotency lookup translation hot short composite duplicate missing unknown query s3 storage "
-    "mon tur don hoc".split()
+    ["primary", "foreign", "sort", "cache", "partition", "public", "pub", "unique", "index", "hash", "map", "dict", "object", "row", "column", "group", "idempotency", "lookup", "translation", "hot", "short", "composite", "duplicate", "missing", "unknown", "query", "s3", "storage", "mon", "tur", "don", "hoc"]
 )
 _ABOUT_A_SECRET = frozenset(
-    "file path dir name id length len min max count field label hint policy url type expiry ttl reset "
-    "required changed validation test tests input form strength ref arn".split()
+    ["file", "path", "dir", "name", "id", "length", "len", "min", "max", "count", "field", "label", "hint", "policy", "url", "type", "expiry", "ttl", "reset", "required", "changed", "validation", "test", "tests", "input", "form", "strength", "ref", "arn"]
 )
 
 

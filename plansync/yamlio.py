@@ -29,7 +29,9 @@ class Tree(NamedTuple):
 
 
 def too_deep() -> InvalidInput:
-    return InvalidInput(f"The input is nested past the limit of {MAX_DEPTH} levels. Flatten it.", code="too-deep")
+    return InvalidInput(
+        f"The input is nested past the limit of {MAX_DEPTH} levels. Flatten it.", code="too-deep"
+    )
 
 
 def too_many() -> InvalidInput:
@@ -100,7 +102,12 @@ class _Builder:
             self._count(1, 0, len(path) + 1)
             value = self._mapping(path) if _is(event, "MappingStart") else self._sequence(path)
         if event.anchor:
-            self.anchors[event.anchor] = value, self.values - values, self.size - size, self.deepest - len(path)
+            self.anchors[event.anchor] = (
+                value,
+                self.values - values,
+                self.size - size,
+                self.deepest - len(path),
+            )
         self.deepest = max(self.deepest, deepest)
         return value
 

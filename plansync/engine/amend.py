@@ -14,11 +14,18 @@ def reopen(space: Workspace, name: str, plan_name: str | None) -> Change:
         viewer = space.look()
         plan, index, _ = viewer.find(name, space.plan_named(viewer, plan_name))
         record = entries.new_record(space, viewer, LOG_TYPES[REOPEN], plan, index, space.now().isoformat())
-        written = entries.write(space, viewer, Draft(record, entries.plan_change(space, plan, index, tick=False)))
+        written = entries.write(
+            space, viewer, Draft(record, entries.plan_change(space, plan, index, tick=False))
+        )
         plan = written.viewer.board.catalog.plans[plan.path]
         task, warnings = written.viewer.task(plan, index), written.warnings
         if task.kind == "box" and not plan.tasks[index].counted:
-            warnings.append(Note("not-offered", "`next` leaves this task out: it is optional, an aside, or under a ticked parent."))
+            warnings.append(
+                Note(
+                    "not-offered",
+                    "`next` leaves this task out: it is optional, an aside, or under a ticked parent.",
+                )
+            )
         return Change(f"Reopened {task.ref}: {task.title}", written.changed, warnings, task, written.record)
 
     space.plan_named(space.look(), plan_name)
@@ -33,11 +40,17 @@ def set_closed(space: Workspace, name: str, closed: bool) -> Change:
         viewer = space.look()
         plan = viewer.board.catalog.named(name, space.start)
         if viewer.board.catalog.places[plan.path].origin and not closed:
-            raise UsageError(f"{plan.path} is retired because it lies in an archive folder. Move it back to reopen it.")
+            raise UsageError(
+                f"{plan.path} is retired because it lies in an archive folder. Move it back to reopen it."
+            )
         if viewer.board.is_retired(plan.path) == closed:
             return Change(f"{plan.path} is {'retired' if closed else 'live'} already.", warnings=notes)
         log_type = LOG_TYPES[CLOSE if closed else UNCLOSE]
         record = entries.new_record(space, viewer, log_type, plan, None, space.now().isoformat())
         written = entries.write(space, viewer, Draft(record, None))
-    message = f"Closed {plan.path}: its tasks are no longer offered or counted." if closed else f"Reopened {plan.path}."
+    message = (
+        f"Closed {plan.path}: its tasks are no longer offered or counted."
+        if closed
+        else f"Reopened {plan.path}."
+    )
     return Change(message, written.changed, written.warnings + notes, record=written.record)

@@ -10,7 +10,16 @@ from plansync.engine.intake import Submission, Target
 from plansync.engine.journal import Unfinished
 from plansync.engine.receipts import Receipt, verdict
 from plansync.engine.workspace import Workspace
-from plansync.errors import Busy, InvalidInput, NoMatch, Note, PlansyncError, StorageError, UsageError, explain
+from plansync.errors import (
+    Busy,
+    InvalidInput,
+    NoMatch,
+    Note,
+    PlansyncError,
+    StorageError,
+    UsageError,
+    explain,
+)
 from plansync.results.framing import Document, documents
 from plansync.results.result import Checked, check, result_rules
 from plansync.schedule.views import TaskView, Viewer
@@ -33,7 +42,9 @@ class _Strict(InvalidInput):
 def apply(space: Workspace, chunks: Iterable[bytes], options: Options) -> Iterator[Receipt]:
     """Answer each result as soon as it is complete. A bad one does not stop the rest."""
     settings = space.config
-    options = Options(options.plan, options.strict or settings.strict, options.verify or settings.verify.always)
+    options = Options(
+        options.plan, options.strict or settings.strict, options.verify or settings.verify.always
+    )
     if options.verify and not settings.verify.command:
         raise UsageError('Verifying needs a command in plansync.toml: [verify] command = "…".')
     for document in documents(chunks):
@@ -43,7 +54,9 @@ def apply(space: Workspace, chunks: Iterable[bytes], options: Options) -> Iterat
             message = explain(error) if isinstance(error, OSError) else str(error)
             kept = isinstance(error, Unfinished)
             note = Note(StorageError.code, message if kept else f"{message} {NOT_KEPT}")
-            yield Receipt("queued" if kept else "rejected", "VALID" if kept else "INVALID", errors=[note], exit_code=74)
+            yield Receipt(
+                "queued" if kept else "rejected", "VALID" if kept else "INVALID", errors=[note], exit_code=74
+            )
 
 
 class _Application:
@@ -115,9 +128,22 @@ class _Application:
         target = self._aim(viewer)
         warnings, task = submission.warnings + target.warnings, viewer.task(*decide.locate(viewer, target))
         kept = queue.put(self.space, submission.id, (submission, target))
-        note = Note(busy.code, f"{busy} The result is queued, and the next writing command applies it. Do not send it again.")
+        note = Note(
+            busy.code,
+            f"{busy} The result is queued, and the next writing command applies it. Do not send it again.",
+        )
         status = submission.data["status"]
-        return Receipt("queued", verdict(warnings), status, None, task.plan, task, warnings=[*warnings, note], kept=kept, exit_code=75)
+        return Receipt(
+            "queued",
+            verdict(warnings),
+            status,
+            None,
+            task.plan,
+            task,
+            warnings=[*warnings, note],
+            kept=kept,
+            exit_code=75,
+        )
 
     def _reject(self, errors: list[Note], cause: PlansyncError | None) -> Receipt:
         space, checked = self.space, self.checked
@@ -134,5 +160,7 @@ class _Application:
         if not space.dry_run and session.has_chores(space):
             with suppress(OSError, PlansyncError), session.writing(space, tidy=False) as notes:
                 warnings += notes
-        receipt = Receipt("rejected", "INVALID", checked.data.get("status"), "fix_result", exit_code=exit_code)
+        receipt = Receipt(
+            "rejected", "INVALID", checked.data.get("status"), "fix_result", exit_code=exit_code
+        )
         return receipt._replace(warnings=warnings, errors=errors, candidates=candidates, kept=kept)

@@ -20,23 +20,40 @@ from plansync.storage import files
 _AS_RESULT = {"success": "success", "warning": "success", "failure": "failure", "pending_input": "blocked"}
 
 
-def capture(space: Workspace, chunks: Iterable[bytes], step: Step, task: str | None, plan: str | None) -> CaptureReceipt:
+def capture(
+    space: Workspace, chunks: Iterable[bytes], step: Step, task: str | None, plan: str | None
+) -> CaptureReceipt:
     step = _checked_step(space, step)
     given = list(islice(documents(chunks), 100))
-    text, checked = "\n---\n".join(document.text for document in given), check(given[0], space.scrubber, response_rules)
+    text, checked = (
+        "\n---\n".join(document.text for document in given),
+        check(given[0], space.scrubber, response_rules),
+    )
     if len(given) > 1 and not checked.errors:
-        note = Note("several-results", "The input holds more than one response.", None, given[1].line, "Send one at a time.")
+        note = Note(
+            "several-results",
+            "The input holds more than one response.",
+            None,
+            given[1].line,
+            "Send one at a time.",
+        )
         checked = checked._replace(errors=[note])
     warnings = intake.scrubbed(space, checked.warnings)
     if checked.errors:
         return _reject(space, step, text, checked.errors)._replace(warnings=warnings)
     received = space.scrubber.text(text) if any(note.code == "repaired" for note in warnings) else None
-    response = Response(files.unique(), space.now().isoformat(), step, space.scrubber.data(checked.data), received)
+    response = Response(
+        files.unique(), space.now().isoformat(), step, space.scrubber.data(checked.data), received
+    )
     try:
-        receipt = _record(space, response, _as_result(space, checked.data, step, task, plan) if task else None)
+        receipt = _record(
+            space, response, _as_result(space, checked.data, step, task, plan) if task else None
+        )
     except (InvalidInput, NoMatch) as error:
         candidates = cast(list[TaskView], list(getattr(error, "candidates", ())))
-        return _reject(space, step, text, [error.note])._replace(candidates=candidates, exit_code=error.exit_code)
+        return _reject(space, step, text, [error.note])._replace(
+            candidates=candidates, exit_code=error.exit_code
+        )
     return receipt._replace(warnings=warnings + receipt.warnings)
 
 
@@ -52,9 +69,15 @@ def _checked_step(space: Workspace, step: Step) -> Step:
     return Step._make(space.scrubber.text(value) if isinstance(value, str) else value for value in step)
 
 
-def _as_result(space: Workspace, data: dict[str, Any], step: Step, task: str, plan: str | None) -> tuple[Submission, Target]:
+def _as_result(
+    space: Workspace, data: dict[str, Any], step: Step, task: str, plan: str | None
+) -> tuple[Submission, Target]:
     status = _AS_RESULT[data["status"]]
-    result = {"status": status, "task_name": task, "evidence" if status == "success" else "error": data["message"]}
+    result = {
+        "status": status,
+        "task_name": task,
+        "evidence" if status == "success" else "error": data["message"],
+    }
     result |= {name: data[name] for name in ("warnings", "errors", "suggested_fixes") if data[name]}
     result["metadata"] = {"duration_ms": step.duration_ms, "run_id": step.run, "step_id": step.id}
     checked = Checked(result, [], [])
@@ -74,12 +97,18 @@ def _record(space: Workspace, response: Response, result: tuple[Submission, Targ
         with session.writing(space) as notes:
             receipt = steps.record(space, response, result)
     except Busy as busy:
-        note = Note(busy.code, f"{busy} The response is queued, and the next writing command records and judges it.")
+        note = Note(
+            busy.code, f"{busy} The response is queued, and the next writing command records and judges it."
+        )
         kept = queue.put(space, response.id, result, response)
-        return CaptureReceipt("queued", response.step.run, warnings=[note], kept=kept, exit_code=busy.exit_code)
+        return CaptureReceipt(
+            "queued", response.step.run, warnings=[note], kept=kept, exit_code=busy.exit_code
+        )
     return receipt._replace(warnings=receipt.warnings + notes)
 
 
 def _reject(space: Workspace, step: Step, text: str, errors: list[Note]) -> CaptureReceipt:
     errors = intake.scrubbed(space, errors)
-    return CaptureReceipt("rejected", step.run, errors=errors, kept=rejects.keep(space, text, errors), exit_code=1)
+    return CaptureReceipt(
+        "rejected", step.run, errors=errors, kept=rejects.keep(space, text, errors), exit_code=1
+    )

@@ -20,7 +20,11 @@ def peek(space: Workspace, plan_name: str | None) -> Next:
 
 def _answer(viewer: Viewer, only: Plan | None, hit: tuple[Plan, int] | None) -> Next:
     warnings = viewer.schedule.warnings()
-    return Next(viewer.assignment(*hit), None, None, warnings) if hit else Next(None, *viewer.why_none(only), warnings)
+    return (
+        Next(viewer.assignment(*hit), None, None, warnings)
+        if hit
+        else Next(None, *viewer.why_none(only), warnings)
+    )
 
 
 def claim(space: Workspace, plan_name: str | None, executor: str) -> Next:
@@ -39,7 +43,9 @@ def claim(space: Workspace, plan_name: str | None, executor: str) -> Next:
             expires = viewer.board.now + space.config.claim_minutes * 60
             _save(space, viewer, hit, executor, expires)
             until = datetime.fromtimestamp(expires, space.now().tzinfo).isoformat(timespec="seconds")
-            answer = answer._replace(task=answer.task._replace(state="claimed", claimed_by=executor, claim_expires=until))
+            answer = answer._replace(
+                task=answer.task._replace(state="claimed", claimed_by=executor, claim_expires=until)
+            )
     return answer._replace(warnings=answer.warnings + notes)
 
 
@@ -54,19 +60,28 @@ def release(space: Workspace, name: str, plan_name: str | None) -> Change:
         if was_held:
             _save(space, viewer, (plan, index), None, viewer.board.now)
         task = space.view(viewer.board.catalog).task(plan, index)
-    return Change(f"Released {task.ref}." if was_held else f"{task.ref} was not claimed.", warnings=notes, task=task)
+    return Change(
+        f"Released {task.ref}." if was_held else f"{task.ref} was not claimed.", warnings=notes, task=task
+    )
 
 
 def _held_by(viewer: Viewer, executor: str, only: Plan | None) -> tuple[Plan, int] | None:
     board = viewer.board
     for own in (claim for claim in board.all_claims if claim.executor == executor):
         hit = board.locate(own.plan, own.task)
-        if hit and only in (None, hit[0]) and board.claim(*hit) == own and viewer.schedule.state(*hit) == "claimed":
+        if (
+            hit
+            and only in (None, hit[0])
+            and board.claim(*hit) == own
+            and viewer.schedule.state(*hit) == "claimed"
+        ):
             return hit
     return None
 
 
-def _save(space: Workspace, viewer: Viewer, hit: tuple[Plan, int], executor: str | None, expires: float) -> None:
+def _save(
+    space: Workspace, viewer: Viewer, hit: tuple[Plan, int], executor: str | None, expires: float
+) -> None:
     """Replace the task's claim, and drop those that a record has ended."""
     board, (plan, index) = viewer.board, hit
 
@@ -77,5 +92,7 @@ def _save(space: Workspace, viewer: Viewer, hit: tuple[Plan, int], executor: str
         return is_current and other.expires > board.now - _FORGET_AFTER
 
     identity = plan.tasks[index].identity._replace(title=viewer.title(plan, index))
-    fresh = Claim(plan.path, identity, executor or "", expires, board.last_sequence(plan, index), executor is None)
+    fresh = Claim(
+        plan.path, identity, executor or "", expires, board.last_sequence(plan, index), executor is None
+    )
     space.shared.save_claims([*filter(stays, board.all_claims), fresh])

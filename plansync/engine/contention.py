@@ -17,11 +17,19 @@ def _path(space: Workspace) -> str:
 
 def note(space: Workspace, kind: str, file: str, waited: float = 0) -> None:
     """`kind` is `lock-wait`, `lock-timeout` or `conflict`. The log is an aid, so it never fails a command."""
-    entry = {"at": space.now().isoformat(), "type": kind, "file": file, "waited_ms": round(waited * 1000), "pid": os.getpid()}
+    entry = {
+        "at": space.now().isoformat(),
+        "type": kind,
+        "file": file,
+        "waited_ms": round(waited * 1000),
+        "pid": os.getpid(),
+    }
     with suppress(OSError):
         files.append(_path(space), json.dumps(entry).encode() + b"\n")
         if os.path.getsize(_path(space)) > _MAX_BYTES:
-            files.write(_path(space), (files.read(_path(space)) or b"")[-_MAX_BYTES // 2 :], space.layout.scratch)
+            files.write(
+                _path(space), (files.read(_path(space)) or b"")[-_MAX_BYTES // 2 :], space.layout.scratch
+            )
 
 
 def entries(space: Workspace) -> list[dict[str, Any]]:

@@ -23,7 +23,9 @@ def locate(viewer: Viewer, target: Target) -> tuple[Plan, int]:
 def known_by_id(viewer: Viewer, submission: Submission) -> Row | None:
     known = viewer.board.ledger.result(submission.result_key) if submission.result_key else None
     if known and known.digest != submission.digest:
-        message = f"This result_id was used for other content on {known.day}. Give each result its own result_id."
+        message = (
+            f"This result_id was used for other content on {known.day}. Give each result its own result_id."
+        )
         raise InvalidInput(message, code="result-id-reused", field="result_id")
     return known
 
@@ -44,7 +46,9 @@ def known_by_content(viewer: Viewer, submission: Submission, plan: Plan, index: 
     return latest if has_number and is_here and not tried_again else None
 
 
-def draft(space: Workspace, viewer: Viewer, submission: Submission, target: Target) -> tuple[Draft, list[Note]]:
+def draft(
+    space: Workspace, viewer: Viewer, submission: Submission, target: Target
+) -> tuple[Draft, list[Note]]:
     plan, index = locate(viewer, target)
     data, standing = submission.data, viewer.board.standing(plan, index)
     warnings = submission.warnings + target.warnings + _state_warnings(viewer, plan, index, data["status"])
@@ -66,7 +70,9 @@ def draft(space: Workspace, viewer: Viewer, submission: Submission, target: Targ
     }
     record |= {name: value for name, value in extras.items() if value}
     is_success = data["status"] == "success"
-    change = entries.plan_change(space, plan, index, tick=True, day=submission.at[:10]) if is_success else None
+    change = (
+        entries.plan_change(space, plan, index, tick=True, day=submission.at[:10]) if is_success else None
+    )
     return Draft(record, change), warnings
 
 
@@ -78,7 +84,9 @@ def _state_warnings(viewer: Viewer, plan: Plan, index: int, status: str) -> list
     own_steps = set(plan.steps(index))
     left = [child for child in plan.below(index) if child not in own_steps and not plan.tasks[child].done]
     if status == "success" and left and not plan.tasks[index].done:
-        notes.append(Note("open-children", f"The task has {count(len(left), 'open subtask')}, left unticked."))
+        notes.append(
+            Note("open-children", f"The task has {count(len(left), 'open subtask')}, left unticked.")
+        )
     return notes
 
 
@@ -88,7 +96,8 @@ def _waits_for(viewer: Viewer, target: Target, earlier_block: Row | None) -> lis
     return [
         {"plan": path, **task._asdict()}
         for path, task in target.waits_for
-        if (hit := viewer.board.locate(path, task)) and not ((path, task.key) in spent and viewer.board.is_done(*hit))
+        if (hit := viewer.board.locate(path, task))
+        and not ((path, task.key) in spent and viewer.board.is_done(*hit))
     ]
 
 
@@ -98,7 +107,14 @@ def route(viewer: Viewer, status: str, attempt: int) -> str:
     return "next" if status == "success" else "reorder"
 
 
-def receipt(viewer: Viewer, outcome: str, status: str, attempt: int, hit: tuple[Plan, int] | None, warnings: list[Note]) -> Receipt:
+def receipt(
+    viewer: Viewer,
+    outcome: str,
+    status: str,
+    attempt: int,
+    hit: tuple[Plan, int] | None,
+    warnings: list[Note],
+) -> Receipt:
     return Receipt(
         outcome,
         verdict(warnings),

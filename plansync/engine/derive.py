@@ -36,7 +36,10 @@ def despite_edits(space: Workspace, attempt: Callable[[], T]) -> T:
 def refresh(space: Workspace, catalog: Catalog) -> tuple[list[str], list[Note]]:
     """The files that changed, and a warning for each that could not be written."""
     changed, notes = [], []
-    for path, day in (*((space.layout.summary(day), day) for day in space.ledger.unsummarised), (space.layout.state_file, None)):
+    for path, day in (
+        *((space.layout.summary(day), day) for day in space.ledger.unsummarised),
+        (space.layout.state_file, None),
+    ):
         try:
             if day:
                 space.ledger.write_summary(day)
@@ -44,7 +47,9 @@ def refresh(space: Workspace, catalog: Catalog) -> tuple[list[str], list[Note]]:
                 changed.append(path)
         except (OSError, PlansyncError) as error:
             cause = explain(error) if isinstance(error, OSError) else str(error)
-            notes.append(Note("derived-not-written", f"{path} was not updated: {cause} The next write catches up."))
+            notes.append(
+                Note("derived-not-written", f"{path} was not updated: {cause} The next write catches up.")
+            )
     with suppress(OSError):
         space.ledger.save()
     return changed, notes

@@ -31,14 +31,31 @@ class Written(NamedTuple):
 def task_fields(viewer: Viewer, plan: Plan, index: int) -> dict[str, Any]:
     task = plan.tasks[index]
     shown = {"ref": viewer.ref(plan, index), "id": task.id, "title": viewer.title(plan, index)}
-    return {**shown, "kind": task.kind, "line": task.line + 1, "key": task.key, "under": task.under, "twin": task.twin}
+    return {
+        **shown,
+        "kind": task.kind,
+        "line": task.line + 1,
+        "key": task.key,
+        "under": task.under,
+        "twin": task.twin,
+    }
 
 
 def new_record(
-    space: Workspace, viewer: Viewer, log_type: str, plan: Plan, index: int | None, at: str, record_id: str | None = None
+    space: Workspace,
+    viewer: Viewer,
+    log_type: str,
+    plan: Plan,
+    index: int | None,
+    at: str,
+    record_id: str | None = None,
 ) -> Record:
     board = viewer.board
-    earlier = [board.ledger.sequence, *(note.row.sequence for note in board.notes), *(c.after for c in board.all_claims)]
+    earlier = [
+        board.ledger.sequence,
+        *(note.row.sequence for note in board.notes),
+        *(c.after for c in board.all_claims),
+    ]
     record: Record = {
         "format": records.FORMAT,
         "log_type": log_type,
@@ -51,7 +68,10 @@ def new_record(
     if index is not None:
         phase = plan.tasks[index].phase
         record |= {"phase": phase and space.scrubber.keys(phase), "task": task_fields(viewer, plan, index)}
-    flags = {"after_summary": board.catalog.has_summary(plan.path), "adopted": board.catalog.is_adopted(plan.path)}
+    flags = {
+        "after_summary": board.catalog.has_summary(plan.path),
+        "adopted": board.catalog.is_adopted(plan.path),
+    }
     return record | {name: True for name, is_set in flags.items() if is_set}
 
 
@@ -84,8 +104,12 @@ def write(space: Workspace, viewer: Viewer, draft: Draft, also: dict[str, bytes]
     ledger.add(row, names, before)
     try:
         if row.task:
-            space.shared.publish(row, reason(record.get("result") or {}), output_of(record) * (row.status == "failure"))
+            space.shared.publish(
+                row, reason(record.get("result") or {}), output_of(record) * (row.status == "failure")
+            )
     except OSError as error:
-        warnings.append(Note("not-shared", f"Other worktrees were not told of this record: {error.strerror}."))
+        warnings.append(
+            Note("not-shared", f"Other worktrees were not told of this record: {error.strerror}.")
+        )
     derived, more = derive.refresh(space, catalog)
     return Written(path, changed + derived, warnings + more, space.view(catalog))

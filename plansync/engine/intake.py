@@ -38,7 +38,9 @@ class Target(NamedTuple):
 
 def scrubbed(space: Workspace, notes: list[Note]) -> list[Note]:
     scrub = space.scrubber.text
-    return [note._replace(message=scrub(note.message), field=note.field and scrub(note.field)) for note in notes]
+    return [
+        note._replace(message=scrub(note.message), field=note.field and scrub(note.field)) for note in notes
+    ]
 
 
 def submission_of(space: Workspace, checked: Checked, text: str | None) -> Submission:
@@ -47,7 +49,15 @@ def submission_of(space: Workspace, checked: Checked, text: str | None) -> Submi
     result_id = (checked.data.get("result_id") or "").strip()
     repaired = text is not None and any(note.code == "repaired" for note in warnings)
     received = space.scrubber.text(text) if repaired and text else None
-    return Submission(files.unique(), space.now().isoformat(), data, content_digest(data), digest(result_id, 24) if result_id else None, warnings, received)
+    return Submission(
+        files.unique(),
+        space.now().isoformat(),
+        data,
+        content_digest(data),
+        digest(result_id, 24) if result_id else None,
+        warnings,
+        received,
+    )
 
 
 def _file_warnings(space: Workspace, checked: Checked) -> list[Note]:
@@ -62,7 +72,12 @@ def _file_warnings(space: Workspace, checked: Checked) -> list[Note]:
             problems.append(("missing-file", name, "does not exist"))
     line = checked.line_of("files_modified")
     return [
-        Note(code, f"{one_line(space.scrubber.text(name), 120)} in files_modified {problem}.", "files_modified", line)
+        Note(
+            code,
+            f"{one_line(space.scrubber.text(name), 120)} in files_modified {problem}.",
+            "files_modified",
+            line,
+        )
         for code, name, problem in problems[:20]
     ]
 
@@ -76,13 +91,19 @@ def target_of(space: Workspace, viewer: Viewer, checked: Checked, plan_flag: str
         message = f'The title matched only loosely: the task is "{one_line(viewer.title(plan, index), 120)}".'
         fix = f'Use its ref, "{viewer.ref(plan, index)}".'
         warnings.append(Note("loose-match", message, "task_name", checked.line_of("task_name"), fix))
-    for name in (checked.data.get("blocked_by") or ())[:_MAX_LISTED] if checked.data.get("status") == "blocked" else ():
+    for name in (
+        (checked.data.get("blocked_by") or ())[:_MAX_LISTED]
+        if checked.data.get("status") == "blocked"
+        else ()
+    ):
         if blockers := [hit for hit in _blockers(space, viewer, name, plan) if hit != (plan, index)]:
             waits_for += [(other.path, _identity(space, other, at)) for other, at in blockers]
         else:
             message = f'"{one_line(space.scrubber.text(name), 80)}" in blocked_by names no single other task.'
             fix = "When it is out of the way, run `plansync reopen` on the blocked task."
-            warnings.append(Note("unknown-blocker", message, "blocked_by", checked.line_of("blocked_by"), fix))
+            warnings.append(
+                Note("unknown-blocker", message, "blocked_by", checked.line_of("blocked_by"), fix)
+            )
     return Target(plan.path, _identity(space, plan, index), waits_for, warnings)
 
 
@@ -118,5 +139,7 @@ def _blockers(space: Workspace, viewer: Viewer, name: str, own: Plan) -> list[tu
     for path, place in viewer.board.catalog.places.items():
         if name.strip() in (path, place.id) and path != own.path:
             plan = viewer.board.catalog.plans[path]
-            return [(plan, index) for index, task in enumerate(plan.tasks) if task.counted and not task.done][:_MAX_LISTED]
+            return [(plan, index) for index, task in enumerate(plan.tasks) if task.counted and not task.done][
+                :_MAX_LISTED
+            ]
     return []

@@ -52,7 +52,11 @@ def commit(layout: Layout, documents: dict[str, bytes], change: PlanChange | Non
     staged = layout.absolute(f"{FOLDER}/{_STAGED}")
     files.make_folder(os.path.dirname(staged))
     finish(layout)
-    intent = {"format": 1, "files": {path: data.decode() for path, data in documents.items()}, "edit": change and change.edit}
+    intent = {
+        "format": 1,
+        "files": {path: data.decode() for path, data in documents.items()},
+        "edit": change and change.edit,
+    }
     is_staged = False
     try:
         if change:
@@ -73,7 +77,9 @@ def commit(layout: Layout, documents: dict[str, bytes], change: PlanChange | Non
 
 
 def _unfinished(error: OSError) -> Unfinished:
-    return Unfinished(f"{explain(error)} What you sent is kept in {FOLDER}/, and the next writing command finishes it.")
+    return Unfinished(
+        f"{explain(error)} What you sent is kept in {FOLDER}/, and the next writing command finishes it."
+    )
 
 
 def finish(layout: Layout) -> None:
@@ -89,11 +95,18 @@ def pending(layout: Layout) -> tuple[dict[str, bytes], Edit | None] | None:
         return None
     try:
         intent = json.loads(data)
-        planned = intent["edit"] and Edit(intent["edit"][0], Identity(*intent["edit"][1]), *intent["edit"][2:])
+        planned = intent["edit"] and Edit(
+            intent["edit"][0], Identity(*intent["edit"][1]), *intent["edit"][2:]
+        )
         documents = {path: text.encode() for path, text in intent["files"].items()}
     except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
-        raise StorageError(f"{FOLDER}/{_INTENT} is damaged. Save what you need from it, then delete it.") from error
-    if any(".." in path.split("/") or os.path.isabs(path) for path in (*documents, planned.plan if planned else "")):
+        raise StorageError(
+            f"{FOLDER}/{_INTENT} is damaged. Save what you need from it, then delete it."
+        ) from error
+    if any(
+        ".." in path.split("/") or os.path.isabs(path)
+        for path in (*documents, planned.plan if planned else "")
+    ):
         raise StorageError(f"{FOLDER}/{_INTENT} names a path outside the project. Delete it.")
     return documents, planned
 
@@ -105,7 +118,12 @@ def recover(space: Workspace) -> list[Note]:
     documents, planned = found
     notes = [Note("recovered", "An interrupted write was finished first.")]
     if planned and os.path.exists(space.layout.absolute(f"{FOLDER}/{_STAGED}")) and not _redo(space, planned):
-        notes.append(Note("recovered", f'"{planned.task.title}" is no longer in {planned.plan}; only its record was written.'))
+        notes.append(
+            Note(
+                "recovered",
+                f'"{planned.task.title}" is no longer in {planned.plan}; only its record was written.',
+            )
+        )
     notes += place_all(space.layout, documents)
     finish(space.layout)
     return notes
@@ -130,7 +148,9 @@ def _redo(space: Workspace, planned: Edit) -> bool:
         with suppress(files.Changed):
             files.install(staged, target, data)
             return True
-    raise StorageError(f"{planned.plan} keeps changing, so an interrupted write cannot be finished. Try again.")
+    raise StorageError(
+        f"{planned.plan} keeps changing, so an interrupted write cannot be finished. Try again."
+    )
 
 
 def place_all(layout: Layout, documents: dict[str, bytes]) -> list[Note]:

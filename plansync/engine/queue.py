@@ -14,7 +14,9 @@ from plansync.storage import files
 FOLDER = ".plansync/queue"
 
 
-def put(space: Workspace, record_id: str, result: tuple[Submission, Target] | None, response: Any = None) -> str:
+def put(
+    space: Workspace, record_id: str, result: tuple[Submission, Target] | None, response: Any = None
+) -> str:
     path = f"{FOLDER}/{time.time_ns()}-{record_id}.json"
     space.layout.write(path, json.dumps({"format": 1, "result": result, "response": response}).encode())
     return path
@@ -30,7 +32,12 @@ def drain(space: Workspace) -> list[Note]:
             notes.append(Note("drained", "Input that was waiting in the queue was applied first."))
         except (InvalidInput, NoMatch, UsageError) as error:
             kept = rejects.keep(space, text, [error.note])
-            notes.append(Note("drained", f"Input that was waiting in the queue was refused: {error} It is kept in {kept}."))
+            notes.append(
+                Note(
+                    "drained",
+                    f"Input that was waiting in the queue was refused: {error} It is kept in {kept}.",
+                )
+            )
         except journal.Unfinished as error:
             raise StorageError(f"A queued result could not be written: {error.__cause__}.") from error
         journal.finish(space.layout)

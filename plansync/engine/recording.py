@@ -14,7 +14,9 @@ from plansync.text import readable
 Aim = Callable[[Viewer], Target]
 
 
-def record(space: Workspace, submission: Submission, aim: Aim, also: dict[str, bytes] | None = None) -> Receipt:
+def record(
+    space: Workspace, submission: Submission, aim: Aim, also: dict[str, bytes] | None = None
+) -> Receipt:
     """`aim` finds the task. It runs again whenever the plan changes under us."""
     return derive.despite_edits(space, lambda: _attempt(space, submission, aim, also))
 
@@ -52,8 +54,12 @@ def _attempt(space: Workspace, submission: Submission, aim: Aim, also: dict[str,
     written = entries.write(space, viewer, draft, also)
     hit = written.viewer.board.catalog.plans[plan.path], index
     receipt = decide.receipt(written.viewer, "recorded", status, attempt, hit, warnings)
-    unreadable = [error.note._replace(code="unreadable-plan") for error in viewer.board.catalog.unreadable.values()]
-    return receipt._replace(record=written.record, changed=written.changed, warnings=warnings + written.warnings + unreadable)
+    unreadable = [
+        error.note._replace(code="unreadable-plan") for error in viewer.board.catalog.unreadable.values()
+    ]
+    return receipt._replace(
+        record=written.record, changed=written.changed, warnings=warnings + written.warnings + unreadable
+    )
 
 
 def _duplicate(space: Workspace, viewer: Viewer, submission: Submission, known: Row) -> Receipt:

@@ -37,10 +37,14 @@ def _tracked(space: Workspace) -> set[str]:
     from plansync.git.repository import Repository
 
     repository, folder = Repository.around(space.layout.root), space.layout.executions
-    return {path[len(folder) + 1 :][:10] for path in repository.files(under=[folder])} if repository else set()
+    return (
+        {path[len(folder) + 1 :][:10] for path in repository.files(under=[folder])} if repository else set()
+    )
 
 
-def pack(space: Workspace, days: list[str], progress: Callable[[int, int], None] | None = None) -> tuple[list[str], list[Note]]:
+def pack(
+    space: Workspace, days: list[str], progress: Callable[[int, int], None] | None = None
+) -> tuple[list[str], list[Note]]:
     """The days that were archived, and a warning for each that was not."""
     packed, notes = [], []
     if days:
@@ -72,5 +76,7 @@ def _pack_day(space: Workspace, day: str) -> None:
         layout.write(layout.archive(day), archive.pack(members))
         if archive.unpack(layout.read(layout.archive(day)) or b"") != members:
             raise InvalidInput("its archive did not read back the same. Check the disk.")
-        files.remove(folder, [name for name in names if files.read(f"{folder}/{name}") == live[f"{day}/{name}"]])
+        files.remove(
+            folder, [name for name in names if files.read(f"{folder}/{name}") == live[f"{day}/{name}"]]
+        )
     files.remove_if_empty(folder)

@@ -51,4 +51,8 @@ def _bring_home(space: Workspace) -> list[Note]:
                 files.remove(folder, [name])
                 moved += 1
         files.remove_if_empty(folder)
-    return [Note("moved-home", f"Files that waited in {_FALLBACK}/ were moved to {layout.logs}/.")] if moved else []
+    return (
+        [Note("moved-home", f"Files that waited in {_FALLBACK}/ were moved to {layout.logs}/.")]
+        if moved
+        else []
+    )

@@ -61,10 +61,16 @@ def record(space: Workspace, response: Response, result: tuple[Submission, Targe
     file = _file(entry, f"{slug(step.phase, 20)}-{slug(step.name, 30)}")
     unjudged = Entry.of(entry, file)
     judgement = judge(run.plus([unjudged]), unjudged, space.config.autonomy, ends_phase=step.last)
-    entry |= {"decision": judgement.decision, "reasons": judgement.reasons, "limits_reached": judgement.limits}
+    entry |= {
+        "decision": judgement.decision,
+        "reasons": judgement.reasons,
+        "limits_reached": judgement.limits,
+    }
     run = run.plus([Entry.of(entry, file)])
     documents = _documents(space, run, entry, file)
-    receipt = recording.record(space, result[0], recording.at(space, result[1]), documents) if result else None
+    receipt = (
+        recording.record(space, result[0], recording.at(space, result[1]), documents) if result else None
+    )
     warnings = receipt.warnings if receipt else []
     if not receipt or receipt.outcome == "duplicate":
         warnings = warnings + journal.commit(space.layout, documents, None)
@@ -119,4 +125,7 @@ def _file(entry: Record, what: str) -> str:
 
 
 def _documents(space: Workspace, run: Run, entry: Record, file: str) -> dict[str, bytes]:
-    return {f"{space.layout.executions}/{file}": records.encode(entry), RunStore(space.layout).path(run.run_id): run.render()}
+    return {
+        f"{space.layout.executions}/{file}": records.encode(entry),
+        RunStore(space.layout).path(run.run_id): run.render(),
+    }

@@ -21,12 +21,19 @@ def sync(space: Workspace, *, restore: bool, progress: Progress = None) -> Chang
     with session.writing(space, tidy=False) as notes:
         changed = leftovers.mend_logs(space.layout)
         space.ledger.rebuild(progress=progress)
-        mended, unresolved = derive.despite_edits(space, lambda: leftovers.mend_texts(space.layout, space.look().board))
+        mended, unresolved = derive.despite_edits(
+            space, lambda: leftovers.mend_texts(space.layout, space.look().board)
+        )
         restored = derive.despite_edits(space, lambda: _restore(space)) if restore else {}
         derived, warnings = derive.refresh(space, space.look().board.catalog)
         changed += [*mended, *restored, *derived, *_rebuild_runs(space)]
-    warnings += [Note("conflict-markers", f"{path} has conflicts in people's own text. Resolve them by hand.") for path in unresolved]
-    warnings += [Note("bad-record", f"{path} is not counted. {cause}") for path, cause in space.ledger.unreadable]
+    warnings += [
+        Note("conflict-markers", f"{path} has conflicts in people's own text. Resolve them by hand.")
+        for path in unresolved
+    ]
+    warnings += [
+        Note("bad-record", f"{path} is not counted. {cause}") for path, cause in space.ledger.unreadable
+    ]
     changed = list(dict.fromkeys(changed))
     message = f"Updated {count(len(changed), 'file')}." if changed else "Everything is up to date."
     message += f" Restored {count(sum(restored.values()), 'tick')}." if restore else ""
@@ -39,7 +46,9 @@ def _restore(space: Workspace) -> dict[str, int]:
     for plan in board.live:
         edited, lost = plan, list(lost_ticks(board, plan))
         for tick in lost:
-            edited = edit.tick(edited, tick.position, tick.success.at[:10] if space.config.date_suffix else None, tick.steps)
+            edited = edit.tick(
+                edited, tick.position, tick.success.at[:10] if space.config.date_suffix else None, tick.steps
+            )
         if edited.data != plan.data:
             space.layout.write(plan.path, edited.data, plan.data)
             restored[plan.path] = len(lost)

@@ -20,7 +20,9 @@ def verified(space: Workspace, submission: Submission, ref: str, plan: str) -> S
     """The submission with the check's outcome; a failure if the check failed."""
     command, timeout = space.config.verify.command or "", space.config.verify.timeout
     started = time.monotonic()
-    exit_code, output = _run(command, space.layout.root, {"PLANSYNC_TASK": ref, "PLANSYNC_PLAN": plan}, timeout)
+    exit_code, output = _run(
+        command, space.layout.root, {"PLANSYNC_TASK": ref, "PLANSYNC_PLAN": plan}, timeout
+    )
     shown = space.scrubber.text(command if isinstance(command, str) else " ".join(command))
     outcome = {
         "command": shown,
@@ -32,11 +34,17 @@ def verified(space: Workspace, submission: Submission, ref: str, plan: str) -> S
     if exit_code == 0:
         return submission._replace(verify=outcome)
     how = f"timed out after {timeout:g} s" if exit_code is None else f"exited with {exit_code}"
-    failed = {**submission.data, "status": "failure", "error": f"Success was claimed, but the check `{shown}` {how}."}
+    failed = {
+        **submission.data,
+        "status": "failure",
+        "error": f"Success was claimed, but the check `{shown}` {how}.",
+    }
     return submission._replace(data=failed, verify={**outcome, "claimed_status": "success"})
 
 
-def _run(command: str | list[str], folder: str, variables: dict[str, str], timeout: float) -> tuple[int | None, str]:
+def _run(
+    command: str | list[str], folder: str, variables: dict[str, str], timeout: float
+) -> tuple[int | None, str]:
     try:
         process = subprocess.Popen(
             command,

@@ -53,7 +53,9 @@ class Workspace:
         return self.view(Catalog(self.layout, self.config, self.parser, self.ledger.adopted))
 
     def view(self, catalog: Catalog, *, worktrees: bool = True) -> Viewer:
-        board = Board(catalog, self.ledger, self.config, self.now().timestamp(), self.shared if worktrees else None)
+        board = Board(
+            catalog, self.ledger, self.config, self.now().timestamp(), self.shared if worktrees else None
+        )
         return Viewer(board, self.scrubber, self.layout.executions)
 
     def plan_named(self, viewer: Viewer, name: str | None) -> Plan | None:

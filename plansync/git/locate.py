@@ -16,7 +16,11 @@ def _pointer(folder: str, name: str, prefix: str = "") -> str | None:
             target = os.fsdecode(file.read(4096)).strip()
     except OSError:
         return None
-    return os.path.realpath(os.path.join(folder, target.removeprefix(prefix))) if target.startswith(prefix) else None
+    return (
+        os.path.realpath(os.path.join(folder, target.removeprefix(prefix)))
+        if target.startswith(prefix)
+        else None
+    )
 
 
 def checkout_of(folder: str) -> Checkout | None:

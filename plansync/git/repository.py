@@ -13,7 +13,11 @@ class Repository:
         self.root, self.top = root, top
         self.prefix = "" if root == top else os.path.relpath(root, top).replace(os.sep, "/") + "/"
         # A hook is given these relative to the top of the work tree, where we may not be.
-        paths = {name: os.environ[name] for name in ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
+        paths = {
+            name: os.environ[name]
+            for name in ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
+            if name in os.environ
+        }
         self._environment = {**os.environ, **{name: os.path.join(top, path) for name, path in paths.items()}}
         self._environment["GIT_OPTIONAL_LOCKS"] = "0"
 
@@ -41,7 +45,10 @@ class Repository:
         return os.path.normpath(os.path.join(self.top, self.text("rev-parse", "--git-path", name)))
 
     def commit(self, revision: str) -> str | None:
-        return self.text("rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}", allow=[1]) or None
+        return (
+            self.text("rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}", allow=[1])
+            or None
+        )
 
     def files(self, *options: str, under: Iterable[str]) -> list[str]:
         """`git ls-files` for these folders and files."""

@@ -38,7 +38,9 @@ def unpack(data: bytes) -> dict[str, bytes]:
     """The members, in memory: no name in an archive is ever used as a path."""
     try:
         with tarfile.open(None, "r:", io.BytesIO(gzip.decompress(data))) as tar:
-            return {info.name: file.read() for info in tar if info.isfile() and (file := tar.extractfile(info))}
+            return {
+                info.name: file.read() for info in tar if info.isfile() and (file := tar.extractfile(info))
+            }
     except _DAMAGE as error:
         raise InvalidInput(f"The archive is damaged ({error}). Restore it from git or a backup.") from error
 

@@ -48,7 +48,12 @@ class Days:
             return []  # A log folder that is closed to us must not stop the fallback from working.
 
     def live_names(self, day: str) -> list[str]:
-        return [name for folder in self.folders(day) for name in self.names(folder) if records.is_task_record(name)]
+        return [
+            name
+            for folder in self.folders(day)
+            for name in self.names(folder)
+            if records.is_task_record(name)
+        ]
 
     def read(self, day: str) -> Day:
         """A day's rows. A record is parsed only if the summary has no row with its checksum."""
@@ -62,7 +67,10 @@ class Days:
         def take(path: str, file: str, data: bytes) -> None:
             for part in records.documents(data):
                 try:
-                    rows.append(known.get((file, zlib.crc32(part))) or records.row_of(records.decode(part), file, part))
+                    rows.append(
+                        known.get((file, zlib.crc32(part)))
+                        or records.row_of(records.decode(part), file, part)
+                    )
                 except InvalidInput as error:
                     unreadable.append((path, str(error)))
 
@@ -91,13 +99,17 @@ class Days:
 
     def _is_a_copy(self, row: Row) -> bool:
         """Whether a record that lies in another day's folder is in its own as well."""
-        return any(records.id_of(part) == row.id for _, part in self.documents(row.at[:10], records.is_task_record))
+        return any(
+            records.id_of(part) == row.id for _, part in self.documents(row.at[:10], records.is_task_record)
+        )
 
     def documents(self, day: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
         """The name and text of each of a day's records whose file name is wanted."""
         for folder in self.folders(day):
             for name in filter(wanted, self.names(folder)):
-                yield from ((name, part) for part in records.documents(self._layout.read(f"{folder}/{name}") or b""))
+                yield from (
+                    (name, part) for part in records.documents(self._layout.read(f"{folder}/{name}") or b"")
+                )
         for file, data in self._archived(day).items():
             if wanted(name := file.rpartition("/")[2]):
                 yield from ((name, part) for part in records.documents(data))

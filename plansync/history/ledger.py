@@ -94,7 +94,10 @@ class Ledger:
 
     def _stamp(self, day: str) -> list[str]:
         layout = self._layout
-        return [files.stamp(layout.absolute(p)) for p in (*self.days.folders(day), layout.archive(day), layout.summary(day))]
+        return [
+            files.stamp(layout.absolute(p))
+            for p in (*self.days.folders(day), layout.archive(day), layout.summary(day))
+        ]
 
     def _is_unchanged(self, day: str) -> bool:
         known, now = self._head["days"].get(day), time.time_ns()
@@ -142,7 +145,9 @@ class Ledger:
                 if not first or (row.sequence, row.id) < (first["sequence"], first["id"]):
                     self._table.set(f"result {row.result_id}", row.compact())
             if not row.task:
-                head["closed"][row.plan] = max(head["closed"].get(row.plan, []), [row.sequence, row.status == CLOSE])
+                head["closed"][row.plan] = max(
+                    head["closed"].get(row.plan, []), [row.sequence, row.status == CLOSE]
+                )
             if row.adopted and row.plan not in head["adopted"]:
                 head["adopted"].append(row.plan)
         if results := [row for row in (*rows, self.latest) if row and row.status in RESULTS]:
@@ -161,7 +166,9 @@ class Ledger:
                     titles[row.task.id.lower()][row.task.key] = row.task.title
         for key, own in by_key.items():
             trails = _extended(_trails(self._table.get(f"task {code} {key}")), own)
-            self._table.set(f"task {code} {key}", [(t.counts, [row.compact() for row in t.rows]) for t in trails])
+            self._table.set(
+                f"task {code} {key}", [(t.counts, [row.compact() for row in t.rows]) for t in trails]
+            )
             plan.troubled.pop(key, None)
             if ids := [trail.identity.id or "" for trail in trails if trail.rows[-1].status != "success"]:
                 plan.troubled[key] = ids
@@ -257,7 +264,9 @@ class Ledger:
 
     @property
     def unreadable(self) -> list[tuple[str, str]]:
-        return sorted((path, cause) for known in self._head["days"].values() for path, cause in known["unreadable"])
+        return sorted(
+            (path, cause) for known in self._head["days"].values() for path, cause in known["unreadable"]
+        )
 
     def is_closed(self, path: str) -> bool:
         return bool(self._head["closed"].get(path, [0, False])[1])
@@ -279,7 +288,9 @@ class Ledger:
         return _trails(self._get(f"task {digest(path)} {key}"))
 
     def all_trails(self) -> list[Trail]:
-        return [trail for found in self._safely(lambda: self._table.values("task ")) for trail in _trails(found)]
+        return [
+            trail for found in self._safely(lambda: self._table.values("task ")) for trail in _trails(found)
+        ]
 
     def titles_with_id(self, path: str, task_id: str) -> dict[str, str]:
         """Every title that a task with this id has had, by key."""

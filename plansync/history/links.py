@@ -28,5 +28,9 @@ def read_all(layout: Layout) -> list[Link]:
         for name in layout.names(folder):
             with suppress(ValueError, KeyError, TypeError):
                 link = json.loads(layout.read(f"{folder}/{name}") or b"")
-                found.append(Link(link["report"], link["run_id"], link["plan"], link["task"] and Identity(*link["task"])))
+                found.append(
+                    Link(
+                        link["report"], link["run_id"], link["plan"], link["task"] and Identity(*link["task"])
+                    )
+                )
     return sorted(found, key=lambda link: link.report)

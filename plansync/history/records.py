@@ -57,7 +57,9 @@ def union(*versions: bytes) -> bytes:
     distinct = {part for data in versions if data for part in documents(data)}
     if len(distinct) == 1:
         return distinct.pop()
-    whole = {(b"" if part.startswith(b"---\n") else b"---\n") + part.rstrip(b"\n") + b"\n" for part in distinct}
+    whole = {
+        (b"" if part.startswith(b"---\n") else b"---\n") + part.rstrip(b"\n") + b"\n" for part in distinct
+    }
     return b"".join(sorted(whole, key=lambda part: (id_of(part), part)))
 
 
@@ -87,7 +89,9 @@ def row_of(record: Record, file: str, document: bytes) -> Row:
     try:
         return _row(record, file, zlib.crc32(document))
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InvalidInput(f"A field is missing or has the wrong type ({one_line(str(error), 60)}).") from error
+        raise InvalidInput(
+            f"A field is missing or has the wrong type ({one_line(str(error), 60)})."
+        ) from error
 
 
 def _row(record: Record, file: str, checksum: int) -> Row:
@@ -128,4 +132,6 @@ def _identity(task: dict[str, Any]) -> Identity:
     twin = str(task.get("twin") or "")
     if not re.fullmatch(r"(?:[0-9]{1,9}/[0-9]{1,9})?", twin) or not re.fullmatch(r"[0-9a-f]+", task["key"]):
         raise ValueError("task")
-    return Identity(task["key"], _text(task["id"]), str(task["title"])[:400], str(task.get("under") or ""), twin)
+    return Identity(
+        task["key"], _text(task["id"]), str(task["title"])[:400], str(task.get("under") or ""), twin
+    )

@@ -44,5 +44,10 @@ class Standing(NamedTuple):
 
     def essential(self) -> list[Row]:
         """The few rows that give this standing again. No later record can make a dropped one matter."""
-        kept = (self.reopen, *self.successes[-_KEPT_SUCCESSES:], *self.failures[-_KEPT_FAILURES:], self.latest)
+        kept = (
+            self.reopen,
+            *self.successes[-_KEPT_SUCCESSES:],
+            *self.failures[-_KEPT_FAILURES:],
+            self.latest,
+        )
         return in_order(row for row in kept if row)

@@ -19,7 +19,9 @@ _DATA = pattern(r"^<!-- plansync:data (.*) -->$", re.M)
 _STAGE = pattern(r"^\| *(\S.*?) *\| *(\d+) *\| *(\d+) *\|", re.M)
 _TROUBLE = pattern(r"^[-*] (\*\*.*)", re.M)
 # GSD takes `Status: …` for its own field wherever it stands in the file.
-_GSD_FIELD = pattern(r"(phase|plan|status|progress|activity|session|stopped at|completed|focus|name|file)( ?):", re.I)
+_GSD_FIELD = pattern(
+    r"(phase|plan|status|progress|activity|session|stopped at|completed|focus|name|file)( ?):", re.I
+)
 
 
 class Snapshot(NamedTuple):
@@ -51,12 +53,15 @@ def render(state: Snapshot, logs_dir: str) -> str:
         "",
         f"Tasks done: {done}/{total} ({_percent(done, total)}) `{bar(done, total)}`",
         "",
-        f"- Plans done: {plans_done}/{plans_live}" + (f", and {plans_retired} retired" if plans_retired else ""),
+        f"- Plans done: {plans_done}/{plans_live}"
+        + (f", and {plans_retired} retired" if plans_retired else ""),
         f"- Results: {counters.executed} "
         f"({counters.succeeded} succeeded, {counters.failed} failed, {counters.blocked} blocked)",
     ]
     if counters.executed:
-        lines.append(f"- Success rate: {_percent(counters.succeeded, counters.executed)}; retries: {counters.retries}")
+        lines.append(
+            f"- Success rate: {_percent(counters.succeeded, counters.executed)}; retries: {counters.retries}"
+        )
     if counters.timed:
         average = duration(counters.duration_ms / counters.timed)
         lines.append(f"- Time: {duration(counters.duration_ms)} in total, {average} on average")
@@ -71,7 +76,16 @@ def render(state: Snapshot, logs_dir: str) -> str:
     if state.trouble_count > len(shown):
         lines.append(f"- and {count(state.trouble_count - len(shown), 'more task')}")
     open_by_plan = dict(sorted(state.open_by_plan.items())[:_MAX_OPEN_PLANS])
-    data = [1, counters, state.fingerprint, state.plans, shown, state.trouble_count, state.latest[:2], open_by_plan]
+    data = [
+        1,
+        counters,
+        state.fingerprint,
+        state.plans,
+        shown,
+        state.trouble_count,
+        state.latest[:2],
+        open_by_plan,
+    ]
     where = f"`plansync status` and `plansync log` show the rest, from {literal(logs_dir, 60)}/executions."
     return "\n".join([*lines, "", where, "", f"<!-- plansync:data {compact_json(data)} -->", ""])
 
@@ -83,7 +97,9 @@ def _percent(part: int, whole: int) -> str:
 
 def parse(body: str) -> Snapshot | None:
     try:
-        _, counters, fingerprint, plans, shown, trouble_count, latest, open_by_plan = json.loads(_DATA().findall(body)[0])
+        _, counters, fingerprint, plans, shown, trouble_count, latest, open_by_plan = json.loads(
+            _DATA().findall(body)[0]
+        )
         latest_line = re.search(rf"^[-*]{_LATEST[1:]}(.*)", body, re.M)
         return Snapshot(
             Counters(*map(int, counters)),
@@ -117,7 +133,7 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     sides = (base, ours, theirs)
     open_by_plan, finished_together = {}, 0
     for plan in ours.open_by_plan | theirs.open_by_plan:
-        if (left := moved(*((side.open_by_plan.get(plan, 0),) for side in sides))[0]):
+        if left := moved(*((side.open_by_plan.get(plan, 0),) for side in sides))[0]:
             open_by_plan[plan] = left
         else:
             finished_together += plan in ours.open_by_plan and plan in theirs.open_by_plan

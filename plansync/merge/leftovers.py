@@ -19,7 +19,9 @@ from plansync.text import decode
 
 def _stages(repository: Repository | None, path: str) -> list[bytes | None]:
     """Base, ours and theirs, while git still holds the file as unmerged."""
-    return repository.blobs([f":{n}:{repository.prefix}{path}" for n in (1, 2, 3)]) if repository else [None] * 3
+    return (
+        repository.blobs([f":{n}:{repository.prefix}{path}" for n in (1, 2, 3)]) if repository else [None] * 3
+    )
 
 
 def mend_logs(layout: Layout) -> list[str]:
@@ -33,7 +35,11 @@ def mend_logs(layout: Layout) -> list[str]:
     for path in set(repository.files("--unmerged", under=[f"{layout.logs}/archive"]) if repository else ()):
         _, ours, theirs = _stages(repository, path)
         both = logs.union(path, ours or b"", theirs or b"")
-        if both and (joined := logs.union(path, both, layout.read(path) or b"")) and joined != layout.read(path):
+        if (
+            both
+            and (joined := logs.union(path, both, layout.read(path) or b""))
+            and joined != layout.read(path)
+        ):
             mended[path] = joined
     for path, data in mended.items():
         layout.write(path, data)
@@ -44,7 +50,9 @@ def mend_texts(layout: Layout, board: Board) -> tuple[list[str], list[str]]:
     """The plans and state file that changed, and those that still have conflicts."""
     repository = Repository.around(layout.root)
     menders: dict[str, Callable[[str], str]] = {layout.state_file: state.resolve_block}
-    menders |= {path: partial(_mend_plan, repository, board, plan) for path, plan in board.catalog.plans.items()}
+    menders |= {
+        path: partial(_mend_plan, repository, board, plan) for path, plan in board.catalog.plans.items()
+    }
     changed, unresolved = [], []
     for path, mend in menders.items():
         data = layout.read(path) or b""
@@ -61,7 +69,9 @@ def mend_texts(layout: Layout, board: Board) -> tuple[list[str], list[str]]:
 def _mend_plan(repository: Repository | None, board: Board, plan: Plan, text: str) -> str:
     def was_reopened(line: str) -> bool:
         key = title_key(parse_name(box_text(line) or "").title)
-        latest = Standing.of(row for trail in board.ledger.trails(plan.path, key) for row in trail.rows).latest
+        latest = Standing.of(
+            row for trail in board.ledger.trails(plan.path, key) for row in trail.rows
+        ).latest
         return bool(latest and latest.status == REOPEN)
 
     base = _stages(repository, plan.path)[0]

@@ -33,7 +33,10 @@ def _merge_with_list(texts: tuple[str, str, str], lists: list[str], marker_size:
     was_there = MARKERS.read(texts[0]) is not None
     bare = [MARKERS.write(text, "") if was_there else MARKERS.remove(text) for text in texts]
     if not was_there and not bare[0].endswith(("\n", "\r")):
-        bare = [text + gap(text)[: len(gap(text)) // 2] if not text.endswith(("\n", "\r")) else text for text in bare]
+        bare = [
+            text + gap(text)[: len(gap(text)) // 2] if not text.endswith(("\n", "\r")) else text
+            for text in bare
+        ]
     merged, is_clean = conflicts.merge_lines(*bare, marker_size)
     if not is_clean and (apart := _merge_ticks_apart(*bare)) is not None:
         merged, is_clean = apart, True
@@ -51,11 +54,17 @@ def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[st
         if index in to_theirs:
             other = theirs[to_theirs[index]]
             text = other if old is not None and words_of(old) == words_of(line) else line
-            joined.append(with_tick(text, merged_tick(tick_of(old) if old else None, tick_of(line), tick_of(other))))
+            joined.append(
+                with_tick(text, merged_tick(tick_of(old) if old else None, tick_of(line), tick_of(other)))
+            )
         elif line != old or not line.strip():
             joined.append(line)
     paired = set(to_theirs.values())
-    added = [line for i, line in enumerate(theirs) if i not in paired and (i not in theirs_was or base[theirs_was[i]] != line)]
+    added = [
+        line
+        for i, line in enumerate(theirs)
+        if i not in paired and (i not in theirs_was or base[theirs_was[i]] != line)
+    ]
     return joined + [line for line in added if line.strip() or not ours]
 
 
@@ -76,7 +85,9 @@ def _merge_ticks_apart(*texts: str) -> str | None:
             if index in to_merged:
                 ticks[-1][to_merged[index]] = tick
                 was.update({to_merged[index]: old} if old else {})
-            elif tick != old and tick != tick_of(words_of(line)) or (old and old.is_done and not tick.is_done):
+            elif (
+                tick != old and tick != tick_of(words_of(line)) or (old and old.is_done and not tick.is_done)
+            ):
                 return None
     for index, line in enumerate(merged):
         if known := [side[index] for side in ticks if index in side]:
@@ -86,9 +97,14 @@ def _merge_ticks_apart(*texts: str) -> str | None:
 
 def _align(lines: list[str], others: list[str]) -> dict[int, int]:
     """Pair the lines of two versions: in place, then moved, renumbered or lightly reworded."""
-    own, other = ([(i, words_of(line).rstrip()) for i, line in enumerate(side) if line.strip()] for side in (lines, others))
+    own, other = (
+        [(i, words_of(line).rstrip()) for i, line in enumerate(side) if line.strip()]
+        for side in (lines, others)
+    )
     matcher = SequenceMatcher(None, [text for _, text in own], [text for _, text in other], autojunk=False)
-    paired = {own[a + n][0]: other[b + n][0] for a, b, size in matcher.get_matching_blocks() for n in range(size)}
+    paired = {
+        own[a + n][0]: other[b + n][0] for a, b, size in matcher.get_matching_blocks() for n in range(size)
+    }
     for label in (str.strip, _title, _id):
         taken, groups = set(paired.values()), defaultdict[str, tuple[list[int], list[int]]](lambda: ([], []))
         for side, (entries, used) in enumerate(((own, paired), (other, taken))):
@@ -96,7 +112,9 @@ def _align(lines: list[str], others: list[str]) -> dict[int, int]:
                 if index not in used and (name := label(text)):
                     groups[name][side].append(index)
         for here, there in groups.values():
-            if len(here) == len(there) == 1 and (label is not _id or _similar(lines[here[0]], others[there[0]])):
+            if len(here) == len(there) == 1 and (
+                label is not _id or _similar(lines[here[0]], others[there[0]])
+            ):
                 paired[here[0]] = there[0]
     return paired | _reworded_in_place(lines, others, paired)
 
@@ -104,10 +122,18 @@ def _align(lines: list[str], others: list[str]) -> dict[int, int]:
 def _reworded_in_place(lines: list[str], others: list[str], paired: dict[int, int]) -> dict[int, int]:
     """Boxes with similar words and no id, where each side has only one such box left."""
     taken = set(paired.values())
-    own, other = ([i for i, line in enumerate(side) if i not in used and box_text(line)] for side, used in ((lines, paired), (others, taken)))
+    own, other = (
+        [i for i, line in enumerate(side) if i not in used and box_text(line)]
+        for side, used in ((lines, paired), (others, taken))
+    )
     if len(own) * len(other) > 10_000:
         return {}
-    similar = [(a, b) for a in own for b in other if _id(lines[a]) == _id(others[b]) and _similar(lines[a], others[b])]
+    similar = [
+        (a, b)
+        for a in own
+        for b in other
+        if _id(lines[a]) == _id(others[b]) and _similar(lines[a], others[b])
+    ]
     return {a: b for a, b in similar if sum(a == x or b == y for x, y in similar) == 1}
 
 
@@ -124,7 +150,9 @@ def _similar(line: str, other: str) -> bool:
     return one_within_other(*(words(parse_name(box_text(text) or "").title) for text in (line, other)))
 
 
-def resolve_ticks(text: str, base: str | None, was_reopened: Callable[[str], bool] = lambda line: False) -> str:
+def resolve_ticks(
+    text: str, base: str | None, was_reopened: Callable[[str], bool] = lambda line: False
+) -> str:
     """Resolve the conflicts whose sides differ only in ticks, or only within the appended list."""
     ours_lines = split_lines(conflicts.sides(text)[0])
     listed = {line for first, last in MARKERS.spans(ours_lines) for line in ours_lines[first:last]}
@@ -135,14 +163,18 @@ def resolve_ticks(text: str, base: str | None, was_reopened: Callable[[str], boo
     def choose(hunk: Hunk) -> list[str] | None:
         ours, theirs = list(map(words_of, hunk.ours)), list(map(words_of, hunk.theirs))
         if ours != theirs:
-            in_list = hunk.ours and listed.issuperset(hunk.ours) and all(map(box_text, hunk.ours + hunk.theirs))
+            in_list = (
+                hunk.ours and listed.issuperset(hunk.ours) and all(map(box_text, hunk.ours + hunk.theirs))
+            )
             return join_entries([], hunk.ours, hunk.theirs) if in_list else None
         known = hunk.base if hunk.base and list(map(words_of, hunk.base)) == ours else None
         chosen = []
         for index, (one, other) in enumerate(zip(hunk.ours, hunk.theirs, strict=True)):
             old = tick_of(known[index]) if known else before.get(ours[index])
             reopened = old is None and tick_of(one).is_done != tick_of(other).is_done and was_reopened(one)
-            chosen.append(ours[index] if reopened else with_tick(one, merged_tick(old, tick_of(one), tick_of(other))))
+            chosen.append(
+                ours[index] if reopened else with_tick(one, merged_tick(old, tick_of(one), tick_of(other)))
+            )
         return chosen
 
     return conflicts.resolve(text, choose)

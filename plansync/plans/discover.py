@@ -111,7 +111,9 @@ def origin(path: str) -> str | None:
 
 def is_gsd(path: str) -> bool:
     lower = path.lower()
-    return lower.endswith("plan.md") and lower.startswith((".planning/phases/", ".planning/quick/", ".planning/milestones/"))
+    return lower.endswith("plan.md") and lower.startswith(
+        (".planning/phases/", ".planning/quick/", ".planning/milestones/")
+    )
 
 
 def summary_name(path: str) -> str | None:
@@ -132,7 +134,11 @@ def places(paths: list[str]) -> list[Place]:
     ]
     taken = Counter(ids)
     return [
-        Place(path, name if keep or (name and taken[name] == 1) else f"{name}-{digest(path, 6)}".lstrip("-"), origin(path))
+        Place(
+            path,
+            name if keep or (name and taken[name] == 1) else f"{name}-{digest(path, 6)}".lstrip("-"),
+            origin(path),
+        )
         for path, name, keep in zip(paths, ids, keeps, strict=True)
     ]
 

@@ -65,7 +65,9 @@ def _splice(lines: list[str], box: Box, ticked: bool, date: str | None) -> None:
         if text.strip(" \t\r\n>"):
             lines[number] = bare
         elif date and number == box.last and number != box.line:
-            lines[number] = COMPLETED().sub(lambda m: m[0].partition("(")[0] + f"(completed {date})", lines[number], 1)
+            lines[number] = COMPLETED().sub(
+                lambda m: m[0].partition("(")[0] + f"(completed {date})", lines[number], 1
+            )
             return
     if date:
         line = lines[box.last]
@@ -81,7 +83,9 @@ def _update_list(plan: Plan) -> Plan:
 
     lines, newline = list(plan.lines), newline_of("".join(plan.lines[:1]))
     end, entries = plan.outline.list_end, []
-    needing = [i for i, task in enumerate(plan.tasks) if task.kind in ("xml", "heading") and not plan.steps(i)]
+    needing = [
+        i for i, task in enumerate(plan.tasks) if task.kind in ("xml", "heading") and not plan.steps(i)
+    ]
     begin = max((n for n in range(end or 0) if lines[n].strip() == task_list.MARKERS.begin), default=0)
     for task in (plan.tasks[index] for index in needing):
         if not task.box:

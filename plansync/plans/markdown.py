@@ -89,7 +89,9 @@ def _collect(tokens: "list[Token]", source: list[str], found: Structure) -> None
     for index, token in enumerate(tokens):
         first, end = token.map or (0, 0)
         if token.level > 2 * MAX_LIST_DEPTH:
-            raise InvalidInput(f"its lists are nested past the limit of {MAX_LIST_DEPTH} levels.", line=first + 1)
+            raise InvalidInput(
+                f"its lists are nested past the limit of {MAX_LIST_DEPTH} levels.", line=first + 1
+            )
         if token.type == "list_item_open":
             if not around:
                 indented = source[first].startswith(("    ", "\t")) and not found.quotes[first]
@@ -98,7 +100,9 @@ def _collect(tokens: "list[Token]", source: list[str], found: Structure) -> None
         elif token.type == "list_item_close":
             around.pop()
         elif token.type == "heading_open" and not around:
-            found.headings.append(Heading(first, len(token.markup), token.content or tokens[index + 1].content))
+            found.headings.append(
+                Heading(first, len(token.markup), token.content or tokens[index + 1].content)
+            )
         elif token.type == "box":
             box, optional, tag = token.meta["box"]
             end, parent = around[-1]
@@ -152,7 +156,9 @@ def _comment_or_tag(state: "StateBlock", start: int, end: int, silent: bool) -> 
         return _hide(state, start, end if last is None else last + 1)
     tag = _TAG.match(text)
     # A wrapped line may well open with `<Button>`, so only a clear tag line ends a paragraph.
-    if not tag or not (tag[1] or text.rstrip().endswith(">") or not silent or state.sCount[start] < state.blkIndent):
+    if not tag or not (
+        tag[1] or text.rstrip().endswith(">") or not silent or state.sCount[start] < state.blkIndent
+    ):
         return False
     if not silent:
         for closing, name in _TAG.findall(text):
@@ -218,4 +224,7 @@ def _push_box(state: "StateBlock", first: int, last: int, opens_comment: bool) -
         tags = state.env["found"].open_tags
         box = Box(first, state.tShift[first], last, "x" in mark["mark"].lower())
         token = state.push("box", "", 0)
-        token.content, token.meta = content, {"box": (box, bool(mark["optional"]), tags[-1] if tags else None)}
+        token.content, token.meta = (
+            content,
+            {"box": (box, bool(mark["optional"]), tags[-1] if tags else None)},
+        )

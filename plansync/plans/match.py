@@ -51,11 +51,15 @@ def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Hit]:
     hits = [(plan, index) for plan in plans if key in plan.outline.keys for index in plan.by_key.get(key, ())]
     if not hits or not (own := final_hash(query.name.text)):
         return hits
-    return _where(hits, lambda task: final_hash(task.name) == own) or _where(hits, lambda t: not final_hash(t.name))
+    return _where(hits, lambda task: final_hash(task.name) == own) or _where(
+        hits, lambda t: not final_hash(t.name)
+    )
 
 
 def _numbered(query: Query, plans: Sequence[Plan]) -> list[Hit]:
-    hits = [(p, index) for p in plans if f" {query.id} " in p.outline.ids for index in p.by_id.get(query.id, ())]
+    hits = [
+        (p, index) for p in plans if f" {query.id} " in p.outline.ids for index in p.by_id.get(query.id, ())
+    ]
     return _where(hits, lambda task: task.label == query.name.label)
 
 
@@ -64,7 +68,9 @@ def _exact(query: Query, plans: Sequence[Plan]) -> list[Hit]:
         return _titled(query, query.key, plans)
     if not query.key:
         hits = _numbered(query, plans)
-        return _where(hits, lambda task: task.kind != "step") or hits or _titled(query, query.whole_key, plans)
+        return (
+            _where(hits, lambda task: task.kind != "step") or hits or _titled(query, query.whole_key, plans)
+        )
     titled = _titled(query, query.key, plans)
     same_id = _where(titled, lambda task: (task.id or "").lower() == query.id)
     return (
@@ -80,8 +86,10 @@ def _loose(query: Query, plans: Sequence[Plan]) -> list[Hit]:
         own, mark = words(query.name.title), final_hash(query.name.text)
         return _where(
             _numbered(query, plans),
-            lambda task: (one_within_other(own, words(task.title)) or task.title == task.name)
-            and (not mark or final_hash(task.name) in (None, mark)),
+            lambda task: (
+                (one_within_other(own, words(task.title)) or task.title == task.name)
+                and (not mark or final_hash(task.name) in (None, mark))
+            ),
         )
     wrapped = [(p, index) for p in plans if query.key in p.outline.keys for index in range(len(p.tasks))]
     return _where(wrapped, lambda task: task.first_line_key == query.key)

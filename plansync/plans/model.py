@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from plansync.text import compact_json, decode, split_lines, utf8
 
-
 MAX_PLAN = 10 * 1024 * 1024
 
 
@@ -87,7 +86,11 @@ class Plan:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        return [_unpack_task(row) for row in json.loads(self._tasks)] if isinstance(self._tasks, bytes) else self._tasks
+        return (
+            [_unpack_task(row) for row in json.loads(self._tasks)]
+            if isinstance(self._tasks, bytes)
+            else self._tasks
+        )
 
     @cached_property
     def lines(self) -> list[str]:

@@ -9,11 +9,15 @@ from typing import NamedTuple
 
 from plansync.text import digest, pattern, readable
 
-BOX = pattern(r"\[(?P<mark>[^\S\r\n]{0,3}|[-~/!]| ?[xX] ?)\](?P<optional>\\?\*(?=\s))?(?:(?=\s)|(?<=[ xX]\])(?=[^(\[:]))")
+BOX = pattern(
+    r"\[(?P<mark>[^\S\r\n]{0,3}|[-~/!]| ?[xX] ?)\](?P<optional>\\?\*(?=\s))?(?:(?=\s)|(?<=[ xX]\])(?=[^(\[:]))"
+)
 
 _DATE = r"(?:\d[\d\-/.:+TZ ]{3,32}+|(?:\d{1,2} )?[A-Z][a-z]{2,8}\.? [\d, ]{1,10}+|today|yesterday|YYYY-MM-DD)"
 # Only a date counts: "(completed orders only)" is part of a title.
-COMPLETED = pattern(rf"(?:(?<![ \t])[ \t]++|(?<![ \t`]))\([Cc]ompleted(?::? (?:on )?(?P<date>{_DATE}))?\)(?!`)")
+COMPLETED = pattern(
+    rf"(?:(?<![ \t])[ \t]++|(?<![ \t`]))\([Cc]ompleted(?::? (?:on )?(?P<date>{_DATE}))?\)(?!`)"
+)
 
 _TAG = r"\[(?:P|[A-Z]{1,3}-?\d{1,4}[a-z]?)\](?![(\[]\w{4})"
 _TAGS = pattern(rf"(?<![\w`]){_TAG}", re.I)

@@ -13,8 +13,6 @@ from plansync.plans.names import BOX, dependencies, parse_name, title_key
 from plansync.plans.progress import settle, tally
 from plansync.text import decode, digest, one_line, readable, slug, split_lines
 
-
-
 _TASK_HEADING = re.compile(r"[^\w]*+(?:\[\w+\]\W*+)*+(?:(?:sub-?)?task\b|task\d|T-?\d|任务|タスク)", re.I)
 
 
@@ -91,7 +89,9 @@ class _Walk:
             elif isinstance(thing, Item):
                 self._item(thing)
             else:
-                task = self._add("xml", thing.name, thing.line, thing.end, None, FOR_PERSON * thing.for_person)
+                task = self._add(
+                    "xml", thing.name, thing.line, thing.end, None, FOR_PERSON * thing.for_person
+                )
                 self.found[-1] = task._replace(id=task.id or thing.id or None)
         return self.found
 
@@ -118,7 +118,9 @@ class _Walk:
         owner = self._section[3]
         parent = self.at_line.get(item.parent, owner)
         flags = OPTIONAL * item.optional + ASIDE * item.like_code
-        task = self._add("box" if owner is None else "step", item.text, item.box.line, item.end, parent, flags, item.box)
+        task = self._add(
+            "box" if owner is None else "step", item.text, item.box.line, item.end, parent, flags, item.box
+        )
         index = self.at_line[item.box.line] = len(self.found) - 1
         if task.id and item.parent is None:
             # Kiro writes 2.1 beside its parent 2, not beneath it.
@@ -130,13 +132,22 @@ class _Walk:
         return self.sections[-1] if self.sections else (0, "", None, None)
 
     def _add(
-        self, kind: str, text: str, line: int, end: int, parent: int | None, flags: str, box: Box | None = None
+        self,
+        kind: str,
+        text: str,
+        line: int,
+        end: int,
+        parent: int | None,
+        flags: str,
+        box: Box | None = None,
     ) -> Task:
         name = parse_name(text)
         title = name.title or name.text
         first_line = parse_name(text.partition("\n")[0]).title if box and "\n" in text else ""
         flags += PARALLEL * ("[P]" in text) + FOR_PERSON * ("user manual verification" in text.lower())
-        under = self._section[1] if parent is None else digest(self.found[parent].key + self.found[parent].under)
+        under = (
+            self._section[1] if parent is None else digest(self.found[parent].key + self.found[parent].under)
+        )
         task = Task(
             *(kind, name.text, name.label, name.id, title, title_key(title), line, end, box, parent),
             phase=self.plan_phase or self._section[2],
@@ -155,7 +166,9 @@ def _attach_boxes(tasks: list[Task], entries: list[Item], items: list[Item]) -> 
     if not boxless:
         return tasks, True
     with_steps = {task.parent for task in tasks if task.kind == "step"}
-    listed = task_list.pair({i: t for i, t in boxless.items() if i not in with_steps}, entries, follow_edits=True)
+    listed = task_list.pair(
+        {i: t for i, t in boxless.items() if i not in with_steps}, entries, follow_edits=True
+    )
     steps = {task.line for task in tasks if task.kind == "step"}
     free = [item for item in items if item.box.line not in steps]
     mirrored = task_list.pair({i: t for i, t in boxless.items() if i not in listed}, free, follow_edits=False)
@@ -167,7 +180,9 @@ def _attach_boxes(tasks: list[Task], entries: list[Item], items: list[Item]) -> 
         for i, item in listed.items()
     )
     taken = {item.box.line for item in mirrored.values()}
-    return _without(tasks, {i for i, t in enumerate(tasks) if t.kind == "box" and t.line in taken}), is_current
+    return _without(
+        tasks, {i for i, t in enumerate(tasks) if t.kind == "box" and t.line in taken}
+    ), is_current
 
 
 def _set_aside(tasks: list[Task]) -> list[Task]:

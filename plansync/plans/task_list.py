@@ -46,6 +46,8 @@ def pair(tasks: dict[int, Task], items: list[Item], *, follow_edits: bool) -> di
             waiting = None if index in paired else free.get(((own.id or "").lower(), task.key)[part])
             if not waiting:
                 continue
-            if part.stop == 2 or (own.id and one_within_other(words(own.title), words(names[waiting[-1]].title))):
+            if part.stop == 2 or (
+                own.id and one_within_other(words(own.title), words(names[waiting[-1]].title))
+            ):
                 paired[index] = waiting.pop()
     return {index: items[position] for index, position in paired.items()}

@@ -26,10 +26,14 @@ def find(text: str) -> list[Element]:
         attributes = dict(re.findall(r"""(?<![\w-])(\w++)=["']((?<=")[^"]*+|[^']*+)""", opening[1] or ""))
         before, _, rest = body.partition("<action>")
         own = before + (rest.partition("</action>")[2] if "</action>" in rest else rest)
-        name = content(own, "name") or content(own, "title") or attributes.get("name") or attributes.get("title")
+        name = (
+            content(own, "name") or content(own, "title") or attributes.get("name") or attributes.get("title")
+        )
         for_person = attributes.get("type", "").startswith("checkpoint")
         end = line + body.count("\n") + 1
-        found.append(Element(line, end, (name or "").strip() or f"Task {number}", attributes.get("id"), for_person))
+        found.append(
+            Element(line, end, (name or "").strip() or f"Task {number}", attributes.get("id"), for_person)
+        )
     return found
 
 

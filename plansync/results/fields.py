@@ -43,7 +43,11 @@ class Fields:
             notes.append(Note(code, message.replace("{field}", field, 1), field, self.line(path), fix))
 
     def _wrong_type(self, value: Any, path: Path, expected: str, example: str) -> None:
-        found = self.quote(value) if isinstance(value, str) else {dict: "a mapping", list: "a list"}.get(type(value))
+        found = (
+            self.quote(value)
+            if isinstance(value, str)
+            else {dict: "a mapping", list: "a list"}.get(type(value))
+        )
         message = f"{{field}} must be {expected}, not {found or str(value).lower()}."
         self.error("wrong-type", path, message, f"Write it like {example}.")
 
@@ -61,7 +65,12 @@ class Fields:
             name = (aliases or {}).get(plain, plain)
             if name not in readers:
                 guess = len(self.warnings) < _MAX_NOTES and nearest(key, readers)
-                self.warn("unknown-field", here, "{field} is not a known field; it was kept.", f"Did you mean {guess}?" if guess else None)
+                self.warn(
+                    "unknown-field",
+                    here,
+                    "{field} is not a known field; it was kept.",
+                    f"Did you mean {guess}?" if guess else None,
+                )
                 found[key] = typed(item)
                 continue
             if plain != key:
@@ -106,16 +115,25 @@ class Fields:
 
     def integer(self, least: int) -> Reader:
         def read(value: Any, path: Path) -> int | None:
-            found = re.fullmatch(r"\s*([-+]?[0-9]{1,15})(?:\.0+)?\s*", value) if isinstance(value, str) else None
+            found = (
+                re.fullmatch(r"\s*([-+]?[0-9]{1,15})(?:\.0+)?\s*", value) if isinstance(value, str) else None
+            )
             if found and int(found[1]) >= least:
                 return int(found[1])
-            self._wrong_type(value, path, "a whole number" + (f" from {least} up" if least >= 0 else ""), str(max(least, 0)))
+            self._wrong_type(
+                value,
+                path,
+                "a whole number" + (f" from {least} up" if least >= 0 else ""),
+                str(max(least, 0)),
+            )
             return None
 
         return read
 
     def milliseconds(self, value: Any, path: Path) -> int | None:
-        if isinstance(value, str) and re.fullmatch(r"\s*[0-9]{1,15}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?\s*", value):
+        if isinstance(value, str) and re.fullmatch(
+            r"\s*[0-9]{1,15}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?\s*", value
+        ):
             if (number := round(float(value))) < MAX_NUMBER:
                 return number
         self._wrong_type(value, path, "a number of milliseconds", "28500")
@@ -123,7 +141,9 @@ class Fields:
 
     def list_of(self, reader: Reader) -> Reader:
         def read(value: Any, path: Path) -> list[Any] | None:
-            if isinstance(value, str) and not (isinstance(value, Bare) and path[-1] != "blocked_by" and not isinstance(typed(value), str)):
+            if isinstance(value, str) and not (
+                isinstance(value, Bare) and path[-1] != "blocked_by" and not isinstance(typed(value), str)
+            ):
                 self.warn("text-as-list", path, "{field} should be a list; it was read as one item.")
                 value = [value] if value.strip() else []
             if not isinstance(value, list):

@@ -16,7 +16,9 @@ _KEY_LINE = pattern(r"[\w\"'-]++[ \t]*+:|[\s#%\-]")
 _FENCE = pattern(r"([ \t]*+)(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _JSON_TOKEN = pattern(r'"(?:[^"\\]|\\.)*+"?|[{}]')
 _STATUS = pattern(r"(?:^[ \t]*+|[{,][ \t]*+)[\"']?status[\"']?[ \t]*+:", re.M | re.I)
-_SUBJECT = pattern(r"(?:^[ \t]*+|[{,][ \t]*+)[\"']?(?:task|task[_ -]?name|message)[\"']?[ \t]*+:", re.M | re.I)
+_SUBJECT = pattern(
+    r"(?:^[ \t]*+|[{,][ \t]*+)[\"']?(?:task|task[_ -]?name|message)[\"']?[ \t]*+:", re.M | re.I
+)
 _OPENERS = ("status:", "task:", "task_name:", "message:", "plan:", "plan_id:", "result_id:")
 
 
@@ -146,7 +148,9 @@ class _Framer:
         text = "---\n".join([*(document.text for document in self.held), "".join(self.lines)])
         kept = text.encode("utf-8", "surrogateescape")[:MAX_BYTES].decode("utf-8", "ignore")
         fix = "Shorten the evidence, or name a log file instead of pasting it."
-        document = Document(kept, self.start, Note("too-large", "The input is over the limit of 1 MiB.", fix=fix))
+        document = Document(
+            kept, self.start, Note("too-large", "The input is over the limit of 1 MiB.", fix=fix)
+        )
         self._reset()
         self.answered = True
         return document
@@ -185,7 +189,12 @@ def _fenced_blocks(part: Document) -> Iterator[Document]:
         mark = _FENCE().match(line)
         if opening is None:
             opening, body, first = mark, [], number + 1
-        elif mark and mark[2].startswith(opening[2]) and not mark[3].strip() and len(mark[1]) <= len(opening[1]):
+        elif (
+            mark
+            and mark[2].startswith(opening[2])
+            and not mark[3].strip()
+            and len(mark[1]) <= len(opening[1])
+        ):
             if _STATUS().search(text := "".join(body)):
                 yield Document(text, first)
             opening = None
@@ -200,7 +209,9 @@ def _from_fences(blocks: list[Document], whole: str) -> Iterator[Document]:
     inner = [part for part in re.split(r"(?m)^---[ \t]*+\n", blocks[0].text) if _STATUS().search(part)]
     if len(blocks) > 1 or len(inner) > 1:
         message = "The message holds more than one fenced result, so it is unclear which one counts."
-        yield Document(whole, problem=Note("several-results", message, None, blocks[-1].line, "Send only one."))
+        yield Document(
+            whole, problem=Note("several-results", message, None, blocks[-1].line, "Send only one.")
+        )
     else:
         yield _checked(blocks[0]._replace(text=re.sub(r"(?m)^---[ \t]*+$", "", blocks[0].text)))
 

@@ -29,7 +29,9 @@ def readers(fields: Fields) -> dict[str, Reader]:
         usual = {"critical": "high", "fatal": "high", "info": "low"}.get(str(value).strip().lower())
         return usual or fields.choice(*reversed(keywords.SEVERITY))(value, path)
 
-    issue = item("text", {"severity": severity, "category": fields.text, "suggested_fix": fields.text}, classify=True)
+    issue = item(
+        "text", {"severity": severity, "category": fields.text, "suggested_fix": fields.text}, classify=True
+    )
     return {
         "warnings": issue,
         "errors": issue,
@@ -50,7 +52,10 @@ def category_of(text: str) -> str:
 
 def _detect(text: str, table: Mapping[str, tuple[str, str]]) -> str | None:
     lower = text.lower()
-    return next((name for tier in (0, 1) for name, rules in table.items() if _compiled(rules[tier]).search(lower)), None)
+    return next(
+        (name for tier in (0, 1) for name, rules in table.items() if _compiled(rules[tier]).search(lower)),
+        None,
+    )
 
 
 @cache

@@ -58,4 +58,13 @@ CATEGORY = {
 }
 
 # The order of recommended actions within one severity.
-URGENCY = ("security", "compatibility", "deprecation", "validation", "performance", "configuration", "style", "other")
+URGENCY = (
+    "security",
+    "compatibility",
+    "deprecation",
+    "validation",
+    "performance",
+    "configuration",
+    "style",
+    "other",
+)

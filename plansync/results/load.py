@@ -33,7 +33,12 @@ def _json(document: Document) -> Tree | None:
 
     try:
         value = json.loads(
-            document.text, object_pairs_hook=mapping, parse_int=Bare, parse_float=Bare, parse_constant=Bare, strict=False
+            document.text,
+            object_pairs_hook=mapping,
+            parse_int=Bare,
+            parse_float=Bare,
+            parse_constant=Bare,
+            strict=False,
         )
     except RecursionError:
         raise yamlio.too_deep() from None

@@ -38,13 +38,23 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
         found = _LINE.match(line)
         if not found or not line.strip() or (text_below is not None and len(found[1]) > text_below):
             continue
-        indent, is_item, key, value = len(found[1]), bool(found[2]), (found[3] or "").strip('"'), found[4].rstrip()
+        indent, is_item, key, value = (
+            len(found[1]),
+            bool(found[2]),
+            (found[3] or "").strip('"'),
+            found[4].rstrip(),
+        )
         if not key and not is_item:
             continue
         while parents and parents[-1][0] >= indent + is_item:
             parents.pop()
         path, key, start = tuple(name for _, name in parents), key.lower(), found.start(4)
-        if is_item and len(path) == 1 and path[0] in _TEXT_LISTS and not (path[0] in _ISSUE_LISTS and key in _ITEM_KEYS):
+        if (
+            is_item
+            and len(path) == 1
+            and path[0] in _TEXT_LISTS
+            and not (path[0] in _ISSUE_LISTS and key in _ITEM_KEYS)
+        ):
             start = found.end(2)
             key, value, is_text = "", line[start:].rstrip(), not line.startswith("{", start)
         else:

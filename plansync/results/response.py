@@ -15,7 +15,9 @@ def response_rules(fields: Fields, given: dict[str, Any]) -> dict[str, Any]:
     def details(value: Any, path: Path) -> Any:
         if isinstance(value, dict):
             return typed(value)
-        fields.error("wrong-type", path, "{field} must be a mapping.", "Write it like {artifacts: [report.md]}.")
+        fields.error(
+            "wrong-type", path, "{field} must be a mapping.", "Write it like {artifacts: [report.md]}."
+        )
         return None
 
     readers: dict[str, Reader] = {
@@ -31,7 +33,13 @@ def response_rules(fields: Fields, given: dict[str, Any]) -> dict[str, Any]:
     if needed and not data.get(needed):
         message = f"A {data['status']} response needs at least one item in {needed}."
         fields.error("missing-field", (needed,), message, f'Add {needed}: ["…"].')
-    empty: dict[str, Any] = {"details": {}, "warnings": [], "errors": [], "messages": [], "suggested_fixes": []}
+    empty: dict[str, Any] = {
+        "details": {},
+        "warnings": [],
+        "errors": [],
+        "messages": [],
+        "suggested_fixes": [],
+    }
     known = {name: data.get(name) or empty.get(name) for name in readers}
     unknown = {key: value for key, value in data.items() if key not in readers}
     return known | ({"extra": unknown} if unknown else {})

@@ -26,7 +26,9 @@ class Checked(NamedTuple):
     line_of: Callable[[str], int | None] = lambda field: None
 
 
-def check(document: Document, scrubber: Scrubber, rules: Callable[[Fields, dict[str, Any]], dict[str, Any]]) -> Checked:
+def check(
+    document: Document, scrubber: Scrubber, rules: Callable[[Fields, dict[str, Any]], dict[str, Any]]
+) -> Checked:
     if document.problem:
         return Checked({}, [], [document.problem])
     try:
@@ -49,7 +51,11 @@ def _readers(fields: Fields) -> dict[str, Reader]:
         "plan": fields.text,
         "files_modified": fields.list_of(fields.text),
         "verification": group(
-            {"command": fields.prose, "exit_code": fields.integer(-MAX_NUMBER), "output_summary": fields.prose}
+            {
+                "command": fields.prose,
+                "exit_code": fields.integer(-MAX_NUMBER),
+                "output_summary": fields.prose,
+            }
         ),
         "done_criteria_met": fields.boolean,
         "evidence": fields.prose,
@@ -74,7 +80,9 @@ def result_rules(fields: Fields, given: dict[str, Any]) -> dict[str, Any]:
         fields.warn("no-error", ("error",), f"A {status} result has no error.", "Say what went wrong.")
     if status == "blocked" and data.get("files_modified"):
         message = "A blocked result lists modified files."
-        fields.warn("blocked-with-files", ("files_modified",), message, "If work began and failed, report a failure.")
+        fields.warn(
+            "blocked-with-files", ("files_modified",), message, "If work began and failed, report a failure."
+        )
     return data
 
 
@@ -85,13 +93,19 @@ def _check_success(fields: Fields, data: dict[str, Any]) -> None:
     if data.get("done_criteria_met") is False:
         fields.error("contradiction", ("done_criteria_met",), "A success has done_criteria_met: false.", fix)
     if (data.get("error") or "").strip().lower() not in _NO_ERROR:
-        fields.error("contradiction", ("error",), "A success has an error.", "Set error: null, or report a failure.")
+        fields.error(
+            "contradiction", ("error",), "A success has an error.", "Set error: null, or report a failure."
+        )
     if data.get("errors"):
-        fields.warn("success-with-errors", ("errors",), "A success lists errors.", "List them under warnings.")
+        fields.warn(
+            "success-with-errors", ("errors",), "A success lists errors.", "List them under warnings."
+        )
     if not (data.get("evidence") or "").strip():
         fields.warn("no-evidence", ("evidence",), "A success has no evidence.", "Say what was done.")
     if not any(value not in (None, "") for value in verification.values()):
-        fields.warn("no-verification", ("verification",), "A success has no verification.", "Name the check you ran.")
+        fields.warn(
+            "no-verification", ("verification",), "A success has no verification.", "Name the check you ran."
+        )
 
 
 def reason(data: dict[str, Any]) -> str:
@@ -103,4 +117,6 @@ def reason(data: dict[str, Any]) -> str:
 
 def content_digest(data: dict[str, Any]) -> str:
     """The same for the same result, however it was wrapped, ordered or quoted."""
-    return digest(json.dumps({key: value for key, value in data.items() if value is not None}, sort_keys=True), 16)
+    return digest(
+        json.dumps({key: value for key, value in data.items() if value is not None}, sort_keys=True), 16
+    )

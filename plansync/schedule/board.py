@@ -19,7 +19,9 @@ from plansync.schedule.shared import Claim, Remote, Shared
 class Board:
     """Without `shared`, it knows only this checkout's plans and records, as STATE.md must."""
 
-    def __init__(self, catalog: Catalog, ledger: Ledger, config: Config, now: float, shared: Shared | None) -> None:
+    def __init__(
+        self, catalog: Catalog, ledger: Ledger, config: Config, now: float, shared: Shared | None
+    ) -> None:
         self.catalog, self.ledger, self.config, self.now, self._shared = catalog, ledger, config, now, shared
         self._standings: dict[tuple[Plan, int], Standing] = {}
         self._troubled: dict[Plan, set[int]] = {}
@@ -62,7 +64,11 @@ class Board:
             keys = [task.key]
             if reworded and task.id:
                 earlier = self.ledger.titles_with_id(path, task.id).items()
-                keys += [k for k, title in earlier if k not in plan.by_key and one_within_other(words(title), words(task.title))]
+                keys += [
+                    k
+                    for k, title in earlier
+                    if k not in plan.by_key and one_within_other(words(title), words(task.title))
+                ]
             for trail in (trail for key in keys for trail in self.ledger.trails(path, key)):
                 found = follow(plan, trail.identity)
                 rows += trail.rows if found and found.position == index else []
@@ -82,7 +88,9 @@ class Board:
             for path in self.paths(plan):
                 for key, ids in self.ledger.troubled(path).items():
                     if key in plan.by_key or any(task_id.lower() in plan.by_id for task_id in ids):
-                        found.update(self._followed(plan, (t.identity for t in self.ledger.trails(path, key))))
+                        found.update(
+                            self._followed(plan, (t.identity for t in self.ledger.trails(path, key)))
+                        )
             self._troubled[plan] = found
         return self._troubled[plan]
 
@@ -145,14 +153,21 @@ class Board:
 
     def last_sequence(self, plan: Plan, index: int) -> int:
         latest = self.standing(plan, index).latest
-        return max([latest.sequence if latest else 0, *(note.row.sequence for note in self.remote(plan).get(index, ()))])
+        return max(
+            [
+                latest.sequence if latest else 0,
+                *(note.row.sequence for note in self.remote(plan).get(index, ())),
+            ]
+        )
 
     def claim_entries(self, plan: Plan) -> dict[int, Claim]:
         """The claims made since each task's latest record, even if they have expired or were released."""
         if plan not in self._claims:
             own = [(follow(plan, claim.task), claim) for claim in self.all_claims if claim.plan == plan.path]
             self._claims[plan] = {
-                hit.position: claim for hit, claim in own if hit and self.last_sequence(plan, hit.position) <= claim.after
+                hit.position: claim
+                for hit, claim in own
+                if hit and self.last_sequence(plan, hit.position) <= claim.after
             }
         return self._claims[plan]
 
@@ -162,7 +177,11 @@ class Board:
 
     def finished_elsewhere(self, plan: Plan, index: int) -> str | None:
         """The worktree that finished a task which is still open here."""
-        notes = [note for note in self.remote(plan).get(index, ()) if note.worktree and note.row.status == "success"]
+        notes = [
+            note
+            for note in self.remote(plan).get(index, ())
+            if note.worktree and note.row.status == "success"
+        ]
         if not notes:
             return None
         standing, release = self.standing(plan, index), self.claim_entries(plan).get(index)

@@ -103,13 +103,19 @@ class Catalog:
         """The plan with this id or path. A path need not be one that the patterns find."""
         wanted = name.strip().replace("\\", "/")
         for place in self.places.values():
-            if wanted == place.path or (wanted.lower() == place.id and not wanted.lower().endswith(discover.MARKDOWN)):
+            if wanted == place.path or (
+                wanted.lower() == place.id and not wanted.lower().endswith(discover.MARKDOWN)
+            ):
                 return self.plans[place.path]
         for folder in (self._layout.root, start) if "\0" not in wanted and wanted.isprintable() else ():
             if os.path.isfile(absolute := os.path.join(folder, wanted)):
                 return self._at(os.path.realpath(absolute), wanted)
         tail = "/" + wanted.lower().removeprefix("./").rstrip("/")
-        ends = [p for p in self.plans if f"/{p.lower()}".endswith(tail) or f"/{p.lower()}".rpartition("/")[0].endswith(tail)]
+        ends = [
+            p
+            for p in self.plans
+            if f"/{p.lower()}".endswith(tail) or f"/{p.lower()}".rpartition("/")[0].endswith(tail)
+        ]
         if len(ends) == 1:
             return self.plans[ends[0]]
         ids = [place.id for place in self.places.values()]
@@ -119,9 +125,16 @@ class Catalog:
 
     def _at(self, real: str, name: str) -> Plan:
         inside = files.is_inside(self._layout.root, real)
-        path = self._real.get(real) or (os.path.relpath(real, self._layout.root).replace(os.sep, "/") if inside else "")
+        path = self._real.get(real) or (
+            os.path.relpath(real, self._layout.root).replace(os.sep, "/") if inside else ""
+        )
         owned = path.lower().startswith((".git/", ".plansync/", f"{self._layout.logs.lower()}/"))
-        if not inside or not real.lower().endswith(discover.MARKDOWN) or owned or path == self._layout.state_file:
+        if (
+            not inside
+            or not real.lower().endswith(discover.MARKDOWN)
+            or owned
+            or path == self._layout.state_file
+        ):
             message = f"{one_line(name, 80)} cannot be a plan: it must be a markdown file of your own inside the project."
             raise UsageError(message, code="no-plan", field="plan")
         if path not in self.plans:

@@ -27,7 +27,9 @@ def lost_ticks(board: Board, plan: Plan) -> Iterator[LostTick]:
     if not any(board.ledger.plan(path).counts.succeeded for path in board.paths(plan)):
         return
     for index, task in enumerate(plan.tasks):
-        if task.done or not any(row.status == "success" for row in board.own_rows(plan, index, reworded=False)):
+        if task.done or not any(
+            row.status == "success" for row in board.own_rows(plan, index, reworded=False)
+        ):
             continue
         successes = [row for row in Standing.of(board.own_rows(plan, index)).successes if is_exact(plan, row)]
         if not successes or _reopened_above(board, plan, index, successes[-1]):

@@ -18,8 +18,6 @@ class Slot(NamedTuple):
     holds_up_others: bool
 
 
-
-
 class Schedule:
     """Plans are looked at one by one and only as far as needed, so the first ready task is cheap to find."""
 
@@ -55,7 +53,9 @@ class Schedule:
     def _arrange(self, plan: Plan) -> dict[int, Slot]:
         board, tasks, slots = self.board, plan.tasks, {}
         implied = board.config.order == "plan"
-        plan_is_free = all(board.is_retired(p.path) or self._is_finished(p) for p in self.plan_dependencies(plan)[0])
+        plan_is_free = all(
+            board.is_retired(p.path) or self._is_finished(p) for p in self.plan_dependencies(plan)[0]
+        )
         behind_other_plans = implied and self._waits_for_earlier_plans(plan)
         uses_groups = any(PARALLEL in task.flags for task in tasks if task.counted)
         open_tasks = {i for i, task in enumerate(tasks) if task.counted and not board.is_done(plan, i)}
@@ -64,14 +64,24 @@ class Schedule:
         group, before, open_group, open_phase = 0, None, None, None
         for index in _children_first(plan):
             task = tasks[index]
-            side_by_side = before and PARALLEL in task.flags and PARALLEL in before.flags and task.phase == before.phase
+            side_by_side = (
+                before and PARALLEL in task.flags and PARALLEL in before.flags and task.phase == before.phase
+            )
             group, before = group + (not side_by_side), task
             if index not in open_tasks:
                 continue
             in_sequence = uses_groups or task.kind != "box"
-            waits = (in_sequence and open_group not in (None, group)) or (task.phase and open_phase not in (None, task.phase))
-            is_free = plan_is_free and open_tasks.isdisjoint(plan.below(index)) and self._dependencies_done(plan, index)
-            slots[index] = slot = self._slot(plan, index, index in special, is_free, behind_other_plans or bool(implied and waits))
+            waits = (in_sequence and open_group not in (None, group)) or (
+                task.phase and open_phase not in (None, task.phase)
+            )
+            is_free = (
+                plan_is_free
+                and open_tasks.isdisjoint(plan.below(index))
+                and self._dependencies_done(plan, index)
+            )
+            slots[index] = slot = self._slot(
+                plan, index, index in special, is_free, behind_other_plans or bool(implied and waits)
+            )
             if slot.holds_up_others:
                 open_group, open_phase = open_group or group, open_phase or task.phase
         return slots
@@ -93,7 +103,9 @@ class Schedule:
     def _dependencies_done(self, plan: Plan, index: int) -> bool:
         """A child also waits for what its parents depend on."""
         task = plan.tasks[index]
-        own = not task.depends or all(plan.tasks[i].done or self.board.is_done(plan, i) for i in needs(plan, index))
+        own = not task.depends or all(
+            plan.tasks[i].done or self.board.is_done(plan, i) for i in needs(plan, index)
+        )
         return own and (task.parent is None or self._dependencies_done(plan, task.parent))
 
     @cached_property
@@ -107,7 +119,9 @@ class Schedule:
             if other_phase > phase:
                 break
             earlier_wave = wave is not None and other_wave is not None and other_wave < wave
-            if (other_phase < phase or earlier_wave) and any(s.holds_up_others for s in self.slots(other).values()):
+            if (other_phase < phase or earlier_wave) and any(
+                s.holds_up_others for s in self.slots(other).values()
+            ):
                 return True
         return False
 
@@ -139,7 +153,9 @@ class Schedule:
         notes = [error.note for error in self.board.catalog.unreadable.values()]
         for plan in self._open_plans:
             for name in self.plan_dependencies(plan)[1]:
-                notes.append(Note("unknown-dependency", f'{plan.path} depends on "{name}", which names no plan.'))
+                notes.append(
+                    Note("unknown-dependency", f'{plan.path} depends on "{name}", which names no plan.')
+                )
         return notes
 
 
@@ -154,7 +170,11 @@ def _children_first(plan: Plan) -> list[int]:
         return [i for child in plan.children.get(index, ()) for i in visit(child)] + [index]
 
     tasks = plan.tasks
-    ordered = [i for root, task in enumerate(tasks) if task.parent is None for i in visit(root)] if plan.children else range(len(tasks))
+    ordered = (
+        [i for root, task in enumerate(tasks) if task.parent is None for i in visit(root)]
+        if plan.children
+        else range(len(tasks))
+    )
     return [index for index in ordered if tasks[index].counted]
 
 

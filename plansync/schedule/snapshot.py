@@ -1,7 +1,15 @@
 """Working out what STATE.md should say, from the plans and records alone."""
 
 from plansync.history import state_block
-from plansync.history.state_block import LABEL_BYTES, MAX_STAGES, MAX_TROUBLES, REASON_BYTES, TITLE_BYTES, Snapshot, literal
+from plansync.history.state_block import (
+    LABEL_BYTES,
+    MAX_STAGES,
+    MAX_TROUBLES,
+    REASON_BYTES,
+    TITLE_BYTES,
+    Snapshot,
+    literal,
+)
 from plansync.plans.model import Plan
 from plansync.schedule.board import Board
 from plansync.schedule.views import Viewer
@@ -45,7 +53,10 @@ def snapshot(viewer: Viewer, scrubber: Scrubber) -> Snapshot:
         (len(progress) - len(open_by_plan), len(progress), len(board.retired)),
         open_by_plan,
         _shown_stages(stages(board), scrubber),
-        {-key: _trouble_line(viewer, board.catalog.plans[path], i, state) for key, path, i, state in troubles[:MAX_TROUBLES]},
+        {
+            -key: _trouble_line(viewer, board.catalog.plans[path], i, state)
+            for key, path, i, state in troubles[:MAX_TROUBLES]
+        },
         len(troubles),
         newest,
     )

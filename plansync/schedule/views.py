@@ -31,7 +31,11 @@ class TaskView(NamedTuple):
         """The id and title together, as a result may give them."""
         if not self.id or self.title.endswith(self.id):
             return self.title
-        return f"{'Step' if '#step-' in self.ref else 'Task'} {self.id}: {self.title}" if self.id.isdigit() else f"{self.id} {self.title}"
+        return (
+            f"{'Step' if '#step-' in self.ref else 'Task'} {self.id}: {self.title}"
+            if self.id.isdigit()
+            else f"{self.id} {self.title}"
+        )
 
 
 class Attempt(NamedTuple):
@@ -98,7 +102,9 @@ class Viewer:
         task, state = plan.tasks[index], self.schedule.state(plan, index)
         phase = task.phase and self._scrubber.keys(task.phase)
         ref, title = self.ref(plan, index), self.title(plan, index)
-        return TaskView(ref, task.id, title, plan.path, task.line + 1, task.kind, state == "done", state, phase)
+        return TaskView(
+            ref, task.id, title, plan.path, task.line + 1, task.kind, state == "done", state, phase
+        )
 
     def first_ready(self, only: Plan | None = None) -> TaskView | None:
         return next((self.task(*hit) for hit in self.schedule.offered(only)), None)
@@ -107,7 +113,9 @@ class Viewer:
         task = plan.tasks[index]
         text = readable("\n".join(line.rstrip("\r\n") for line in plan.lines[task.line : task.end]).rstrip())
         attempt = self.board.standing(plan, index).attempts + 1
-        return Assignment(*self.task(plan, index), self._scrubber.keys(text), attempt, self.attempts(plan, index))
+        return Assignment(
+            *self.task(plan, index), self._scrubber.keys(text), attempt, self.attempts(plan, index)
+        )
 
     def attempts(self, plan: Plan, index: int) -> list[Attempt]:
         remote = {note.row.id: note for note in self.board.remote(plan).get(index, ())}
@@ -117,7 +125,9 @@ class Viewer:
                 error, output = reason(record["result"]), output_of(record)
             else:
                 error, output = remote[row.id][2:] if row.id in remote else (row.reason, "")
-            found.append(Attempt(row.attempt, row.at, error, output or None, f"{self._executions}/{row.file}"))
+            found.append(
+                Attempt(row.attempt, row.at, error, output or None, f"{self._executions}/{row.file}")
+            )
         return found
 
     def feedback(self, plan: Plan, index: int) -> Feedback | None:
@@ -139,8 +149,12 @@ class Viewer:
         if catalog.unreadable and not only:
             raise next(iter(catalog.unreadable.values()))
         plans = [plan for group in groups for plan in group]
-        message = f"No task matches {quoted} in {plans[0].path if len(plans) == 1 else f'{len(plans)} plans'}."
-        message += "".join(f" {plan.path} is not UTF-8; save it as UTF-8." for plan in plans[:20] if _is_legacy(plan))
+        message = (
+            f"No task matches {quoted} in {plans[0].path if len(plans) == 1 else f'{len(plans)} plans'}."
+        )
+        message += "".join(
+            f" {plan.path} is not UTF-8; save it as UTF-8." for plan in plans[:20] if _is_legacy(plan)
+        )
         raise NoMatch(message, [self.task(*hit) for hit in match.suggest(query, plans if suggest else [])])
 
     def why_none(self, only: Plan | None) -> tuple[str, str]:
@@ -151,16 +165,29 @@ class Viewer:
         if board.catalog.unreadable and not only and done == total:
             return "stuck", "A plan cannot be read, so it may hold open tasks."
         if done == total:
-            return ("complete", f"All {total} tasks are done.") if total else ("empty", "No live plan has any tasks.")
-        slots = [(plan, index, slot) for plan in board.live for index, slot in self.schedule.slots(plan).items()]
+            return (
+                ("complete", f"All {total} tasks are done.")
+                if total
+                else ("empty", "No live plan has any tasks.")
+            )
+        slots = [
+            (plan, index, slot) for plan in board.live for index, slot in self.schedule.slots(plan).items()
+        ]
         for plan, index, _ in slots:
             if worktree := board.finished_elsewhere(plan, index):
-                return "waiting", f"{self.ref(plan, index)} is finished in the worktree {worktree}; merge it here."
+                return (
+                    "waiting",
+                    f"{self.ref(plan, index)} is finished in the worktree {worktree}; merge it here.",
+                )
         if claimed := [self.ref(plan, index) for plan, index, slot in slots if slot.state == "claimed"]:
             return "waiting", f"Other executors hold {', '.join(claimed[:5])}. Ask again later."
         if other := self.first_ready():
             return "waiting", f"This plan waits for others; {other.ref} is ready."
-        held = [f"{self.ref(p, i)} ({slot.state})" for p, i, slot in slots if slot.state in ("escalated", "blocked", "needs_person")]
+        held = [
+            f"{self.ref(p, i)} ({slot.state})"
+            for p, i, slot in slots
+            if slot.state in ("escalated", "blocked", "needs_person")
+        ]
         if held:
             return "stuck", f"A person is needed for {', '.join(held[:5])}. See `plansync status`."
         return "stuck", "The open tasks depend on each other. `plansync check` shows the cycle."

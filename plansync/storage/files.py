@@ -133,7 +133,9 @@ def _replace(source: str, target: str) -> None:
     return retrying(PermissionError, 5)(os.replace, source, target)
 
 
-def write(path: str, data: bytes, scratch: str, expected: bytes | None | Any = ..., *, durable: bool = True) -> None:
+def write(
+    path: str, data: bytes, scratch: str, expected: bytes | None | Any = ..., *, durable: bool = True
+) -> None:
     """Replace or create a file. It is staged in `scratch`, where git and editors never see it."""
     make_folder(os.path.dirname(path))
     make_folder(scratch)

@@ -57,7 +57,9 @@ def exclusive(path: str, timeout: float) -> Iterator[float]:
         try:
             waited = _wait(lambda: locker.lock(file, flags), locker.exceptions.AlreadyLocked, timeout, path)
         except locker.exceptions.LockException as error:
-            raise StorageError(f"{path} cannot be locked: {error}. Use a disk that supports locks.") from error
+            raise StorageError(
+                f"{path} cannot be locked: {error}. Use a disk that supports locks."
+            ) from error
         try:
             yield waited
         finally:

@@ -13,7 +13,9 @@ USUAL_PHASES = ("frame", "architect", "build", "evaluate", "release")
 _WORST_FIRST = ("failure", "pending_input", "warning", "success")
 
 
-def outcome(run: Run, responses: list[Record], autonomy: Autonomy, now: datetime, *, cancelled: bool) -> Record:
+def outcome(
+    run: Run, responses: list[Record], autonomy: Autonomy, now: datetime, *, cancelled: bool
+) -> Record:
     """`responses` are the whole records of `run.responses`, in the same order."""
     entries, limits = run.responses, autonomy.limits
     phases = list(dict.fromkeys([*USUAL_PHASES, *(entry.phase for entry in entries)]))
@@ -22,7 +24,10 @@ def outcome(run: Run, responses: list[Record], autonomy: Autonomy, now: datetime
     if limits.on_limit_reached == "truncate":
         warnings, errors = warnings[: limits.max_total_warnings], errors[: limits.max_total_errors]
     started, totals = min(datetime.fromisoformat(entry.timestamp) for entry in entries), run.totals
-    named = {name: next((r[name] for r in responses if r.get(name)), None) for name in ("workflow_id", "work_id", "target")}
+    named = {
+        name: next((r[name] for r in responses if r.get(name)), None)
+        for name in ("workflow_id", "work_id", "target")
+    }
     return {
         "run_id": run.run_id,
         **named,
@@ -31,12 +36,20 @@ def outcome(run: Run, responses: list[Record], autonomy: Autonomy, now: datetime
         "duration_ms": max(0, round((now - started).total_seconds() * 1000)),
         "final_status": "cancelled" if cancelled else final_status(run),
         "autonomy": to_json(autonomy),
-        "phases_summary": {phase: _phase([entry for entry in entries if entry.phase == phase]) for phase in phases},
+        "phases_summary": {
+            phase: _phase([entry for entry in entries if entry.phase == phase]) for phase in phases
+        },
         "totals": totals,
         "aggregated_warnings": warnings,
         "aggregated_errors": errors,
-        "truncated": {"warnings": totals["warnings"] - len(warnings), "errors": totals["errors"] - len(errors)},
-        "steps": [{name: getattr(e, name) for name in ("step_id", "attempt", "status", "duration_ms")} for e in entries],
+        "truncated": {
+            "warnings": totals["warnings"] - len(warnings),
+            "errors": totals["errors"] - len(errors),
+        },
+        "steps": [
+            {name: getattr(e, name) for name in ("step_id", "attempt", "status", "duration_ms")}
+            for e in entries
+        ],
         "step_response_refs": [entry.id for entry in entries],
         "artifacts": _artifacts(responses),
         "recommended_actions": _actions(warnings, errors, phases),
@@ -48,7 +61,9 @@ def _latest_attempts(entries: list[Entry]) -> list[Entry]:
 
 
 def _worst(entries: list[Entry]) -> str:
-    return min((entry.status for entry in _latest_attempts(entries)), key=_WORST_FIRST.index, default="not_run")
+    return min(
+        (entry.status for entry in _latest_attempts(entries)), key=_WORST_FIRST.index, default="not_run"
+    )
 
 
 def final_status(run: Run) -> str:
@@ -88,17 +103,26 @@ def _artifacts(responses: list[Record]) -> list[Any]:
     for response in responses:
         given = response["details"].get("artifacts") or []
         listed = [{name: value} for name, value in given.items()] if isinstance(given, dict) else given
-        found.update((compact_json(item), item) for item in (listed if isinstance(listed, list) else [listed]))
+        found.update(
+            (compact_json(item), item) for item in (listed if isinstance(listed, list) else [listed])
+        )
     return list(found.values())
 
 
-def _actions(warnings: list[dict[str, Any]], errors: list[dict[str, Any]], phases: list[str]) -> list[dict[str, Any]]:
+def _actions(
+    warnings: list[dict[str, Any]], errors: list[dict[str, Any]], phases: list[str]
+) -> list[dict[str, Any]]:
     def urgency(issue: dict[str, Any]) -> tuple[int, ...]:
         category = issue["category"] if issue["category"] in URGENCY else "other"
         return -SEVERITIES.index(issue["severity"]), URGENCY.index(category), phases.index(issue["phase"])
 
     return [
-        {"priority": issue["severity"], "description": issue["suggested_fix"], "source_step": issue["step_id"], "type": kind}
+        {
+            "priority": issue["severity"],
+            "description": issue["suggested_fix"],
+            "source_step": issue["step_id"],
+            "type": kind,
+        }
         for kind, issues in (("error_fix", errors), ("warning_fix", warnings))
         for issue in sorted(issues, key=urgency)
         if issue["suggested_fix"]

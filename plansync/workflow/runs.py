@@ -34,9 +34,18 @@ class Entry(NamedTuple):
         head = (str(record["id"]), int(record["sequence"]), str(record["logged_at"]), file)
         if record["log_type"] == records.RUN:
             return Entry(*head, "finish", record["final_status"])
-        issues = [[kind, item["severity"], item["category"]] for kind in ("warnings", "errors") for item in record[kind]]
-        step = (record[name] for name in ("type", "status", "phase", "step_name", "step_id", "attempt", "duration_ms"))
-        return Entry._make((*head, *step, issues, record.get("decision", ""), record.get("limits_reached", [])))
+        issues = [
+            [kind, item["severity"], item["category"]]
+            for kind in ("warnings", "errors")
+            for item in record[kind]
+        ]
+        step = (
+            record[name]
+            for name in ("type", "status", "phase", "step_name", "step_id", "attempt", "duration_ms")
+        )
+        return Entry._make(
+            (*head, *step, issues, record.get("decision", ""), record.get("limits_reached", []))
+        )
 
 
 def run_key(run_id: str) -> str:
@@ -79,7 +88,12 @@ class Run(NamedTuple):
 
         def emit(kind: str, entry: Entry, message: str) -> None:
             where = {"phase": entry.phase, "step": entry.step} if entry.step else {}
-            head = {"event_id": len(events) + 1, "type": kind, "timestamp": entry.timestamp, "run_id": self.run_id}
+            head = {
+                "event_id": len(events) + 1,
+                "type": kind,
+                "timestamp": entry.timestamp,
+                "run_id": self.run_id,
+            }
             events.append({**head, **where, "message": message})
 
         for entry in self.entries:
@@ -97,7 +111,9 @@ class Run(NamedTuple):
     def render(self) -> bytes:
         head = {"format": FORMAT, "run_id": self.run_id, "response_totals": self.totals}
         lines = ",\n    ".join(compact_json(entry._asdict()) for entry in self.entries)
-        return utf8(json.dumps(head, indent=2).removesuffix("\n}") + f',\n  "records": [\n    {lines}\n  ]\n}}\n')
+        return utf8(
+            json.dumps(head, indent=2).removesuffix("\n}") + f',\n  "records": [\n    {lines}\n  ]\n}}\n'
+        )
 
     @staticmethod
     def parse(data: bytes | None) -> "Run | None":

@@ -47,12 +47,16 @@ class RunStore:
                 found |= self.recount(self._days.all(), f"run-{name.removesuffix('.json')}-")
             for run in filter(None, versions):
                 found[run.run_id] = run.plus(found.get(run.run_id, run).entries)
-        return sorted((run for run in found.values() if run.entries), key=lambda run: -run.entries[0].sequence)
+        return sorted(
+            (run for run in found.values() if run.entries), key=lambda run: -run.entries[0].sequence
+        )
 
     def recount(self, days: Iterable[str], prefix: str = "run-") -> dict[str, Run]:
         entries: dict[str, list[Entry]] = {}
         for day in days:
-            for name, part in self._days.documents(day, lambda n: n.startswith(prefix) and n.endswith(records.RUN_SUFFIX)):
+            for name, part in self._days.documents(
+                day, lambda n: n.startswith(prefix) and n.endswith(records.RUN_SUFFIX)
+            ):
                 with suppress(InvalidInput, KeyError, TypeError, ValueError):
                     record = records.decode(part)
                     entries.setdefault(record["run_id"], []).append(Entry.of(record, f"{day}/{name}"))
