@@ -78,14 +78,77 @@ _VALUE = pattern(
     r"""|\\?["'`]?(?P<bare>(?:[^\s"'`\\,;&]|\\(?![nrt"])|[,;&](?![\s"'\\]|[\w-]{1,40}=|$))++)"""
 )
 _PLACEHOLDER = pattern(
-    r"\[REDACTED\].*|\$\{.*|\$\(.*|\$[A-Z_]+|<[^>]*>?|\{\{.*|[\W_]*"
+    r"\\?\[REDACTED.*|\\?\[[REDACT]*….*|\$\{.*|\$\(.*|\$[A-Z_]+|<[^>]*>?|\{\{.*|[\W_]*"
     r"|(?i:null|none|nil|true|false|undefined|str|string|int|bool|boolean|bytes|bearer|basic)[)}\].]*"
 )
 _ORDINARY_KEYS = frozenset(
-    ["primary", "foreign", "sort", "cache", "partition", "public", "pub", "unique", "index", "hash", "map", "dict", "object", "row", "column", "group", "idempotency", "lookup", "translation", "hot", "short", "composite", "duplicate", "missing", "unknown", "query", "s3", "storage", "mon", "tur", "don", "hoc"]
+    [
+        "primary",
+        "foreign",
+        "sort",
+        "cache",
+        "partition",
+        "public",
+        "pub",
+        "unique",
+        "index",
+        "hash",
+        "map",
+        "dict",
+        "object",
+        "row",
+        "column",
+        "group",
+        "idempotency",
+        "lookup",
+        "translation",
+        "hot",
+        "short",
+        "composite",
+        "duplicate",
+        "missing",
+        "unknown",
+        "query",
+        "s3",
+        "storage",
+        "mon",
+        "tur",
+        "don",
+        "hoc",
+    ]
 )
 _ABOUT_A_SECRET = frozenset(
-    ["file", "path", "dir", "name", "id", "length", "len", "min", "max", "count", "field", "label", "hint", "policy", "url", "type", "expiry", "ttl", "reset", "required", "changed", "validation", "test", "tests", "input", "form", "strength", "ref", "arn"]
+    [
+        "file",
+        "path",
+        "dir",
+        "name",
+        "id",
+        "length",
+        "len",
+        "min",
+        "max",
+        "count",
+        "field",
+        "label",
+        "hint",
+        "policy",
+        "url",
+        "type",
+        "expiry",
+        "ttl",
+        "reset",
+        "required",
+        "changed",
+        "validation",
+        "test",
+        "tests",
+        "input",
+        "form",
+        "strength",
+        "ref",
+        "arn",
+    ]
 )
 
 
@@ -129,12 +192,17 @@ class Scrubber:
                     f"{source!r} in scrub_patterns or --scrub is not a regular expression: {error}."
                 ) from error
 
-    def keys(self, text: str) -> str:
-        """Remove only what is a secret by its shape. For text that comes from a plan."""
+    def shapes(self, text: str) -> str:
+        """Remove only what is a secret by its shape."""
         lower = text.lower()
         for hints, shape in _KEY_SHAPES:
             if any(hint in lower for hint in hints):
                 text = shape().sub(REDACTED, text)
+        return text
+
+    def keys(self, text: str) -> str:
+        """Remove key shapes and the owner's patterns. For text that comes from a plan."""
+        text = self.shapes(text)
         for own in self._own:
             parts = text.split(REDACTED)  # So that scrubbing twice equals scrubbing once.
             text = REDACTED.join(own.sub(lambda m: REDACTED if m[0] else "", part) for part in parts)

@@ -88,6 +88,10 @@ def one_line(text: str, limit: int) -> str:
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
 
 
+def indented(text: str, width: int) -> str:
+    return "\n".join(" " * width + line for line in text.rstrip().split("\n"))
+
+
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor or recolour it."""
     if text.replace("\n", "").isprintable():
@@ -139,6 +143,11 @@ def duration(milliseconds: float | None) -> str:
     if seconds < 3600:
         return f"{seconds // 60} min {seconds % 60} s"
     return f"{seconds // 3600} h {seconds % 3600 // 60} min"
+
+
+def percent(part: int, whole: int) -> str:
+    """Rounded, but never to 100% while something is left."""
+    return f"{min(round(100 * part / whole), 100 - (part < whole)) if whole else 0}%"
 
 
 def bar(done: int, total: int, width: int = 20) -> str:

@@ -189,9 +189,12 @@ def _style(text: str) -> str | None:
 def write(data: Any) -> str:
     """One document, opened by `---` so that documents can be joined as they are."""
     from ruamel.yaml import YAML, events
+    from ruamel.yaml.tag import Tag
+
+    untagged = Tag()
 
     def scalar(text: str, style: str | None) -> Any:
-        return events.ScalarEvent(None, None, (True, True, True), text, style=style)
+        return events.ScalarEvent(None, untagged, (True, True, True), text, style=style)
 
     def walk(value: Any) -> Iterator[Any]:
         if isinstance(value, dict):

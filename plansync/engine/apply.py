@@ -20,7 +20,7 @@ from plansync.errors import (
     UsageError,
     explain,
 )
-from plansync.results.framing import Document, documents
+from plansync.results.framing import Document
 from plansync.results.result import Checked, check, result_rules
 from plansync.schedule.views import TaskView, Viewer
 
@@ -31,6 +31,7 @@ class Options(NamedTuple):
     plan: str | None = None
     strict: bool = False
     verify: bool = False
+    delivery: str | None = None  # Names the event that brought the result, which may fire twice.
 
 
 class _Strict(InvalidInput):
@@ -39,17 +40,19 @@ class _Strict(InvalidInput):
         self.warnings = warnings
 
 
-def apply(space: Workspace, chunks: Iterable[bytes], options: Options) -> Iterator[Receipt]:
+def apply(space: Workspace, documents: Iterable[Document], options: Options) -> Iterator[Receipt]:
     """Answer each result as soon as it is complete. A bad one does not stop the rest."""
     settings = space.config
-    options = Options(
-        options.plan, options.strict or settings.strict, options.verify or settings.verify.always
+    options = options._replace(
+        strict=options.strict or settings.strict, verify=options.verify or settings.verify.always
     )
     if options.verify and not settings.verify.command:
         raise UsageError('Verifying needs a command in plansync.toml: [verify] command = "…".')
-    for document in documents(chunks):
+    for document in documents:
         try:
             yield _Application(space, document, options).run()
+        except UsageError as error:
+            raise UsageError(f"{error} {NOT_KEPT}", code=error.note.code) from error
         except (OSError, StorageError) as error:
             message = explain(error) if isinstance(error, OSError) else str(error)
             kept = isinstance(error, Unfinished)
@@ -70,7 +73,7 @@ class _Application:
             self._require_plan(space.look())  # Before anything is created in what may be the wrong folder.
         if checked.errors:
             return self._reject(checked.errors, self._match_error())
-        submission = intake.submission_of(space, checked, self.document.text)
+        submission = intake.submission_of(space, checked, self.document.text, self.options.delivery)
         try:
             if self.options.strict and submission.warnings:
                 return self._reject(submission.warnings, self._match_error())
@@ -157,9 +160,7 @@ class _Application:
         errors = intake.scrubbed(space, errors)
         warnings = [note for note in intake.scrubbed(space, checked.warnings) if note not in errors]
         kept = None if space.dry_run else rejects.keep(space, self.document.text, errors)
-        if not space.dry_run and session.has_chores(space):
-            with suppress(OSError, PlansyncError), session.writing(space, tidy=False) as notes:
-                warnings += notes
+        warnings += [] if space.dry_run else session.catch_up(space)
         receipt = Receipt(
             "rejected", "INVALID", checked.data.get("status"), "fix_result", exit_code=exit_code
         )

@@ -1,7 +1,6 @@
 """A step response's way through plansync: text, normalised entry, transaction, decision."""
 
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any, cast
 
 from plansync.engine import intake, queue, rejects, session, steps
@@ -11,11 +10,12 @@ from plansync.engine.steps import Response, Step
 from plansync.engine.workspace import Workspace
 from plansync.errors import Busy, InvalidInput, NoMatch, Note, UsageError
 from plansync.results.fields import MAX_NUMBER
-from plansync.results.framing import documents
+from plansync.results.framing import single
 from plansync.results.response import response_rules
 from plansync.results.result import Checked, check
 from plansync.schedule.views import TaskView
 from plansync.storage import files
+from plansync.workflow.store import RunStore
 
 _AS_RESULT = {"success": "success", "warning": "success", "failure": "failure", "pending_input": "blocked"}
 
@@ -24,20 +24,8 @@ def capture(
     space: Workspace, chunks: Iterable[bytes], step: Step, task: str | None, plan: str | None
 ) -> CaptureReceipt:
     step = _checked_step(space, step)
-    given = list(islice(documents(chunks), 100))
-    text, checked = (
-        "\n---\n".join(document.text for document in given),
-        check(given[0], space.scrubber, response_rules),
-    )
-    if len(given) > 1 and not checked.errors:
-        note = Note(
-            "several-results",
-            "The input holds more than one response.",
-            None,
-            given[1].line,
-            "Send one at a time.",
-        )
-        checked = checked._replace(errors=[note])
+    document = single(chunks)
+    text, checked = document.text, check(document, space.scrubber, response_rules)
     warnings = intake.scrubbed(space, checked.warnings)
     if checked.errors:
         return _reject(space, step, text, checked.errors)._replace(warnings=warnings)
@@ -55,6 +43,16 @@ def capture(
             candidates=candidates, exit_code=error.exit_code
         )
     return receipt._replace(warnings=warnings + receipt.warnings)
+
+
+def finish(space: Workspace, run_id: str, *, cancelled: bool) -> list[Note]:
+    store, run_id = RunStore(space.layout), space.scrubber.text(run_id)
+    if not session.has_chores(space):
+        store.named(run_id)  # Before anything is created in what may be the wrong folder.
+    with session.writing(space) as notes:
+        if not (run := store.named(run_id)).finish:
+            notes += steps.finish(space, run, cancelled=cancelled)
+    return notes
 
 
 def _checked_step(space: Workspace, step: Step) -> Step:

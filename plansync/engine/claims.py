@@ -1,5 +1,6 @@
 """Handing out the next task, claiming it, and giving a claim back."""
 
+import time
 from datetime import datetime
 
 from plansync.engine.receipts import Change
@@ -10,9 +11,19 @@ from plansync.schedule.shared import Claim
 from plansync.schedule.views import Next, Viewer
 
 _FORGET_AFTER = 30 * 86400
+_POLL_SECONDS = 0.5
 
 
-def peek(space: Workspace, plan_name: str | None) -> Next:
+def next_task(space: Workspace, plan_name: str | None, executor: str | None, wait: float) -> Next:
+    deadline = time.monotonic() + wait
+    while True:
+        answer = _peek(space, plan_name) if executor is None else _claim(space, plan_name, executor)
+        if answer.reason != "waiting" or time.monotonic() >= deadline:
+            return answer
+        time.sleep(_POLL_SECONDS)
+
+
+def _peek(space: Workspace, plan_name: str | None) -> Next:
     viewer = space.look()
     only = space.plan_named(viewer, plan_name)
     return _answer(viewer, only, next(viewer.schedule.offered(only), None))
@@ -27,7 +38,7 @@ def _answer(viewer: Viewer, only: Plan | None, hit: tuple[Plan, int] | None) -> 
     )
 
 
-def claim(space: Workspace, plan_name: str | None, executor: str) -> Next:
+def _claim(space: Workspace, plan_name: str | None, executor: str) -> Next:
     from plansync.engine import session
 
     if not executor.strip():

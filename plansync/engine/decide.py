@@ -43,7 +43,8 @@ def known_by_content(viewer: Viewer, submission: Submission, plan: Plan, index: 
     has_number = (submission.data.get("metadata") or {}).get("attempt") is not None
     tried_again = index in board.claim_entries(plan) or (status == "blocked" and board.is_lifted(latest))
     is_here = any(row.id == latest.id for row in board.own_rows(plan, index))
-    return latest if has_number and is_here and not tried_again else None
+    is_echo = submission.may_be_echo and not latest.result_id
+    return latest if (has_number or is_echo) and is_here and not tried_again else None
 
 
 def draft(

@@ -25,6 +25,7 @@ class Submission(NamedTuple):
     warnings: list[Note]
     received: str | None = None
     verify: dict[str, Any] | None = None
+    may_be_echo: bool = False  # Taken from a message, which may quote what its author has applied already.
 
 
 class Target(NamedTuple):
@@ -43,10 +44,12 @@ def scrubbed(space: Workspace, notes: list[Note]) -> list[Note]:
     ]
 
 
-def submission_of(space: Workspace, checked: Checked, text: str | None) -> Submission:
+def submission_of(
+    space: Workspace, checked: Checked, text: str | None, delivery: str | None = None
+) -> Submission:
     data = space.scrubber.data(checked.data)
     warnings = scrubbed(space, checked.warnings + _file_warnings(space, checked))
-    result_id = (checked.data.get("result_id") or "").strip()
+    result_id = (checked.data.get("result_id") or "").strip() or delivery
     repaired = text is not None and any(note.code == "repaired" for note in warnings)
     received = space.scrubber.text(text) if repaired and text else None
     return Submission(
@@ -57,6 +60,7 @@ def submission_of(space: Workspace, checked: Checked, text: str | None) -> Submi
         digest(result_id, 24) if result_id else None,
         warnings,
         received,
+        may_be_echo=bool(delivery),
     )
 
 

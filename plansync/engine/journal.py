@@ -20,9 +20,8 @@ from plansync.plans import edit
 from plansync.plans.follow import follow
 from plansync.plans.model import Identity, Plan
 from plansync.storage import files
-from plansync.storage.layout import Layout
+from plansync.storage.layout import JOURNAL, Layout
 
-FOLDER = ".plansync/journal"
 CONFLICT_RETRIES = 3
 _INTENT, _STAGED = "intent.json", "plan"
 
@@ -49,7 +48,7 @@ class Unfinished(StorageError):
 
 def commit(layout: Layout, documents: dict[str, bytes], change: PlanChange | None) -> list[Note]:
     """Steps 1 to 4, but for the derived files. Before step 3 ends, an error leaves nothing behind."""
-    staged = layout.absolute(f"{FOLDER}/{_STAGED}")
+    staged = layout.absolute(f"{JOURNAL}/{_STAGED}")
     files.make_folder(os.path.dirname(staged))
     finish(layout)
     intent = {
@@ -62,7 +61,7 @@ def commit(layout: Layout, documents: dict[str, bytes], change: PlanChange | Non
         if change:
             files.stage(staged, change.after.data, layout.absolute(change.edit.plan))
             is_staged = True
-        layout.write(f"{FOLDER}/{_INTENT}", json.dumps(intent).encode())
+        layout.write(f"{JOURNAL}/{_INTENT}", json.dumps(intent).encode())
         if change:
             files.install(staged, layout.absolute(change.edit.plan), change.before.data)
     except (OSError, files.Changed) as error:
@@ -78,19 +77,19 @@ def commit(layout: Layout, documents: dict[str, bytes], change: PlanChange | Non
 
 def _unfinished(error: OSError) -> Unfinished:
     return Unfinished(
-        f"{explain(error)} What you sent is kept in {FOLDER}/, and the next writing command finishes it."
+        f"{explain(error)} What you sent is kept in {JOURNAL}/, and the next writing command finishes it."
     )
 
 
 def finish(layout: Layout) -> None:
     """Forget the transaction. The note goes first: without its staged plan it would claim the edit was made."""
     for name in (_INTENT, _STAGED):
-        if os.path.exists(layout.absolute(f"{FOLDER}/{name}")):
-            files.remove(layout.absolute(FOLDER), [name])
+        if os.path.exists(layout.absolute(f"{JOURNAL}/{name}")):
+            files.remove(layout.absolute(JOURNAL), [name])
 
 
 def pending(layout: Layout) -> tuple[dict[str, bytes], Edit | None] | None:
-    data = layout.read(f"{FOLDER}/{_INTENT}")
+    data = layout.read(f"{JOURNAL}/{_INTENT}")
     if data is None:
         return None
     try:
@@ -101,13 +100,13 @@ def pending(layout: Layout) -> tuple[dict[str, bytes], Edit | None] | None:
         documents = {path: text.encode() for path, text in intent["files"].items()}
     except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
         raise StorageError(
-            f"{FOLDER}/{_INTENT} is damaged. Save what you need from it, then delete it."
+            f"{JOURNAL}/{_INTENT} is damaged. Save what you need from it, then delete it."
         ) from error
     if any(
         ".." in path.split("/") or os.path.isabs(path)
         for path in (*documents, planned.plan if planned else "")
     ):
-        raise StorageError(f"{FOLDER}/{_INTENT} names a path outside the project. Delete it.")
+        raise StorageError(f"{JOURNAL}/{_INTENT} names a path outside the project. Delete it.")
     return documents, planned
 
 
@@ -117,7 +116,11 @@ def recover(space: Workspace) -> list[Note]:
         return []
     documents, planned = found
     notes = [Note("recovered", "An interrupted write was finished first.")]
-    if planned and os.path.exists(space.layout.absolute(f"{FOLDER}/{_STAGED}")) and not _redo(space, planned):
+    if (
+        planned
+        and os.path.exists(space.layout.absolute(f"{JOURNAL}/{_STAGED}"))
+        and not _redo(space, planned)
+    ):
         notes.append(
             Note(
                 "recovered",
@@ -132,7 +135,7 @@ def recover(space: Workspace) -> list[Note]:
 def _redo(space: Workspace, planned: Edit) -> bool:
     """Make the edit again on the plan as it is now, which keeps whatever changed after the crash."""
     layout = space.layout
-    staged, target = layout.absolute(f"{FOLDER}/{_STAGED}"), layout.absolute(planned.plan)
+    staged, target = layout.absolute(f"{JOURNAL}/{_STAGED}"), layout.absolute(planned.plan)
     for _ in range(CONFLICT_RETRIES + 1):
         try:
             data = files.read(target) if files.is_inside(layout.root, target) else None

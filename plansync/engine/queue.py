@@ -10,14 +10,13 @@ from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, NoMatch, Note, StorageError, UsageError
 from plansync.plans.model import Identity
 from plansync.storage import files
-
-FOLDER = ".plansync/queue"
+from plansync.storage.layout import QUEUE
 
 
 def put(
     space: Workspace, record_id: str, result: tuple[Submission, Target] | None, response: Any = None
 ) -> str:
-    path = f"{FOLDER}/{time.time_ns()}-{record_id}.json"
+    path = f"{QUEUE}/{time.time_ns()}-{record_id}.json"
     space.layout.write(path, json.dumps({"format": 1, "result": result, "response": response}).encode())
     return path
 
@@ -25,8 +24,8 @@ def put(
 def drain(space: Workspace) -> list[Note]:
     """Apply each entry once. Its record id was fixed when it was queued, so a repeat is recognised."""
     notes = []
-    for name in space.layout.names(FOLDER):
-        text = (space.layout.read(f"{FOLDER}/{name}") or b"").decode("utf-8", "replace")
+    for name in space.layout.names(QUEUE):
+        text = (space.layout.read(f"{QUEUE}/{name}") or b"").decode("utf-8", "replace")
         try:
             _apply(space, text)
             notes.append(Note("drained", "Input that was waiting in the queue was applied first."))
@@ -41,7 +40,7 @@ def drain(space: Workspace) -> list[Note]:
         except journal.Unfinished as error:
             raise StorageError(f"A queued result could not be written: {error.__cause__}.") from error
         journal.finish(space.layout)
-        files.remove(space.layout.absolute(FOLDER), [name])
+        files.remove(space.layout.absolute(QUEUE), [name])
     return notes
 
 

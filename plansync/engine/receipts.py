@@ -56,5 +56,13 @@ class Change(NamedTuple):
     record: str | None = None
 
 
+class Archived(NamedTuple):
+    """The days that were archived, or in a dry run would be."""
+
+    days: list[str]
+    dry_run: bool
+    warnings: list[Note]
+
+
 def verdict(warnings: list[Note]) -> str:
     return "VALID_WITH_WARNINGS" if warnings else "VALID"

@@ -67,7 +67,7 @@ def _duplicate(space: Workspace, viewer: Viewer, submission: Submission, known: 
     changed, warnings = ([], []) if space.dry_run else derive.refresh(space, viewer.board.catalog)
     hit = viewer.board.locate(known.plan, known.task)
     receipt = decide.receipt(viewer, "duplicate", known.status, known.attempt, hit, submission.warnings)
-    path = f"{space.layout.executions}/{known.file}"
+    path = space.ledger.days.whereabouts(known.file)
     return receipt._replace(record=path, changed=changed, warnings=receipt.warnings + warnings)
 
 

@@ -2,20 +2,17 @@
 
 import os
 from collections.abc import Callable
-from datetime import date
 
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, Note, PlansyncError, explain
-from plansync.history.days import day_in
+from plansync.history.days import overdue
 from plansync.storage import files
 
 _LAST_RUN = ".plansync/tidied"
 
 
 def due(space: Workspace) -> list[str]:
-    oldest_kept = date.fromordinal(max(1, space.now().toordinal() - space.config.retention_days)).isoformat()
-    names = space.ledger.days.names(space.layout.executions)
-    return [name for name in names if day_in(name) == name and name < oldest_kept]
+    return overdue(space.layout, space.now(), space.config.retention_days)
 
 
 def daily(space: Workspace) -> list[Note]:

@@ -6,10 +6,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from plansync.engine import contention, derive, journal, queue, retention
 from plansync.engine.workspace import Workspace
-from plansync.errors import Busy, Note
+from plansync.errors import Busy, Note, PlansyncError
 from plansync.storage import files, lock
-
-_LOCK, _FALLBACK = ".plansync/lock", ".plansync/fallback"
+from plansync.storage.layout import FALLBACK, JOURNAL, LOCK, QUEUE
 
 
 @contextmanager
@@ -18,12 +17,12 @@ def writing(space: Workspace, *, tidy: bool = True) -> Iterator[list[Note]]:
     space.layout.prepare()
     with ExitStack() as held:
         try:
-            waited = held.enter_context(lock.exclusive(space.layout.absolute(_LOCK), space.lock_timeout))
+            waited = held.enter_context(lock.exclusive(space.layout.absolute(LOCK), space.lock_timeout))
         except Busy:
-            contention.note(space, "lock-timeout", _LOCK, space.lock_timeout)
+            contention.note(space, "lock-timeout", LOCK, space.lock_timeout)
             raise
         if waited:
-            contention.note(space, "lock-wait", _LOCK, waited)
+            contention.note(space, "lock-wait", LOCK, waited)
         held.enter_context(lock.uninterrupted())
         notes = journal.recover(space) + _bring_home(space) + queue.drain(space)
         if notes:
@@ -35,13 +34,21 @@ def writing(space: Workspace, *, tidy: bool = True) -> Iterator[list[Note]]:
                 notes += retention.daily(space)
 
 
+def catch_up(space: Workspace) -> list[Note]:
+    """Do the chores, for a command that needs no lock itself and must not fail over them."""
+    if has_chores(space):
+        with suppress(OSError, PlansyncError), writing(space, tidy=False) as notes:
+            return notes
+    return []
+
+
 def has_chores(space: Workspace) -> bool:
-    return any(space.layout.names(folder) for folder in (journal.FOLDER, queue.FOLDER, _FALLBACK))
+    return any(space.layout.names(folder) for folder in (JOURNAL, QUEUE, FALLBACK))
 
 
 def _bring_home(space: Workspace) -> list[Note]:
     layout, moved = space.layout, 0
-    fallback = layout.absolute(_FALLBACK)
+    fallback = layout.absolute(FALLBACK)
     for folder, _, names in os.walk(fallback, topdown=False):
         for name in names:
             source = os.path.join(folder, name)
@@ -52,7 +59,7 @@ def _bring_home(space: Workspace) -> list[Note]:
                 moved += 1
         files.remove_if_empty(folder)
     return (
-        [Note("moved-home", f"Files that waited in {_FALLBACK}/ were moved to {layout.logs}/.")]
+        [Note("moved-home", f"Files that waited in {FALLBACK}/ were moved to {layout.logs}/.")]
         if moved
         else []
     )

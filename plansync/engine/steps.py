@@ -78,19 +78,17 @@ def record(space: Workspace, response: Response, result: tuple[Submission, Targe
     return CaptureReceipt("recorded", step.run, *judgement[:2], path, entry, run.totals, receipt, warnings)
 
 
-def finish(space: Workspace, run: Run, *, cancelled: bool) -> tuple[Record, str, list[Note]]:
+def finish(space: Workspace, run: Run, *, cancelled: bool) -> list[Note]:
     from plansync.workflow.outcome import outcome
 
     store, record_id = RunStore(space.layout), files.unique()
-    if run.finish:
-        return store.record(run.finish), f"{space.layout.executions}/{run.finish.file}", []
     responses = [store.record(entry) for entry in run.responses]
     entry = _head(records.RUN, record_id, run, space.now().isoformat()) | {"execution_id": record_id}
     entry |= outcome(run, responses, space.config.autonomy, space.now(), cancelled=cancelled)
     file = _file(entry, "finish")
-    documents = _documents(space, run.plus([Entry.of(entry, file)]), entry, file)
-    warnings = journal.commit(space.layout, documents, None)
-    return entry, journal.whereabouts(space.layout, next(iter(documents))), warnings
+    return journal.commit(
+        space.layout, _documents(space, run.plus([Entry.of(entry, file)]), entry, file), None
+    )
 
 
 def _head(log_type: str, record_id: str, run: Run, at: str) -> Record:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from plansync.engine import derive, retention, session
-from plansync.engine.receipts import Change
+from plansync.engine.receipts import Archived, Change
 from plansync.engine.workspace import Workspace
 from plansync.errors import Note
 from plansync.merge import leftovers
@@ -16,8 +16,7 @@ Progress = Callable[[int, int], None] | None
 
 
 def sync(space: Workspace, *, restore: bool, progress: Progress = None) -> Change:
-    if not space.layout.names(space.layout.logs):
-        space.plan_named(space.look(), None)
+    space.look_at_history()
     with session.writing(space, tidy=False) as notes:
         changed = leftovers.mend_logs(space.layout)
         space.ledger.rebuild(progress=progress)
@@ -64,11 +63,10 @@ def _rebuild_runs(space: Workspace) -> list[str]:
     return changed
 
 
-def archive(space: Workspace, progress: Progress = None) -> tuple[list[str], list[Note]]:
-    """The days that were archived, or in a dry run would be."""
+def archive(space: Workspace, progress: Progress = None) -> Archived:
     if space.dry_run or not (retention.due(space) or session.has_chores(space)):
-        return retention.due(space), []
+        return Archived(retention.due(space), space.dry_run, [])
     with session.writing(space, tidy=False) as notes:
         days, warnings = retention.pack(space, retention.due(space), progress)
         space.ledger.refresh()
-    return days, notes + warnings
+    return Archived(days, False, notes + warnings)

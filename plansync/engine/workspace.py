@@ -52,6 +52,15 @@ class Workspace:
         self.ledger.refresh()
         return self.view(Catalog(self.layout, self.config, self.parser, self.ledger.adopted))
 
+    def look_at_plans(self) -> Viewer:
+        viewer = self.look()
+        viewer.board.catalog.require_plans()
+        return viewer
+
+    def look_at_history(self) -> Viewer:
+        """History outlives its plans, so there need be a plan only if there are no logs."""
+        return self.look() if self.ledger.days.names(self.layout.logs) else self.look_at_plans()
+
     def view(self, catalog: Catalog, *, worktrees: bool = True) -> Viewer:
         board = Board(
             catalog, self.ledger, self.config, self.now().timestamp(), self.shared if worktrees else None

@@ -62,16 +62,18 @@ class Repository:
         listed = self.run("check-ignore", "--no-index", "-z", "--stdin", feed=names, allow=[1, 128])
         return {os.fsdecode(name).removeprefix(self.prefix) for name in listed.split(b"\0") if name}
 
-    def changes(self, base: str | None, *, staged: bool) -> dict[str, str | None]:
-        """Paths that differ from `base`, each with its staged blob, or None if it was deleted."""
+    def changes(self, base: str | None, *, staged: bool) -> dict[str, list[str | None]]:
+        """Paths that differ from `base`, each with its old and its staged blob, where it has one."""
         base = base or self.text("hash-object", "-t", "tree", "--stdin")
         options = ["--raw", "-z", "--no-renames", "--no-abbrev", *(["--cached"] if staged else [])]
         fields = self.run("diff", "--no-relative", *options, base, "--").split(b"\0")
         changed = {}
         for entry, name in zip(fields[::2], map(os.fsdecode, fields[1::2]), strict=False):
             if name.startswith(self.prefix):
-                _, _, _, blob, status = entry.decode().split()
-                changed[name.removeprefix(self.prefix)] = None if status == "D" else blob
+                blobs = entry.decode().split()[2:4]
+                changed[name.removeprefix(self.prefix)] = [
+                    blob if blob.strip("0") else None for blob in blobs
+                ]
         return changed
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:

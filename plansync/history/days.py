@@ -1,9 +1,11 @@
 """Reading one day's records from its folder, the fallback folder and its archive."""
 
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import date
 from typing import NamedTuple
 
 from plansync.errors import InvalidInput, explain
@@ -25,6 +27,14 @@ def day_in(name: str) -> str | None:
     """The day that a dated folder, archive or summary is named for."""
     found = _DAY.fullmatch(name)
     return found[1] if found else None
+
+
+def overdue(layout: Layout, today: date, retention_days: int) -> list[str]:
+    """The days that are old enough to be archived."""
+    oldest_kept = date.fromordinal(max(1, today.toordinal() - retention_days)).isoformat()
+    return [
+        name for name in Days(layout).names(layout.executions) if day_in(name) == name and name < oldest_kept
+    ]
 
 
 class Days:
@@ -131,6 +141,14 @@ class Days:
                 if records.id_of(part) == record_id:
                     return part
         return None
+
+    def whereabouts(self, file: str) -> str:
+        """The path of a record's file, or of the archive that holds it."""
+        day, _, name = file.partition("/")
+        paths = (f"{folder}/{name}" for folder in self.folders(day))
+        return next(
+            (path for path in paths if os.path.exists(self._layout.absolute(path))), self._layout.archive(day)
+        )
 
     def record(self, row: Row) -> Record | None:
         """The whole record behind a row, if it can still be read."""

@@ -46,6 +46,12 @@ class PlanHistory(NamedTuple):
     troubled: dict[str, list[str]]  # The keys, with their ids, whose latest record is not a success.
 
 
+class DayCounts(NamedTuple):
+    counts: Counters
+    tasks_tried: int
+    tasks_done: int
+
+
 class Ledger:
     def __init__(self, layout: Layout, cache: Cache) -> None:
         self._layout, self._cache = layout, cache
@@ -129,6 +135,7 @@ class Ledger:
             "stamp": digest(str(stamp)),
             "listing": "" if names is None else _listing(names),
             "counts": Counters.of(read.rows),
+            "tasks": [_distinct_tasks(read.rows, RESULTS), _distinct_tasks(read.rows, ("success",))],
             "unreadable": read.unreadable,
             "summarised": read.is_summarised,
         }
@@ -255,8 +262,9 @@ class Ledger:
         return list(self._head["adopted"])
 
     @property
-    def counts_by_day(self) -> dict[str, Counters]:
-        return {day: Counters(*known["counts"]) for day, known in sorted(self._head["days"].items())}
+    def counts_by_day(self) -> dict[str, DayCounts]:
+        days = sorted(self._head["days"].items())
+        return {day: DayCounts(Counters(*known["counts"]), *known["tasks"]) for day, known in days}
 
     @property
     def unsummarised(self) -> list[str]:
@@ -295,6 +303,10 @@ class Ledger:
     def titles_with_id(self, path: str, task_id: str) -> dict[str, str]:
         """Every title that a task with this id has had, by key."""
         return dict(self._get(f"id {digest(path)} {digest(task_id.lower())}") or {})
+
+
+def _distinct_tasks(rows: list[Row], statuses: tuple[str, ...]) -> int:
+    return len({(row.plan, row.task) for row in rows if row.status in statuses})
 
 
 def _mark(row: Row) -> str:

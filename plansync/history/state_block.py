@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from plansync.blocks import Markers
 from plansync.history.rows import Counters
-from plansync.text import bar, compact_json, count, duration, markdown, pattern, utf8
+from plansync.text import bar, compact_json, count, duration, markdown, pattern, percent, utf8
 
 MARKERS = Markers("<!-- plansync:begin -->", "<!-- plansync:end -->")
 
@@ -51,7 +51,7 @@ def render(state: Snapshot, logs_dir: str) -> str:
     lines = [
         "## Execution metrics",
         "",
-        f"Tasks done: {done}/{total} ({_percent(done, total)}) `{bar(done, total)}`",
+        f"Tasks done: {done}/{total} ({percent(done, total)}) `{bar(done, total)}`",
         "",
         f"- Plans done: {plans_done}/{plans_live}"
         + (f", and {plans_retired} retired" if plans_retired else ""),
@@ -60,7 +60,7 @@ def render(state: Snapshot, logs_dir: str) -> str:
     ]
     if counters.executed:
         lines.append(
-            f"- Success rate: {_percent(counters.succeeded, counters.executed)}; retries: {counters.retries}"
+            f"- Success rate: {percent(counters.succeeded, counters.executed)}; retries: {counters.retries}"
         )
     if counters.timed:
         average = duration(counters.duration_ms / counters.timed)
@@ -88,11 +88,6 @@ def render(state: Snapshot, logs_dir: str) -> str:
     ]
     where = f"`plansync status` and `plansync log` show the rest, from {literal(logs_dir, 60)}/executions."
     return "\n".join([*lines, "", where, "", f"<!-- plansync:data {compact_json(data)} -->", ""])
-
-
-def _percent(part: int, whole: int) -> str:
-    """Rounded, but never to 100% while something is left."""
-    return f"{min(round(100 * part / whole), 100 - (part < whole)) if whole else 0}%"
 
 
 def parse(body: str) -> Snapshot | None:

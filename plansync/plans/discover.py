@@ -51,7 +51,7 @@ class Place(NamedTuple):
 def find(lister: Lister, config: Config, also: Iterable[str] = ()) -> list[str]:
     """Plan paths, in plan order. `also` adds plans that no pattern finds."""
     found: dict[str, None] = {}
-    for glob in _globs(config):
+    for glob in globs(config):
         found.update(dict.fromkeys(sorted(_walk(lister, "", _parts(glob)), key=natural)))
     found.update(dict.fromkeys(sorted(also)))
     return [path for path in found if path.lower().endswith(MARKDOWN) and not _is_excluded(path, config)]
@@ -67,7 +67,7 @@ def is_plan(path: str, config: Config) -> bool:
     return bool(find(lister, config))
 
 
-def _globs(config: Config) -> list[str]:
+def globs(config: Config) -> list[str]:
     live = DEFAULT_PLANS if config.plans is None else config.plans
     return [*live, *config.extra_plans, *(folder + plans for folder, plans, _, _ in _ARCHIVES)]
 
@@ -97,8 +97,8 @@ def _walk(lister: Lister, folder: str, parts: list[str]) -> Iterator[str]:
 
 
 def _is_excluded(path: str, config: Config) -> bool:
-    globs = ["/".join(_parts(glob)) for glob in config.exclude]
-    forms = [form for glob in globs for form in (glob, glob + "/*", glob.replace("**/", ""))]
+    excluded = ["/".join(_parts(glob)) for glob in config.exclude]
+    forms = [form for glob in excluded for form in (glob, glob + "/*", glob.replace("**/", ""))]
     return any(path.lower() == form or fnmatchcase(path.lower(), form) for form in forms)
 
 

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from plansync.errors import Note
@@ -43,7 +44,18 @@ def documents(chunks: Iterable[bytes]) -> Iterator[Document]:
     yield from framer.finish()
 
 
-def holds_result(text: str) -> bool:
+def single(chunks: Iterable[bytes]) -> Document:
+    """The one document of an input that may not be a stream."""
+    given = list(islice(documents(chunks), 100))
+    if len(given) == 1:
+        return given[0]
+    several = Note(
+        "several-results", "The input holds more than one document.", None, given[1].line, "Send only one."
+    )
+    return Document("---\n".join(document.text for document in given), problem=given[0].problem or several)
+
+
+def _holds_result(text: str) -> bool:
     """Whether a message has the two fields that every result has."""
     return bool(_STATUS().search(text) and _SUBJECT().search(text))
 
@@ -205,7 +217,7 @@ def _fenced_blocks(part: Document) -> Iterator[Document]:
 
 
 def _from_fences(blocks: list[Document], whole: str) -> Iterator[Document]:
-    blocks = [block for block in blocks if holds_result(block.text)] or blocks
+    blocks = [block for block in blocks if _holds_result(block.text)] or blocks
     inner = [part for part in re.split(r"(?m)^---[ \t]*+\n", blocks[0].text) if _STATUS().search(part)]
     if len(blocks) > 1 or len(inner) > 1:
         message = "The message holds more than one fenced result, so it is unclear which one counts."

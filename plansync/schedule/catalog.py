@@ -144,6 +144,13 @@ class Catalog:
             self.places = {place.path: place for place in discover.places([*self.plans])}
         return self.plans[path]
 
+    def holding(self, plans: Iterable[Plan]) -> "Catalog":
+        """This catalog with other versions of the plans, such as those that are staged."""
+        other = object.__new__(Catalog)
+        other.__dict__.update(self.__dict__, plans={plan.path: plan for plan in plans}, unreadable={})
+        other.places = {place.path: place for place in discover.places([*other.plans])}
+        return other
+
     def is_adopted(self, path: str) -> bool:
         return path not in self._discovered
 

@@ -11,26 +11,10 @@ from plansync.history.state_block import (
     literal,
 )
 from plansync.plans.model import Plan
-from plansync.schedule.board import Board
+from plansync.schedule.stages import Stages
 from plansync.schedule.views import Viewer
 from plansync.scrub import Scrubber
 from plansync.text import count, digest
-
-
-def stages(board: Board) -> dict[str, tuple[int, int]]:
-    """Done and total for each phase. Among several plans, a heading's phase carries its plan's id."""
-    plans = [plan for plan in board.live if plan.outline.tally]
-    found: dict[str, tuple[int, int]] = {}
-    for plan in plans:
-        plan_id = board.catalog.places[plan.path].id
-        for phase, done, total in board.tally(plan):
-            if not phase:
-                name = plan.path if len(plans) == 1 else plan_id
-            else:
-                name = phase if plan.outline.phase or len(plans) == 1 else f"{plan_id} / {phase}"
-            before = found.get(name, (0, 0))
-            found[name] = before[0] + done, before[1] + total
-    return found
 
 
 def snapshot(viewer: Viewer, scrubber: Scrubber) -> Snapshot:
@@ -52,7 +36,7 @@ def snapshot(viewer: Viewer, scrubber: Scrubber) -> Snapshot:
         ledger.fingerprint,
         (len(progress) - len(open_by_plan), len(progress), len(board.retired)),
         open_by_plan,
-        _shown_stages(stages(board), scrubber),
+        _shown_stages(Stages(board).progress(), scrubber),
         {
             -key: _trouble_line(viewer, board.catalog.plans[path], i, state)
             for key, path, i, state in troubles[:MAX_TROUBLES]

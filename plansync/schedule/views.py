@@ -90,21 +90,27 @@ def output_of(record: Record) -> str:
 class Viewer:
     def __init__(self, board: Board, scrubber: Scrubber, executions: str) -> None:
         self.board, self.schedule = board, Schedule(board)
-        self._scrubber, self._executions = scrubber, executions
+        self.scrubber, self._executions = scrubber, executions
 
     def ref(self, plan: Plan, index: int) -> str:
         return f"{self.board.catalog.places[plan.path].id}#{plan.tasks[index].tail}"
 
     def title(self, plan: Plan, index: int) -> str:
-        return self._scrubber.keys(plan.tasks[index].title)
+        return self.scrubber.keys(plan.tasks[index].title)
 
     def task(self, plan: Plan, index: int) -> TaskView:
         task, state = plan.tasks[index], self.schedule.state(plan, index)
-        phase = task.phase and self._scrubber.keys(task.phase)
+        phase = task.phase and self.scrubber.keys(task.phase)
         ref, title = self.ref(plan, index), self.title(plan, index)
         return TaskView(
             ref, task.id, title, plan.path, task.line + 1, task.kind, state == "done", state, phase
         )
+
+    def tasks(self, only: Plan | None, *, open_only: bool) -> list[TaskView]:
+        """Every task that a result can name, in the live plans or in `only`."""
+        plans = [only] if only else self.board.live
+        views = (self.task(plan, index) for plan in plans for index in range(len(plan.tasks)))
+        return [view for view in views if not (open_only and view.done)]
 
     def first_ready(self, only: Plan | None = None) -> TaskView | None:
         return next((self.task(*hit) for hit in self.schedule.offered(only)), None)
@@ -114,7 +120,7 @@ class Viewer:
         text = readable("\n".join(line.rstrip("\r\n") for line in plan.lines[task.line : task.end]).rstrip())
         attempt = self.board.standing(plan, index).attempts + 1
         return Assignment(
-            *self.task(plan, index), self._scrubber.keys(text), attempt, self.attempts(plan, index)
+            *self.task(plan, index), self.scrubber.keys(text), attempt, self.attempts(plan, index)
         )
 
     def attempts(self, plan: Plan, index: int) -> list[Attempt]:
@@ -142,7 +148,7 @@ class Viewer:
         hits, loose = match.find(query, groups, {path: place.id for path, place in catalog.places.items()})
         if len(hits) == 1:
             return *hits[0], loose
-        quoted = f'"{one_line(self._scrubber.text(name), 120)}"'
+        quoted = f'"{one_line(self.scrubber.text(name), 120)}"'
         if hits:
             candidates = [self.task(*hit) for hit in hits[:_CANDIDATES_SHOWN]]
             raise NoMatch(f"{len(hits)} tasks match {quoted}.", candidates, code="ambiguous")

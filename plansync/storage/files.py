@@ -71,7 +71,7 @@ def make_folder(folder: str) -> None:
     sync_folder(os.path.dirname(folder))
 
 
-def stage(staged: str, data: bytes, target: str, *, durable: bool = True) -> None:
+def stage(staged: str, data: bytes | Iterable[bytes], target: str, *, durable: bool = True) -> None:
     """Write `data` to a new file that can take `target`'s place, with its mode and owner."""
     try:
         like = os.stat(target)
@@ -82,9 +82,9 @@ def stage(staged: str, data: bytes, target: str, *, durable: bool = True) -> Non
     descriptor = os.open(staged, _CREATE, stat.S_IMODE(like.st_mode) if like else 0o666)
     try:
         try:
-            view = memoryview(data)
-            while view:
-                view = view[os.write(descriptor, view) :]
+            for view in map(memoryview, [data] if isinstance(data, bytes) else data):
+                while view:
+                    view = view[os.write(descriptor, view) :]
             if like:
                 _copy_ownership(like, staged)
             if durable:
@@ -148,6 +148,29 @@ def write(
         raise
 
 
+def write_new(stem: str, suffix: str, chunks: Iterable[bytes]) -> str:
+    """Write a file under a name that nothing else has, numbered if need be. Returns its path."""
+    make_folder(folder := os.path.dirname(stem))
+    staged, number = os.path.join(folder, f".plansync-{unique()}.tmp"), 1
+    try:
+        stage(staged, chunks, staged)
+        while True:
+            try:
+                create(path := stem + (f"-{number}" if number > 1 else "") + suffix, b"")
+            except FileExistsError:
+                number += 1
+            else:
+                install(staged, path)
+                return path
+    finally:
+        discard(staged)
+
+
+def write_output(path: str, data: bytes) -> None:
+    """Replace a file that the user named, which may lie outside any project."""
+    write(os.path.abspath(path), data, os.path.dirname(os.path.realpath(path)))
+
+
 def append(path: str, data: bytes) -> None:
     """Add to a log that may lose its tail in a power cut. One small write is never interleaved."""
     descriptor = os.open(path, _CREATE & ~os.O_EXCL | os.O_APPEND, 0o666)
@@ -160,6 +183,15 @@ def append(path: str, data: bytes) -> None:
 def create(path: str, data: bytes) -> None:
     """Create a file that must not exist yet, for lock files of the exclusive-create kind."""
     stage(path, data, path + ".absent", durable=False)
+
+
+def rename(source: str, target: str) -> None:
+    _replace(source, target)
+    sync_folder(os.path.dirname(target))
+
+
+def make_executable(path: str) -> None:
+    os.chmod(path, 0o755)
 
 
 def remove(folder: str, file_names: Iterable[str]) -> None:

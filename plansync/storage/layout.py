@@ -7,6 +7,7 @@ from plansync.config import Config
 from plansync.storage import files
 
 GSD_STATE = ".planning/STATE.md"
+LOCK, JOURNAL, QUEUE, FALLBACK = (f".plansync/{name}" for name in ("lock", "journal", "queue", "fallback"))
 
 
 class Layout:
@@ -34,7 +35,7 @@ class Layout:
 
     def fallback(self, path: str) -> str:
         """Where a file meant for the log folder waits while that folder cannot be written."""
-        return ".plansync/fallback" + path.removeprefix(self.logs)
+        return FALLBACK + path.removeprefix(self.logs)
 
     def prepare(self) -> None:
         """Create `.plansync`, hidden from git."""

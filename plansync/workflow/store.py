@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from plansync.errors import InvalidInput
+from plansync.errors import InvalidInput, UsageError
 from plansync.history import records
 from plansync.history.days import Days
 from plansync.history.records import Record
 from plansync.storage.layout import Layout
+from plansync.text import one_line
 from plansync.workflow.runs import Entry, Run, run_key
 
 
@@ -37,6 +38,13 @@ class RunStore:
             return Run(run_id, []).plus(entry for run in versions if run for entry in run.entries)
         days = [only_day] if only_day and not versions else self._days.all()
         return self.recount(days, f"run-{run_key(run_id)}-").get(run_id, Run(run_id, []))
+
+    def named(self, run_id: str) -> Run:
+        """A run that must exist."""
+        if not (run := self.load(run_id)).entries:
+            message = f'No run is called "{one_line(run_id, 80)}". `plansync run list` shows the runs.'
+            raise UsageError(message, code="no-run")
+        return run
 
     def all(self) -> list[Run]:
         folders = (self.folder, self._layout.fallback(self.folder))

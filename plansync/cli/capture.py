@@ -1,0 +1,71 @@
+"""Record the response of a workflow step or hook, and decide whether to go on.
+
+  echo '{status: success, message: Built}' |
+    plansync capture --run r1 --phase build --step compile
+
+The decision is continue, check_in or stop; [autonomy] in plansync.toml sets it."""
+
+from collections.abc import Iterator
+
+from plansync.cli.arguments import Arguments, Parser, chunks_of, project_of, whole_number
+from plansync.cli.output import Output
+from plansync.cli.receipts import acceptance, refusal
+from plansync.engine.receipts import CaptureReceipt
+
+_DECISION_CODES = {"check_in": 13, "stop": 14}
+_OPTIONS = (
+    "run",
+    "phase",
+    "step",
+    "hook",
+    "attempt",
+    "duration_ms",
+    "last",
+    "task",
+    "plan",
+    "workflow",
+    "work",
+    "target",
+)
+
+
+def arguments(parser: Parser) -> None:
+    parser.add_argument(
+        "--run", required=True, metavar="ID", help="any name; the first response starts the run"
+    )
+    parser.add_argument("--phase", required=True, help="any name")
+    parser.add_argument("--step", required=True, metavar="NAME", help="the step's or hook's name")
+    parser.add_argument("--hook", choices=("pre", "post"), help="this is a hook of the phase")
+    parser.add_argument(
+        "--attempt", type=whole_number, metavar="N", help="default: one more than the step's last"
+    )
+    parser.add_argument("--duration-ms", type=whole_number, metavar="N", help="how long the step took")
+    parser.flag("--last", "this is the phase's last step")
+    parser.add_argument("--task", help="also count the response as this task's result")
+    parser.plan_option("the plan of --task")
+    parser.add_argument("--workflow", metavar="ID", help="the workflow's name, for the report")
+    parser.add_argument("--work", metavar="ID", help="the work item, for the report")
+    parser.add_argument("--target", help="what is being worked on, for the report")
+    parser.flag("--exit-status", "exit with 13 for check_in, 14 for stop")
+
+
+def run(args: Arguments, out: Output) -> int:
+    receipt = project_of(args).capture(chunks_of("-"), **{name: getattr(args, name) for name in _OPTIONS})
+    if args.exit_status and not receipt.exit_code:
+        receipt = receipt._replace(exit_code=_DECISION_CODES.get(receipt.decision or "", 0))
+    if receipt.errors and not out.as_json:
+        out.complain(refusal(receipt))
+    else:
+        out.result(receipt, _describe(receipt))
+    return receipt.exit_code
+
+
+def _describe(receipt: CaptureReceipt) -> Iterator[str]:
+    if response := receipt.response:
+        yield f"{receipt.decision}: {response['step_id']} reported {response['status']} (attempt {response['attempt']})"
+    yield from (f"  {reason}" for reason in receipt.reasons)
+    yield f"  record: {receipt.record}" if receipt.record else f"Queued in {receipt.kept}."
+    shown = receipt.result.warnings if receipt.result else []
+    yield from (f"  warning: {note}" for note in receipt.warnings if note not in shown)
+    if receipt.result:
+        yield from acceptance(receipt.result)

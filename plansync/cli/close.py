@@ -1,0 +1,15 @@
+"""Retire a plan: its tasks are no longer offered or counted. The file is not edited.
+
+`plansync reopen --plan PLAN` undoes this."""
+
+from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.output import Output
+from plansync.cli.receipts import show_change
+
+
+def arguments(parser: Parser) -> None:
+    parser.add_argument("plan", metavar="PLAN", help="an id or a path")
+
+
+def run(args: Arguments, out: Output) -> int:
+    return show_change(out, project_of(args).close(args.plan))

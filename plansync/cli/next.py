@@ -1,0 +1,41 @@
+"""Show the next ready task, with its full text and earlier failures.
+
+Exit 3 if there is none. The reason is complete, waiting, stuck or empty."""
+
+from collections.abc import Iterator
+
+from plansync.cli.arguments import Arguments, Parser, project_of, seconds
+from plansync.cli.output import Output
+from plansync.errors import NoMatch
+from plansync.schedule.views import Assignment
+from plansync.text import indented
+
+
+def arguments(parser: Parser) -> None:
+    parser.plan_option()
+    parser.add_argument("--claim", metavar="EXECUTOR", help="reserve the task under this name")
+    parser.add_argument(
+        "--wait", type=seconds, default=0, metavar="SECONDS", help="keep asking while the reason is waiting"
+    )
+
+
+def run(args: Arguments, out: Output) -> int:
+    answer = project_of(args).next(args.plan, claim=args.claim, wait=args.wait)
+    out.result(
+        answer,
+        _describe(answer.task) if answer.task else f"No task is ready ({answer.reason}). {answer.message}",
+    )
+    out.warn(answer.warnings)
+    return 0 if answer.task else NoMatch.exit_code
+
+
+def _describe(task: Assignment) -> Iterator[str]:
+    yield f"{task.ref}  ({task.plan}:{task.line})"
+    if task.claimed_by:
+        yield f"Claimed by {task.claimed_by} until {task.claim_expires}."
+    yield f"\n{task.text}"
+    for failure in task.failures:
+        yield f"\nAttempt {failure.attempt} failed:"
+        yield from (
+            indented(text, 2) for text in (failure.error or "no reason given", failure.output) if text
+        )

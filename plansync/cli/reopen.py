@@ -1,0 +1,16 @@
+"""Untick a task, clear its block or escalation, and restart its attempts.
+
+With --plan and no task, bring back a plan that was closed."""
+
+from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.output import Output
+from plansync.cli.receipts import show_change
+
+
+def arguments(parser: Parser) -> None:
+    parser.add_argument("task", nargs="?", metavar="TASK", help="a ref, an id or a title")
+    parser.plan_option()
+
+
+def run(args: Arguments, out: Output) -> int:
+    return show_change(out, project_of(args).reopen(args.task, plan=args.plan))

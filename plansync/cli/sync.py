@@ -1,0 +1,19 @@
+"""Rebuild STATE.md, the summaries and the run files from the plans and records.
+
+After a merge, this also resolves conflicts that concern only ticks and derived
+files."""
+
+from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.output import Output
+from plansync.cli.receipts import show_change
+from plansync.cli.terminal import progress_bar
+
+
+def arguments(parser: Parser) -> None:
+    parser.flag("--restore", "also tick boxes that have lost a recorded tick")
+
+
+def run(args: Arguments, out: Output) -> int:
+    with progress_bar("Reading records") as progress:
+        change = project_of(args).sync(restore=args.restore, progress=progress)
+    return show_change(out, change)
