@@ -249,10 +249,10 @@ def _names_a_secret(key: str, value: Any) -> bool:
 def _scrub_assignments(text: str) -> str:
     parts, done = [], 0
     for found in _ASSIGNMENT().finditer(text):
-        if found.start() >= done and (secrecy := _secrecy(found["name"])):
-            if span := _secret_span(text, found, secrecy):
-                parts += [text[done : span[0]], REDACTED]
-                done = span[1]
+        secrecy = _secrecy(found["name"]) if found.start() >= done else None
+        if secrecy and (span := _secret_span(text, found, secrecy)):
+            parts += [text[done : span[0]], REDACTED]
+            done = span[1]
     return "".join(parts) + text[done:]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from plansync.checks import derived, logs, structure, ticks
+from plansync.checks import derived, logs, partial, structure, ticks
 from plansync.checks.findings import Finding
 from plansync.checks.scene import Scene
 from plansync.checks.versions import Versions
@@ -37,3 +37,4 @@ def _findings(scene: Scene) -> Iterator[Finding]:
     yield from structure.conflict_markers(state_file, versions.new(state_file), versions.old(state_file))
     yield from logs.findings(scene)
     yield from derived.findings(scene)
+    yield from partial.findings(scene)

@@ -7,7 +7,7 @@ from plansync.checks.findings import Finding, finding, quoted, unstaged
 from plansync.checks.scene import Scene
 from plansync.history.rows import Row
 from plansync.history.standing import Standing
-from plansync.plans.follow import follow
+from plansync.plans.follow import follow, is_done_in
 from plansync.plans.model import Plan, Task
 from plansync.schedule.lost import is_exact, lost_ticks
 from plansync.text import one_line
@@ -89,11 +89,6 @@ def _came_after_the_tick(scene: Scene, row: Row) -> bool:
     return any(warning.get("code") == "already-done" for warning in warnings)
 
 
-def _is_done_in(plan: Plan | None, task: Task) -> bool:
-    found = follow(plan, task.identity) if plan else None
-    return bool(plan and found and plan.tasks[found.position].done)
-
-
 def _lost(scene: Scene, plan: Plan, before: Plan | None) -> Iterator[Finding]:
     # The pre-commit framework hides unstaged ticks while it runs, but not ignored records.
     may_be_hidden = (
@@ -105,8 +100,8 @@ def _lost(scene: Scene, plan: Plan, before: Plan | None) -> Iterator[Finding]:
         task = plan.tasks[lost.position]
         if not scene.is_held(lost.success) or scene.is_being_written(plan, lost.position):
             continue
-        if _is_done_in(scene.on_disk.plans.get(plan.path), task) or (
-            may_be_hidden and not _is_done_in(before, task)
+        if is_done_in(scene.on_disk.plans.get(plan.path), task.identity) or (
+            may_be_hidden and not is_done_in(before, task.identity)
         ):
             yield unstaged(
                 plan.path, f"{_name(scene, task)} has a recorded success, but its tick is not staged."

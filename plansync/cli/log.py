@@ -65,7 +65,7 @@ def _rows(record: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     )
     metadata = result.get("metadata") or {}
     facts = [
-        (record.get("attempt") or 0) > 1 and f"attempt {record['attempt']}",
+        f"attempt {record['attempt']}" if (record.get("attempt") or 0) > 1 else None,
         metadata.get("executor_id"),
         metadata.get("duration_ms") and duration(metadata["duration_ms"]),
         record.get("verify") and "checked",

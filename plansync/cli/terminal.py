@@ -93,7 +93,7 @@ def _rich_table(
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on standard error that appears only on a terminal, and only once the work proves long."""
-    started, bars = time.monotonic(), []
+    started, bars = time.monotonic(), list[Any]()
     with ExitStack() as stack:
 
         def update(done: int, total: int) -> None:

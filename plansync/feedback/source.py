@@ -57,7 +57,7 @@ def _lines(source: BinaryIO, progress: Callable[[int, int], None] | None) -> Ite
         size = os.fstat(source.fileno()).st_size
     if size > MAX_BYTES:
         raise _too_large()
-    buffered: Any = source if hasattr(source, "peek") else io.BufferedReader(source)  # type: ignore[type-var]
+    buffered: Any = source if hasattr(source, "peek") else io.BufferedReader(source)
     encoding = Encoding.of(buffered.peek(4))
     buffered.read(len(encoding.mark))
     text, done = io.TextIOWrapper(buffered, encoding.codec, "replace"), 0

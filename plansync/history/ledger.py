@@ -164,7 +164,7 @@ class Ledger:
             self._fold_plan(path, own)
 
     def _fold_plan(self, path: str, rows: list[Row]) -> None:
-        code, by_key, titles = digest(path), defaultdict(list), defaultdict(dict[str, str])
+        code, by_key, titles = digest(path), defaultdict(list), defaultdict[str, dict[str, str]](dict)
         plan = _plan_history(self._table.get(f"plan {code}"), path)
         for row in rows:
             if row.task:

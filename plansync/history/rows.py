@@ -87,7 +87,7 @@ class Counters(NamedTuple):
                 duration_ms += row.duration_ms or 0
                 timed += row.duration_ms is not None
                 files += row.files
-        return Counters(*by_status.values(), retries, duration_ms, timed, files)
+        return Counters._make((*by_status.values(), retries, duration_ms, timed, files))
 
     def plus(self, other: Iterable[int]) -> "Counters":
         return Counters(*(own + more for own, more in zip(self, other, strict=True)))

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from plansync.errors import StorageError
@@ -21,8 +21,9 @@ class Hunk(NamedTuple):
     raw: list[str]
 
 
-def merge_lines(base: str, ours: str, theirs: str, marker_size: int = 7) -> tuple[str, bool]:
-    """The merged text, with markers where it conflicts, and whether it is clean."""
+def merge_lines(texts: Iterable[str], marker_size: int = 7) -> tuple[str, bool]:
+    """Merge base, ours and theirs: the text, with markers where it conflicts, and whether it is clean."""
+    base, ours, theirs = texts
     with tempfile.TemporaryDirectory() as folder:
         paths = [os.path.join(folder, name) for name in ("ours", "base", "theirs")]
         for path, text in zip(paths, (ours, base, theirs), strict=True):

@@ -39,7 +39,7 @@ def merge(layout: Layout, path: str, versions: list[bytes], marker_size: int) ->
     if path == layout.state_file:
         merged, is_clean = state.merge(base, ours, theirs, layout.logs, marker_size)
     elif path.startswith(layout.logs + "/"):
-        merged, is_clean = conflicts.merge_lines(base, ours, theirs, marker_size)
+        merged, is_clean = conflicts.merge_lines((base, ours, theirs), marker_size)
     else:
         merged, is_clean = plans.merge(base, ours, theirs, marker_size)
     return encoding.encode(merged), is_clean

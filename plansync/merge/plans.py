@@ -15,7 +15,7 @@ from plansync.text import split_lines
 
 def merge(base: str, ours: str, theirs: str, marker_size: int = 7) -> tuple[str, bool]:
     """The merged plan and whether it is clean. If not, it has ordinary markers and both sides' text."""
-    plain, is_clean = conflicts.merge_lines(base, ours, theirs, marker_size)
+    plain, is_clean = conflicts.merge_lines((base, ours, theirs), marker_size)
     lists = [MARKERS.read(text) for text in (base, ours, theirs)]
     if is_clean and len(MARKERS.spans(split_lines(plain))) < 2:
         return plain, True
@@ -37,7 +37,7 @@ def _merge_with_list(texts: tuple[str, str, str], lists: list[str], marker_size:
             text + gap(text)[: len(gap(text)) // 2] if not text.endswith(("\n", "\r")) else text
             for text in bare
         ]
-    merged, is_clean = conflicts.merge_lines(*bare, marker_size)
+    merged, is_clean = conflicts.merge_lines(bare, marker_size)
     if not is_clean and (apart := _merge_ticks_apart(*bare)) is not None:
         merged, is_clean = apart, True
     joined = "".join(join_entries(*map(split_lines, lists)))
@@ -71,7 +71,7 @@ def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[st
 def _merge_ticks_apart(*texts: str) -> str | None:
     """None if the words conflict, or if a tick that one side changed has no box left to go to."""
     base, ours, theirs = map(split_lines, texts)
-    text, is_clean = conflicts.merge_lines(*("".join(map(words_of, lines)) for lines in (base, ours, theirs)))
+    text, is_clean = conflicts.merge_lines("".join(map(words_of, lines)) for lines in (base, ours, theirs))
     if not is_clean:
         return None
     merged = split_lines(text)

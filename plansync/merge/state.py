@@ -9,12 +9,12 @@ def merge(base: str, ours: str, theirs: str, logs_dir: str, marker_size: int = 7
     texts = (base, ours, theirs)
     bodies = [MARKERS.read(text) for text in texts]
     if not any(bodies[1:]) or (bodies[0] and not all(bodies)):
-        return conflicts.merge_lines(*texts, marker_size)
+        return conflicts.merge_lines(texts, marker_size)
     bare = [
         MARKERS.write(text, "", despite_conflicts=True) if bodies[0] else MARKERS.remove(text)
         for text in texts
     ]
-    merged, is_clean = conflicts.merge_lines(*bare, marker_size)
+    merged, is_clean = conflicts.merge_lines(bare, marker_size)
     old, one, other = (state_block.parse(body or "") for body in bodies)
     body = bodies[1] or bodies[2] or ""  # Where the numbers cannot be read, the next write corrects them.
     if one and other:

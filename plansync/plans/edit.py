@@ -16,9 +16,13 @@ def tick(plan: Plan, index: int, date: str | None, only_steps: Collection[int] |
     task, steps = plan.tasks[index], plan.steps(index)
     if task.done and (task.box or steps):
         return plan
-    if task.kind in ("xml", "heading") and not steps and not plan.outline.list_is_current:
-        if not task.box or plan.outline.list_end is not None:
-            plan = _update_list(plan)
+    needs_a_box = task.kind in ("xml", "heading") and not steps
+    if (
+        needs_a_box
+        and not plan.outline.list_is_current
+        and (not task.box or plan.outline.list_end is not None)
+    ):
+        plan = _update_list(plan)
     return _mark(plan, [index, *(steps if only_steps is None else only_steps)], True, date)
 
 

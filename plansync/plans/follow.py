@@ -25,6 +25,11 @@ def follow(plan: Plan, identity: Identity) -> Followed | None:
     return Followed(similar[0], False) if len(similar) == 1 else None
 
 
+def is_done_in(plan: Plan | None, identity: Identity) -> bool:
+    found = follow(plan, identity) if plan else None
+    return bool(plan and found and plan.tasks[found.position].done)
+
+
 def _among_twins(plan: Plan, identity: Identity, twins: list[int]) -> Followed | None:
     position, _, total = identity.twin.partition("/")
     in_place = (

@@ -99,7 +99,7 @@ def suggest(query: Query, plans: Sequence[Plan], most: int = 5) -> list[Hit]:
     """The tasks that a name which matched nothing may have meant, best first."""
     wanted = _trigrams(plain_title(query.name.title[:300]))
     code = query.ref[3] if query.ref else None
-    scored = []
+    scored: list[tuple[float, int, Plan, int]] = []
     for plan in plans:
         for index, task in enumerate(plan.tasks):
             title = task.title[:300].casefold()

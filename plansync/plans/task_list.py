@@ -35,7 +35,9 @@ def pair(tasks: dict[int, Task], items: list[Item], *, follow_edits: bool) -> di
     if not tasks or not items:
         return {}
     names = [parse_name(item.text) for item in items]
-    labels = [((name.id or "").lower(), title_key(name.title or name.text)) for name in names]
+    labels: list[tuple[str, ...]] = [
+        ((name.id or "").lower(), title_key(name.title or name.text)) for name in names
+    ]
     paired: dict[int, int] = {}
     for part in (slice(0, 2), slice(1, 2), slice(0, 1)) if follow_edits else (slice(0, 2),):
         free: dict[tuple[str, ...], list[int]] = {}
@@ -43,7 +45,8 @@ def pair(tasks: dict[int, Task], items: list[Item], *, follow_edits: bool) -> di
             free.setdefault(labels[position][part], []).append(position)
         for index, task in tasks.items():
             own = parse_name(task.name)
-            waiting = None if index in paired else free.get(((own.id or "").lower(), task.key)[part])
+            wanted: tuple[str, ...] = ((own.id or "").lower(), task.key)
+            waiting = None if index in paired else free.get(wanted[part])
             if not waiting:
                 continue
             if part.stop == 2 or (

@@ -69,9 +69,9 @@ def _by_task(viewer: Viewer) -> Iterator[MetricsRow]:
                 title, retired = viewer.title(plan, index), board.is_retired(plan.path)
                 yield _row(viewer.ref(plan, index), progress, counts[plan, index], title, retired)
     for trail in orphans:
-        task = trail.identity
-        key = f"{trail.rows[-1].plan_id}#{slug(task.id or '') or 'task'}-{task.key}"
-        yield _row(key, (0, 0), trail.counts, task.title)
+        gone = trail.identity
+        key = f"{trail.rows[-1].plan_id}#{slug(gone.id or '') or 'task'}-{gone.key}"
+        yield _row(key, (0, 0), trail.counts, gone.title)
 
 
 def _plan_counts(board: Board, plan: Plan) -> Counters:

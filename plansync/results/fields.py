@@ -48,7 +48,7 @@ class Fields:
             if isinstance(value, str)
             else {dict: "a mapping", list: "a list"}.get(type(value))
         )
-        message = f"{{field}} must be {expected}, not {found or str(value).lower()}."
+        message = f"{{field}} must be {expected}, not {found}."
         self.error("wrong-type", path, message, f"Write it like {example}.")
 
     def mapping(
@@ -131,11 +131,11 @@ class Fields:
         return read
 
     def milliseconds(self, value: Any, path: Path) -> int | None:
-        if isinstance(value, str) and re.fullmatch(
+        is_number = isinstance(value, str) and re.fullmatch(
             r"\s*[0-9]{1,15}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?\s*", value
-        ):
-            if (number := round(float(value))) < MAX_NUMBER:
-                return number
+        )
+        if is_number and (number := round(float(value))) < MAX_NUMBER:
+            return number
         self._wrong_type(value, path, "a number of milliseconds", "28500")
         return None
 

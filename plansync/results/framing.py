@@ -196,7 +196,7 @@ def _fenced_blocks(part: Document) -> Iterator[Document]:
     """Fenced blocks that may be results. Blocks of code or output beside them are prose."""
     if "```" not in part.text and "~~~" not in part.text:
         return
-    opening, body, first = None, [], 0
+    opening, body, first = None, list[str](), 0
     for number, line in enumerate(split_lines(part.text), part.line):
         mark = _FENCE().match(line)
         if opening is None:

@@ -9,7 +9,7 @@ from plansync.text import COLOUR_CODES, pattern
 _ISSUE_LISTS = ("warnings", "errors", "messages", "suggested_fixes")
 _ITEM_KEYS = ("text", "severity", "category", "suggested_fix", "description", "command", "file", "message")
 _TEXT_LISTS = ("files_modified", "blocked_by", *_ISSUE_LISTS)
-_TEXT_FIELDS = {
+_TEXT_FIELDS: dict[tuple[str, ...], tuple[str, ...]] = {
     (): ("task_name", "task", "evidence", "error", "message", "warning_analysis", "error_analysis"),
     ("verification",): ("command", "output_summary"),
     **{(name,): ("text", "message", "suggested_fix", "description", "command") for name in _ISSUE_LISTS},

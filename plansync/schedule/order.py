@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from plansync.errors import Note
-from plansync.plans.model import FOR_PERSON, PARALLEL, Plan
+from plansync.plans.model import FOR_PERSON, PARALLEL, Plan, Task
 from plansync.schedule.board import Board
 
 
@@ -163,6 +163,10 @@ def needs(plan: Plan, index: int) -> list[int]:
     """The tasks named in a task's `(depends on …)`."""
     named = (i for name in plan.tasks[index].depends for i in plan.by_id.get(name.lower(), ()))
     return [i for i in named if i != index and not plan.tasks[i].label]
+
+
+def _run_together(first: Task, second: Task) -> bool:
+    return PARALLEL in first.flags and PARALLEL in second.flags and first.phase == second.phase
 
 
 def _children_first(plan: Plan) -> list[int]:

@@ -82,7 +82,8 @@ def stage(staged: str, data: bytes | Iterable[bytes], target: str, *, durable: b
     descriptor = os.open(staged, _CREATE, stat.S_IMODE(like.st_mode) if like else 0o666)
     try:
         try:
-            for view in map(memoryview, [data] if isinstance(data, bytes) else data):
+            for chunk in [data] if isinstance(data, bytes) else data:
+                view = memoryview(chunk)
                 while view:
                     view = view[os.write(descriptor, view) :]
             if like:
