@@ -7,18 +7,24 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from plansync.checks.findings import Finding
-    from plansync.engine.receipts import CaptureReceipt, Change, Receipt
+    from plansync.engine.receipts import Archived, CaptureReceipt, Change, Receipt
     from plansync.errors import Busy, InvalidInput, NoMatch, Note, PlansyncError, StorageError, UsageError
+    from plansync.feedback.write import FeedbackReport
+    from plansync.install.init import Setup
     from plansync.project import Project
     from plansync.report.metrics import MetricsRow
+    from plansync.report.runs import RunReport, RunSummary
     from plansync.report.status import Status
-    from plansync.schedule.views import Next, TaskView
+    from plansync.schedule.views import Assignment, Next, TaskView
     from plansync.text import to_json
 
 __all__ = [
+    "Archived",
+    "Assignment",
     "Busy",
     "CaptureReceipt",
     "Change",
+    "FeedbackReport",
     "Finding",
     "InvalidInput",
     "MetricsRow",
@@ -28,6 +34,9 @@ __all__ = [
     "PlansyncError",
     "Project",
     "Receipt",
+    "RunReport",
+    "RunSummary",
+    "Setup",
     "Status",
     "StorageError",
     "TaskView",
@@ -43,7 +52,10 @@ _HOMES = (
     "engine.receipts",
     "report.metrics",
     "report.status",
+    "report.runs",
     "checks.findings",
+    "install.init",
+    "feedback.write",
 )
 
 

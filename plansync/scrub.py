@@ -63,14 +63,16 @@ _IN_CONTEXT = (
     (
         ("--pass", "token ", "secret ", "key "),
         pattern(
-            r"(--(?:[a-z]{1,20}-)?(?:password|token|secret|api-key) ++)(?=[^\s\d]{0,200}+\d)(?![-$<\[])[^\s\"'`]{6,}+"
+            r"(--(?:[a-z]{1,20}-)?(?:password|token|secret|api-key) ++)"
+            r"(?=[^\s\d]{0,200}+\d)(?![-$<\[])[^\s\"'`]{6,}+"
         ),
     ),
 )
 
 _SECRET_WORDS = ("key", "secret", "passw", "pwd", "pass", "token", "credential", "authorization")
 _ASSIGNMENT = pattern(
-    r"(?<![\w-])(?P<name>[\w-]{3,80}+)(?:\\?[\"'`]|\*\*|\]){0,2}(?P<sign>[ \t]*+(?:=>|:=|=(?!=)|:(?!:))(?:\*\*)?[ \t]*+)",
+    r"(?<![\w-])(?P<name>[\w-]{3,80}+)(?:\\?[\"'`]|\*\*|\]){0,2}"
+    r"(?P<sign>[ \t]*+(?:=>|:=|=(?!=)|:(?!:))(?:\*\*)?[ \t]*+)",
     re.A,
 )
 _VALUE = pattern(
@@ -81,74 +83,22 @@ _PLACEHOLDER = pattern(
     r"\\?\[REDACTED.*|\\?\[[REDACT]*….*|\$\{.*|\$\(.*|\$[A-Z_]+|<[^>]*>?|\{\{.*|[\W_]*"
     r"|(?i:null|none|nil|true|false|undefined|str|string|int|bool|boolean|bytes|bearer|basic)[)}\].]*"
 )
-_ORDINARY_KEYS = frozenset(
-    [
-        "primary",
-        "foreign",
-        "sort",
-        "cache",
-        "partition",
-        "public",
-        "pub",
-        "unique",
-        "index",
-        "hash",
-        "map",
-        "dict",
-        "object",
-        "row",
-        "column",
-        "group",
-        "idempotency",
-        "lookup",
-        "translation",
-        "hot",
-        "short",
-        "composite",
-        "duplicate",
-        "missing",
-        "unknown",
-        "query",
-        "s3",
-        "storage",
-        "mon",
-        "tur",
-        "don",
-        "hoc",
-    ]
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# What may stand before "key" in a name that holds no secret.
+_ORDINARY_KEYS = _words(
+    "primary foreign sort cache partition public pub unique index hash map dict object row column group "
+    "idempotency lookup translation hot short composite duplicate missing unknown query s3 storage mon "
+    "tur don hoc"
 )
-_ABOUT_A_SECRET = frozenset(
-    [
-        "file",
-        "path",
-        "dir",
-        "name",
-        "id",
-        "length",
-        "len",
-        "min",
-        "max",
-        "count",
-        "field",
-        "label",
-        "hint",
-        "policy",
-        "url",
-        "type",
-        "expiry",
-        "ttl",
-        "reset",
-        "required",
-        "changed",
-        "validation",
-        "test",
-        "tests",
-        "input",
-        "form",
-        "strength",
-        "ref",
-        "arn",
-    ]
+# Last words of names such as `password_file`, which describe a secret without holding it.
+_ABOUT_A_SECRET = _words(
+    "file path dir name id length len min max count field label hint policy url type expiry ttl reset "
+    "required changed validation test tests input form strength ref arn"
 )
 
 

@@ -39,8 +39,8 @@ def answer(
     except PlansyncError as error:
         return {"systemMessage": f"plansync: {error}"[:_LONGEST_REPLY]}
     if receipt.route == "fix_result" and not event.get("stop_hook_active"):
-        reason = f"plansync refused your result. End your next message with the corrected one.\n{_problems(receipt)}"
-        return {"decision": "block", "reason": reason[:_LONGEST_REPLY]}
+        request = "plansync refused your result. End your next message with the corrected one."
+        return {"decision": "block", "reason": f"{request}\n{_problems(receipt)}"[:_LONGEST_REPLY]}
     return {"systemMessage": f"plansync: {_news(receipt)}"[:_LONGEST_REPLY]}
 
 

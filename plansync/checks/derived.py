@@ -21,7 +21,8 @@ def findings(scene: Scene) -> Iterator[Finding]:
         message = (
             f"git ignores {layout.executions}/, so records are not shared and branches cannot merge them."
         )
-        fix = f"add the line !/{layout.logs}/ to .gitignore; git check-ignore -v {quoted(layout.executions)}/x shows the rule"
+        why = f"git check-ignore -v {quoted(layout.executions)}/x shows the rule"
+        fix = f"add the line !/{layout.logs}/ to .gitignore; {why}"
         yield finding("logs-ignored", ".gitignore", 1, message, fix)
 
 

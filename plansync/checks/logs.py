@@ -110,7 +110,7 @@ def _edited(
 
 
 def _says_the_same(old: bytes, new: bytes | None) -> bool:
-    """A formatter may change white space and quotes. A record that was unreadable may be mended or removed."""
+    """A formatter may change white space and quotes. An unreadable record may be mended or removed."""
     if new is not None and old.removeprefix(b"---").split() == new.removeprefix(b"---").split():
         return True
     try:

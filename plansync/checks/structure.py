@@ -64,7 +64,8 @@ def bad_dates(scene: Scene, plan: Plan, before: Plan | None) -> Iterator[Finding
             # Whatever style a plan had before it came into git is its owner's business.
             problem = "is not a date of the form YYYY-MM-DD" if before or _ISO_DAY.match(text) else None
         if problem:
-            fix = f"correct it by hand, or plansync reopen {quoted(scene.viewer.ref(plan, index))} and apply the result again"
+            ref = quoted(scene.viewer.ref(plan, index))
+            fix = f"correct it by hand, or plansync reopen {ref} and apply the result again"
             yield finding("bad-date", plan.path, line + 1, f"The completion date {text} {problem}.", fix)
 
 

@@ -67,7 +67,8 @@ def _judge_tick(scene: Scene, plan: Plan, index: int, *, is_new_plan: bool) -> I
             )
     elif against and not (is_new_plan and _came_after_the_tick(scene, against[0])):
         if any(map(scene.is_held, against)):
-            message = f"{name} is ticked, but its latest result is {against[-1].status}: {against[-1].reason or 'no reason given'}"
+            latest = f"{against[-1].status}: {against[-1].reason or 'no reason given'}"
+            message = f"{name} is ticked, but its latest result is {latest}"
             yield finding(
                 "tick-contradicts-record",
                 plan.path,
@@ -108,7 +109,8 @@ def _lost(scene: Scene, plan: Plan, before: Plan | None) -> Iterator[Finding]:
             )
             continue
         message = f"{_name(scene, task)} succeeded on {lost.success.at[:10]}, but its box is open."
-        fix = f"plansync sync --restore; or, if it is not done, plansync reopen {quoted(scene.viewer.ref(plan, lost.position))}"
+        ref = quoted(scene.viewer.ref(plan, lost.position))
+        fix = f"plansync sync --restore; or, if it is not done, plansync reopen {ref}"
         yield finding("lost-tick", plan.path, _line(task), message, fix)
 
 

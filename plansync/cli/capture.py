@@ -62,7 +62,8 @@ def run(args: Arguments, out: Output) -> int:
 
 def _describe(receipt: CaptureReceipt) -> Iterator[str]:
     if response := receipt.response:
-        yield f"{receipt.decision}: {response['step_id']} reported {response['status']} (attempt {response['attempt']})"
+        reported = f"{response['step_id']} reported {response['status']}"
+        yield f"{receipt.decision}: {reported} (attempt {response['attempt']})"
     yield from (f"  {reason}" for reason in receipt.reasons)
     yield f"  record: {receipt.record}" if receipt.record else f"Queued in {receipt.kept}."
     shown = receipt.result.warnings if receipt.result else []

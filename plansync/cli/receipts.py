@@ -34,7 +34,8 @@ def acceptance(receipt: Receipt) -> Iterator[str]:
     if receipt.route == "retry":
         yield f"  retry: attempt {receipt.attempt} failed; try the task again"
     elif receipt.route == "escalate" and task:
-        yield f"  escalate: attempt {receipt.attempt} failed; it waits for a person and `plansync reopen '{task.ref}'`"
+        command = f"plansync reopen '{task.ref}'"
+        yield f"  escalate: attempt {receipt.attempt} failed; it waits for a person and `{command}`"
     elif receipt.route == "reorder":
         yield "  reorder: leave this task and take another"
     if receipt.next and receipt.route != "retry":

@@ -50,7 +50,8 @@ def _phase(name: str, phase: dict[str, Any], width: int) -> str:
         return f"{name:<{width}}  {phase['status']}"
     issues = f"{count(phase['warnings'], 'warning')}, {count(phase['errors'], 'error')}"
     time = f", {duration(phase['duration_ms'])}" if phase["duration_ms"] else ""
-    return f"{name:<{width}}  {phase['status']:<7}  {phase['steps_succeeded']}/{phase['steps_total']} steps, {issues}{time}"
+    steps = f"{phase['steps_succeeded']}/{phase['steps_total']} steps"
+    return f"{name:<{width}}  {phase['status']:<7}  {steps}, {issues}{time}"
 
 
 def _step(step: dict[str, Any]) -> str:

@@ -46,13 +46,15 @@ def run(args: Arguments, out: Output) -> int:
 def _totals(status: Status) -> Iterator[str]:
     retired = f", {status.plans_retired} retired" if status.plans_retired else ""
     share = percent(status.tasks_done, status.tasks_total)
-    yield f"Tasks: {status.tasks_done}/{status.tasks_total} done ({share}). Plans: {status.plans_done}/{status.plans_total} done{retired}."
+    plans = f"Plans: {status.plans_done}/{status.plans_total} done{retired}."
+    yield f"Tasks: {status.tasks_done}/{status.tasks_total} done ({share}). {plans}"
     if status.tasks_executed:
-        outcomes = f"{status.tasks_succeeded} succeeded, {status.tasks_failed} failed, {status.tasks_blocked} blocked"
-        yield f"Results: {outcomes}. Retries: {status.total_retries}."
+        outcomes = f"{status.tasks_succeeded} succeeded, {status.tasks_failed} failed"
+        yield f"Results: {outcomes}, {status.tasks_blocked} blocked. Retries: {status.total_retries}."
     if status.average_duration_ms is not None:
         trend = f" Trend: {status.trend}." if status.trend else ""
-        yield f"Time: {duration(status.total_duration_ms)} in total, {duration(status.average_duration_ms)} on average.{trend}"
+        total, average = duration(status.total_duration_ms), duration(status.average_duration_ms)
+        yield f"Time: {total} in total, {average} on average.{trend}"
 
 
 def _attention_rows(item: Attention) -> Iterator[tuple[str, str]]:

@@ -82,7 +82,7 @@ def _unfinished(error: OSError) -> Unfinished:
 
 
 def finish(layout: Layout) -> None:
-    """Forget the transaction. The note goes first: without its staged plan it would claim the edit was made."""
+    """Forget the transaction. The note goes first: alone, it would claim that the edit was made."""
     for name in (_INTENT, _STAGED):
         if os.path.exists(layout.absolute(f"{JOURNAL}/{name}")):
             files.remove(layout.absolute(JOURNAL), [name])

@@ -119,7 +119,8 @@ def _body(response: Response, run: Run) -> Record:
 
 
 def _file(entry: Record, what: str) -> str:
-    return f"{entry['logged_at'][:10]}/run-{run_key(entry['run_id'])}-{what}-{entry['id'][:8]}{records.RUN_SUFFIX}"
+    name = f"run-{run_key(entry['run_id'])}-{what}-{entry['id'][:8]}{records.RUN_SUFFIX}"
+    return f"{entry['logged_at'][:10]}/{name}"
 
 
 def _documents(space: Workspace, run: Run, entry: Record, file: str) -> dict[str, bytes]:

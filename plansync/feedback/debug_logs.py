@@ -10,7 +10,8 @@ from plansync.scrub import Scrubber
 _TOPICS = {
     "api_call": r"\b(?:(?-i:GET|POST|PUT|PATCH|DELETE) +(?:/|http)|api[ _-]?(?:call|request|response)|https?://api\.).*",
     "error": r"(?:error|exception|\bfailed|\bfailure|\bfatal)\b.*",
-    "timing": r"(?<![\w.])\d++(?:\.\d++)? ?(?:ms|s|seconds?)\b|\b(?:duration|elapsed|latency)\w*+[\"']?[:= ]++[\d.]++ ?\w*",
+    "timing": r"(?<![\w.])\d++(?:\.\d++)? ?(?:ms|s|seconds?)\b"
+    r"|\b(?:duration|elapsed|latency)\w*+[\"']?[:= ]++[\d.]++ ?\w*",
     "model": r"\bmodel\b.*",
     "token_usage": r"\b\d++ tokens\b.*|\b\w*tokens?\b[\"']?(?:[ _]usage|[:= ]++\d).*",
 }

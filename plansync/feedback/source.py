@@ -96,9 +96,8 @@ def _read_transcript(lines: Iterator[str], read_record: Callable[[dict[str, Any]
             try:
                 read_record(_DECODER.decode(line))
             except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
-                skipped.append(
-                    number
-                )  # These formats change without notice; one odd line must not cost the rest.
+                # These formats change without notice; one odd line must not cost the rest.
+                skipped.append(number)
     notes = (
         [Note("cut-off", "The last line is cut off, and was left out.", line=skipped.pop())]
         if skipped[-1:] == [last]
@@ -108,7 +107,7 @@ def _read_transcript(lines: Iterator[str], read_record: Callable[[dict[str, Any]
         notes.append(
             Note(
                 "unreadable-lines",
-                f"{count(len(skipped), 'line')} could not be read, and left out.",
+                f"Left out {count(len(skipped), 'line')} that could not be read.",
                 line=skipped[0],
             )
         )

@@ -21,7 +21,8 @@ def tokens(exchange: Exchange) -> tuple[float, float]:
 def _duration_seconds(session: Session) -> float | None:
     elapsed = elapsed_ms(session.metadata["start_time"], session.metadata["end_time"])
     if elapsed is None:
-        times = [item.timestamp for exchange in session.exchanges for item in (exchange, *exchange.calls)]  # type: ignore[attr-defined]
+        times = [exchange.timestamp for exchange in session.exchanges]
+        times += [call.timestamp for exchange in session.exchanges for call in exchange.calls]
         known = sorted(filter(None, map(moment, times)))
         return (known[-1] - known[0]).total_seconds() if len(known) > 1 else None
     return elapsed / 1000

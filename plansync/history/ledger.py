@@ -109,7 +109,7 @@ class Ledger:
         known, now = self._head["days"].get(day), time.time_ns()
         if not known or known["stamp"] != digest(str(stamp := self._stamp(day))):
             return False
-        # A folder's time cannot show a change within the same clock tick, so a young stamp comes with a listing.
+        # A folder's time hides a change within the same clock tick, so a young stamp has a listing too.
         if known["listing"]:
             if known["listing"] != _listing(self.days.live_names(day)):
                 return False
@@ -236,7 +236,7 @@ class Ledger:
         self._layout.write(self._layout.summary(day), summary.render(day, self.rows(day)))
         known, stamp = self._head["days"][day], self._stamp(day)
         known["summarised"], self._unsaved = True, True
-        # Only a stamp with a listing is safe to renew: the listing still shows any record that came meanwhile.
+        # Only a stamp with a listing is safe to renew: that still shows any record that came meanwhile.
         if known["listing"]:
             known["stamp"] = digest(str(stamp))
 

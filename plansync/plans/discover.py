@@ -124,7 +124,7 @@ def summary_name(path: str) -> str | None:
 
 
 def places(paths: list[str]) -> list[Place]:
-    """Give each plan an id. Where ids collide, a live plan wins over a retired one, and the root's over others."""
+    """Give each plan an id. In a collision, live plans win over retired ones, and the root's over others."""
     ranks = [(_short_id(path), origin(path) is not None, "/" in path) for path in paths]
     counts, best = Counter(ranks), {rank[0]: rank for rank in sorted(ranks, reverse=True)}
     keeps = [counts[rank] == 1 and best[rank[0]] == rank for rank in ranks]

@@ -31,7 +31,7 @@ def untick(plan: Plan, index: int) -> Plan:
 
 
 def _mark(plan: Plan, indexes: list[int], ticked: bool, date: str | None) -> Plan:
-    """Changing a mark and a line's end cannot change block structure, so the plan need not be parsed again."""
+    """A mark and a line's end cannot change block structure, so the plan need not be parsed again."""
     lines, tasks = list(plan.lines), list(plan.tasks)
     for index in indexes:
         box = tasks[index].box
@@ -124,7 +124,7 @@ def _encode(plan: Plan, lines: list[str]) -> bytes:
 
 def _unsafe(plan: Plan, task: Task) -> InvalidInput:
     return InvalidInput(
-        f"{plan.path}:{task.line + 1}: the edited plan would not read back as intended, so it was left alone. "
-        "Look for an unclosed fence, comment or tag there.",
+        f"{plan.path}:{task.line + 1}: the edited plan would not read back as intended, "
+        "so it was left alone. Look for an unclosed fence, comment or tag there.",
         code="unsafe-edit",
     )

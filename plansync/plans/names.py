@@ -10,7 +10,8 @@ from typing import NamedTuple
 from plansync.text import digest, pattern, readable
 
 BOX = pattern(
-    r"\[(?P<mark>[^\S\r\n]{0,3}|[-~/!]| ?[xX] ?)\](?P<optional>\\?\*(?=\s))?(?:(?=\s)|(?<=[ xX]\])(?=[^(\[:]))"
+    r"\[(?P<mark>[^\S\r\n]{0,3}|[-~/!]| ?[xX] ?)\](?P<optional>\\?\*(?=\s))?"
+    r"(?:(?=\s)|(?<=[ xX]\])(?=[^(\[:]))"
 )
 
 _DATE = r"(?:\d[\d\-/.:+TZ ]{3,32}+|(?:\d{1,2} )?[A-Z][a-z]{2,8}\.? [\d, ]{1,10}+|today|yesterday|YYYY-MM-DD)"
@@ -33,8 +34,10 @@ _ID = pattern(
 _HASH = r"(?=[a-f]*\d)[0-9a-f]{7,40}"
 _DAY = r"\d{4}-\d\d-\d\d"
 _NOTE = pattern(
-    rf"(?:[(\[](?:(?:commits?|checkpoint|sha|done|completed):? ?)?(?:(?:{_HASH}|{_DAY})[, ]{{0,2}}){{1,5}}[)\]]"
-    rf"|(?:[-—–] )?(?:\bcommit:? )?(?<=[ :])(?=\d*[a-f]){_HASH}|(?:[-—–] )?(?:\bdone:?|\bcompleted:?|✅) {_DAY})$"
+    rf"(?:[(\[](?:(?:commits?|checkpoint|sha|done|completed):? ?)?"
+    rf"(?:(?:{_HASH}|{_DAY})[, ]{{0,2}}){{1,5}}[)\]]"
+    rf"|(?:[-—–] )?(?:\bcommit:? )?(?<=[ :])(?=\d*[a-f]){_HASH}"
+    rf"|(?:[-—–] )?(?:\bdone:?|\bcompleted:?|✅) {_DAY})$"
 )
 _BARE_HASH = pattern(rf" `?({_HASH})`?$")
 _EMPHASIS = pattern(r"(?<![^\W_])_++|(?<!_)_++(?![^\W_])")

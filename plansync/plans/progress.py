@@ -7,9 +7,8 @@ from plansync.plans.model import ASIDE, OPTIONAL, Task
 
 def settle(tasks: list[Task]) -> list[Task]:
     """Work out `done` and `counted` from the boxes. Parents come before their children."""
-    excused: set[int | None] = (
-        set()
-    )  # Ticked or optional boxes and all below them: their open boxes can wait.
+    # Ticked or optional boxes and all below them: their open boxes can wait.
+    excused: set[int | None] = set()
     owner: dict[int | None, int | None] = {}
     has_ticks: set[int | None] = set()
     has_open: set[int | None] = set()

@@ -43,11 +43,10 @@ class Fields:
             notes.append(Note(code, message.replace("{field}", field, 1), field, self.line(path), fix))
 
     def _wrong_type(self, value: Any, path: Path, expected: str, example: str) -> None:
-        found = (
-            self.quote(value)
-            if isinstance(value, str)
-            else {dict: "a mapping", list: "a list"}.get(type(value))
-        )
+        if isinstance(value, dict | list):
+            found = "a mapping" if isinstance(value, dict) else "a list"
+        else:
+            found = self.quote(value) if isinstance(value, str) else str(value).lower()
         message = f"{{field}} must be {expected}, not {found}."
         self.error("wrong-type", path, message, f"Write it like {example}.")
 

@@ -18,7 +18,8 @@ SEVERITY = {
         "memory, leak, cpu, missing, incomplete",
     ),
     "low": (
-        "style|format|lint > issue|warning|error, minor, trivial, cosmetic, optional, optionally, line too long",
+        "style|format|lint > issue|warning|error, minor, trivial, cosmetic, optional, optionally, "
+        "line too long",
         "style, format, formatting, lint, suggestion, info, note, hint, convention, best practice",
     ),
 }
@@ -41,7 +42,8 @@ CATEGORY = {
     ),
     "validation": (
         "valid, invalid, validation, schema > error|mismatch, required|missing > field|property|parameter",
-        "validate, schema, type, typing, required, missing, undefined, format, pattern, regex, constraint, rule",
+        "validate, schema, type, typing, required, missing, undefined, format, pattern, regex, "
+        "constraint, rule",
     ),
     "compatibility": (
         "compatible, incompatible, breaking > change|update, version, upgrade, migration",

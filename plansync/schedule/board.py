@@ -130,7 +130,7 @@ class Board:
         return "failing" if standing.failures else None
 
     def is_lifted(self, block: Row) -> bool:
-        """Whether every task that a block waits for is done, or gone. One that names none waits for `reopen`."""
+        """Whether all that a block waits for is done, or gone. One that names nothing waits for `reopen`."""
         found = (self.locate(path, identity) for path, identity in block.waits_for)
         return bool(block.waits_for) and all(hit is None or self.is_done(*hit) for hit in found)
 

@@ -135,8 +135,8 @@ class Catalog:
             or owned
             or path == self._layout.state_file
         ):
-            message = f"{one_line(name, 80)} cannot be a plan: it must be a markdown file of your own inside the project."
-            raise UsageError(message, code="no-plan", field="plan")
+            rule = "it must be a markdown file of your own inside the project"
+            raise UsageError(f"{one_line(name, 80)} cannot be a plan: {rule}.", code="no-plan", field="plan")
         if path not in self.plans:
             self._load(path)
             if path not in self.plans:

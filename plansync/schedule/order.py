@@ -64,10 +64,7 @@ class Schedule:
         group, before, open_group, open_phase = 0, None, None, None
         for index in _children_first(plan):
             task = tasks[index]
-            side_by_side = (
-                before and PARALLEL in task.flags and PARALLEL in before.flags and task.phase == before.phase
-            )
-            group, before = group + (not side_by_side), task
+            group, before = group + (not _run_together(before, task)), task
             if index not in open_tasks:
                 continue
             in_sequence = uses_groups or task.kind != "box"
@@ -87,7 +84,7 @@ class Schedule:
         return slots
 
     def _slot(self, plan: Plan, index: int, has_history: bool, is_free: bool, waits_its_turn: bool) -> Slot:
-        """A task that waits for a stated dependency holds up nothing: what it waits for does, unless that is stuck."""
+        """A task that waits for a stated dependency holds up nothing: that does, unless it is stuck."""
         trouble = self.board.trouble(plan, index) if has_history else None
         if has_history and self.board.finished_elsewhere(plan, index):
             return Slot("waiting", False, True)
@@ -165,8 +162,8 @@ def needs(plan: Plan, index: int) -> list[int]:
     return [i for i in named if i != index and not plan.tasks[i].label]
 
 
-def _run_together(first: Task, second: Task) -> bool:
-    return PARALLEL in first.flags and PARALLEL in second.flags and first.phase == second.phase
+def _run_together(before: Task | None, task: Task) -> bool:
+    return bool(before and PARALLEL in before.flags and PARALLEL in task.flags and before.phase == task.phase)
 
 
 def _children_first(plan: Plan) -> list[int]:

@@ -10,7 +10,7 @@ class Stages:
         self._plans = [plan for plan in board.live if plan.outline.tally]
 
     def name(self, plan: Plan, phase: str | None) -> str:
-        """Among several plans, a heading's phase carries its plan's id. Tasks in no phase go by their plan."""
+        """Among several plans, a heading's phase has its plan's id. Tasks in no phase go by their plan."""
         is_alone, plan_id = self._plans == [plan], self._board.catalog.places[plan.path].id
         if not phase:
             return plan.path if is_alone else plan_id

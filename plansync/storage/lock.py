@@ -50,7 +50,7 @@ def _wait(attempt: Callable[[], None], refusal: type[Exception], timeout: float,
 
 @contextmanager
 def exclusive(path: str, timeout: float) -> Iterator[float]:
-    """Hold the lock on `path`, against threads too. The file is never deleted: that would give two holders."""
+    """Hold the lock on `path`, against threads too. Deleting the file would give two holders."""
     locker = _portalocker()
     flags = locker.LockFlags.EXCLUSIVE | locker.LockFlags.NON_BLOCKING
     with open(path, "ab") as file:

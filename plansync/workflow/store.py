@@ -74,5 +74,6 @@ class RunStore:
         try:
             return records.decode(self._days.document(entry.file, entry.id) or b"")
         except InvalidInput:
-            message = f"{self._layout.executions}/{entry.file} is missing or unreadable. Restore it, or run `plansync sync`."
+            path = f"{self._layout.executions}/{entry.file}"
+            message = f"{path} is missing or unreadable. Restore it, or run `plansync sync`."
             raise InvalidInput(message, code="bad-record") from None

@@ -1,4 +1,4 @@
-"""Codex CLI rollouts, with or without the envelope. Events repeat the items' text, so text comes from items."""
+"""Codex CLI rollouts, with or without the envelope. Text comes from items; events only repeat it."""
 
 import json
 import re

@@ -96,7 +96,8 @@ def read(data: Any, session: Session) -> None:
     reader = _Reader(session)
     if not isinstance(data, dict) or not data.get("exchanges"):
         raise InvalidInput(
-            "The input has no exchanges, and a summary is not enough for a report. Send a Claude Code, Codex or "
+            "The input has no exchanges, and a summary is not enough for a report. "
+            "Send a Claude Code, Codex or "
             "Copilot CLI transcript, or data as `plansync schema session` describes it.",
             code="incomplete",
         )
@@ -112,5 +113,6 @@ def read(data: Any, session: Session) -> None:
     session.extra = reader.rest(data) or {}
     if problems := reader.problems:
         more = f"; and {len(problems) - _MOST_REPORTED} more" if len(problems) > _MOST_REPORTED else ""
-        message = f"The session data is incomplete: {'; '.join(problems[:_MOST_REPORTED])}{more}. See `plansync schema session`."
+        listed = "; ".join(problems[:_MOST_REPORTED])
+        message = f"The session data is incomplete: {listed}{more}. See `plansync schema session`."
         raise InvalidInput(message, code="incomplete")
