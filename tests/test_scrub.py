@@ -1,0 +1,99 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plansync.scrub import REDACTED, Scrubber
+from tests.support import GITHUB_KEY
+
+SECRET = "q7Zx9Lm2Pw4Rt6Yv8Bn1Kd3F"
+KEY_BLOCK = "-----{} RSA PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *(
+            "API_KEY={}",
+            "export DB_PASSWORD='{}'",
+            'client_secret: "{}"',
+            '{{"accessToken": "{}"}}',
+            "token: {}",
+        ),
+        *(
+            "Authorization: Bearer {}",
+            "postgres://admin:{}@db/app",
+            "curl --password {}",
+            "?api_key={}&page=2",
+        ),
+        *("ghp_{}", "sk-{}", "sk-ant-api03-{}", "xoxb-{}", "AIza{}0123456789a", "eyJhbGciOiJIUzI1.{}.c2lnbg"),
+        *("password: |\n  {}\nnext: 1", "\x1b[1mpassword\x1b[0m={}", 'log\\nSECRET=\\"{}\\"'),
+        KEY_BLOCK.format("BEGIN") + "\n{}\n" + KEY_BLOCK.format("END"),
+        KEY_BLOCK.format("BEGIN") + "\n{}",
+    ],
+)
+def test_secrets_are_removed(template):
+    clean = Scrubber().text(template.format(SECRET))
+    assert SECRET not in clean
+    assert REDACTED in clean
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("commit 9fceb02d0ae598e95dc970b74767f19372d61af8", "123e4567-e89b-12d3-a456-426614174000"),
+        *("input_tokens: 512", "Refresh token: add rotation", "primary_key=id", "password_file: /run/pw"),
+        *("API_KEY=$API_KEY", "token = get_token()", "task-management-dashboard-for-the-new-team"),
+        "https://example.com:8080/a@b",
+    ],
+)
+def test_ordinary_text_stays(text):
+    assert Scrubber().text(text) == text
+
+
+def test_values_under_secret_names_go_at_any_depth():
+    given_data = {"a": [{"password": 1234, "input_tokens": 5, "b": {"api_key": ["x"]}}], GITHUB_KEY: 1}
+    assert Scrubber().data(given_data) == {
+        "a": [{"password": REDACTED, "input_tokens": 5, "b": {"api_key": [REDACTED]}}],
+        REDACTED: 1,
+    }
+
+
+PIECES = [
+    "password",
+    "token",
+    "API_KEY",
+    "Bearer ",
+    "=",
+    ": ",
+    " ",
+    "\n",
+    '"',
+    "'",
+    "\\",
+    "://",
+    "@",
+    "x",
+    SECRET,
+]
+
+
+@given(st.lists(st.sampled_from([*PIECES, GITHUB_KEY]), max_size=12).map("".join))
+def test_scrubbing_twice_equals_scrubbing_once(text):
+    scrubber = Scrubber(["[A-Z]{4}x"])
+    assert scrubber.text(scrubber.text(text)) == scrubber.text(text)
+
+
+def test_nothing_written_or_printed_holds_a_secret(project):
+    project.write("plansync.toml", 'scrub_patterns = ["acme-[0-9]+"]')
+    leak = f"{GITHUB_KEY} acme-991"
+    printed = project.run("apply", input=f"status: failure\ntask: 1\nerror: a: {leak}\n{GITHUB_KEY}: 1")
+    printed += project.run("apply", input=f"status: {leak}\ntask: {leak}", code=1)
+    printed += project.run("apply", input=f"status: [\n{leak}", code=1)
+    written = b"".join(path.read_bytes() for path in project.root.rglob("*") if path.is_file())
+    for secret in leak.split():
+        assert secret not in printed + written.decode("utf-8", "replace")
+
+
+def test_a_task_is_matched_before_scrubbing(empty):
+    receipt = empty.write("PLAN.md", "- [ ] Reject password=hunter2\n").apply("Reject password=hunter2")
+    assert receipt.task.title == "Reject password=hunter2"
