@@ -16,14 +16,15 @@ class Markers(NamedTuple):
     def spans(self, lines: list[str]) -> list[tuple[int, int]]:
         """The first and last line of each block. Markers quoted in a closed code fence do not count."""
         found: list[tuple[int, int]] = []
-        fence, start, before_fence = "", None, 0
+        fence, start = "", None
+        before_fence: tuple[int | None, int] = (None, 0)
         for number, line in enumerate(lines):
             mark = _FENCE.match(line)
             if mark and not fence:
-                fence, before_fence = mark[1], len(found)
+                fence, before_fence = mark[1], (start, len(found))
             elif mark and mark[1].startswith(fence) and not mark[2].strip():
-                fence, start = "", None
-                del found[before_fence:]
+                fence, start = "", before_fence[0]
+                del found[before_fence[1] :]
             elif line.strip() == self.begin:
                 # A begin marker that lost its end must not claim the user's text below it.
                 start = number

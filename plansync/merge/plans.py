@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from difflib import SequenceMatcher
 
-from plansync.blocks import gap
 from plansync.merge import conflicts
 from plansync.merge.conflicts import Hunk
 from plansync.merge.ticks import Tick, box_text, merged_tick, tick_of, with_tick, words_of
 from plansync.plans.names import one_within_other, parse_name, title_key, words
 from plansync.plans.task_list import MARKERS
-from plansync.text import split_lines
+from plansync.text import newline_of, split_lines
 
 
 def merge(base: str, ours: str, theirs: str, marker_size: int = 7) -> tuple[str, bool]:
@@ -19,13 +18,11 @@ def merge(base: str, ours: str, theirs: str, marker_size: int = 7) -> tuple[str,
     lists = [MARKERS.read(text) for text in (base, ours, theirs)]
     if is_clean and len(MARKERS.spans(split_lines(plain))) < 2:
         return plain, True
-    if lists[1] is not None and lists[2] is not None:
-        return _merge_with_list((base, ours, theirs), [text or "" for text in lists], marker_size)
-    if (merged := _merge_ticks_apart(base, ours, theirs)) is not None:
-        return merged, True
-    if lists[0] is None and (lists[1] or lists[2]):
-        return _merge_with_list((base, ours, theirs), [text or "" for text in lists], marker_size)
-    return resolve_ticks(plain, base), False
+    if lists[1] is None or lists[2] is None:
+        merged, is_clean = conflicts.merge_lines(_agree_on_ticks(base, ours, theirs), marker_size)
+        if is_clean or lists[0] is not None or not any(lists):
+            return merged, is_clean
+    return _merge_with_list((base, ours, theirs), [text or "" for text in lists], marker_size)
 
 
 def _merge_with_list(texts: tuple[str, str, str], lists: list[str], marker_size: int) -> tuple[str, bool]:
@@ -33,13 +30,8 @@ def _merge_with_list(texts: tuple[str, str, str], lists: list[str], marker_size:
     was_there = MARKERS.read(texts[0]) is not None
     bare = [MARKERS.write(text, "") if was_there else MARKERS.remove(text) for text in texts]
     if not was_there and not bare[0].endswith(("\n", "\r")):
-        bare = [
-            text + gap(text)[: len(gap(text)) // 2] if not text.endswith(("\n", "\r")) else text
-            for text in bare
-        ]
-    merged, is_clean = conflicts.merge_lines(bare, marker_size)
-    if not is_clean and (apart := _merge_ticks_apart(*bare)) is not None:
-        merged, is_clean = apart, True
+        bare = [text if text.endswith(("\n", "\r")) else text + newline_of(text) for text in bare]
+    merged, is_clean = conflicts.merge_lines(_agree_on_ticks(*bare), marker_size)
     joined = "".join(join_entries(*map(split_lines, lists)))
     return MARKERS.write(merged, joined, despite_conflicts=True), is_clean
 
@@ -68,31 +60,28 @@ def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[st
     return joined + [line for line in added if line.strip() or not ours]
 
 
-def _merge_ticks_apart(*texts: str) -> str | None:
-    """None if the words conflict, or if a tick that one side changed has no box left to go to."""
-    base, ours, theirs = map(split_lines, texts)
-    text, is_clean = conflicts.merge_lines("".join(map(words_of, lines)) for lines in (base, ours, theirs))
-    if not is_clean:
-        return None
-    merged = split_lines(text)
-    ticks: list[dict[int, Tick]] = []
-    was: dict[int, Tick] = {}
-    for side in (ours, theirs):
-        to_merged, to_base = _align(side, merged), _align(side, base)
-        ticks.append({})
-        for index, line in enumerate(side):
-            tick, old = tick_of(line), tick_of(base[to_base[index]]) if index in to_base else None
-            if index in to_merged:
-                ticks[-1][to_merged[index]] = tick
-                was.update({to_merged[index]: old} if old else {})
-            elif (
-                tick != old and tick != tick_of(words_of(line)) or (old and old.is_done and not tick.is_done)
-            ):
-                return None
-    for index, line in enumerate(merged):
-        if known := [side[index] for side in ticks if index in side]:
-            merged[index] = with_tick(line, merged_tick(was.get(index), known[0], known[-1]))
-    return "".join(merged)
+def _agree_on_ticks(*texts: str) -> list[str]:
+    """Base, ours and theirs, each with the merged tick on every box that both sides still have.
+
+    Only words are left to conflict, and whichever side a person then picks has all the ticks.
+    """
+    base, ours, theirs = versions = [split_lines(text) for text in texts]
+    in_ours, in_theirs = _align(base, ours), _align(base, theirs)
+    same: list[tuple[int | None, int, int]] = [
+        (n, in_ours[n], in_theirs[n]) for n in in_ours if n in in_theirs
+    ]
+    old_ours, old_theirs = set(in_ours.values()), set(in_theirs.values())
+    same += [
+        (None, a, b) for a, b in _align(ours, theirs).items() if a not in old_ours and b not in old_theirs
+    ]
+    for old, one, other in same:
+        tick = merged_tick(
+            None if old is None else tick_of(base[old]), tick_of(ours[one]), tick_of(theirs[other])
+        )
+        for lines, index in zip(versions, (old, one, other), strict=True):
+            if index is not None and tick_of(lines[index]) != tick:
+                lines[index] = with_tick(lines[index], tick)
+    return ["".join(lines) for lines in versions]
 
 
 def _align(lines: list[str], others: list[str]) -> dict[int, int]:

@@ -6,6 +6,7 @@ from plansync.errors import NoMatch, Note
 from plansync.history.records import Record
 from plansync.plans import match
 from plansync.plans.model import Plan
+from plansync.plans.names import parse_name
 from plansync.results.result import reason
 from plansync.schedule.board import Board
 from plansync.schedule.order import Schedule
@@ -29,13 +30,10 @@ class TaskView(NamedTuple):
     @property
     def name(self) -> str:
         """The id and title together, as a result may give them."""
-        if not self.id or self.title.endswith(self.id):
+        if not self.id or not parse_name(self.title).title:
             return self.title
-        return (
-            f"{'Step' if '#step-' in self.ref else 'Task'} {self.id}: {self.title}"
-            if self.id.isdigit()
-            else f"{self.id} {self.title}"
-        )
+        label = "Step" if "#step-" in self.ref else "Phase" if "#phase-" in self.ref else "Task"
+        return f"{label} {self.id}: {self.title}" if self.id.isdigit() else f"{self.id} {self.title}"
 
 
 class Attempt(NamedTuple):

@@ -1,0 +1,57 @@
+import json
+
+import pytest
+
+from tests.support import DATED
+
+
+def stop(project, message, **event):
+    event = {"session_id": "s", "cwd": str(project.root), "last_assistant_message": message, **event}
+    return json.loads(project.run("hook", "claude-code", input=event) or "{}")
+
+
+def fenced(status, task):
+    return f"All finished: see below.\n\n```yaml\nstatus: {status}\ntask_name: Task {task}\n```\n"
+
+
+def test_a_good_result_is_applied(project):
+    assert "decision" not in stop(project, fenced("success", 2))
+    assert f"Build part 2{DATED}" in project.read()
+
+
+def test_a_refused_result_is_sent_back_once(project):
+    reply = stop(project, fenced("success", "9: Build part"))
+    assert reply["decision"] == "block"
+    assert "closest: plan#" in reply["reason"]
+    assert "decision" not in stop(project, fenced("success", "9: Build part"), stop_hook_active=True)
+
+
+@pytest.mark.parametrize(
+    "message", ["Done.", "Status: finished\nTask: the login", '```json\n{"status": 200}\n```', None]
+)
+def test_an_agent_without_a_result_may_stop(project, message):
+    assert (stop(project, message), list(project.files())) == ({}, ["PLAN.md"])
+
+
+def test_a_repeated_event_counts_once_and_another_agents_counts_again(project):
+    for agent in "aab":
+        stop(project, fenced("failure", 1), agent_id=agent)
+    assert len(project.records()) == 2
+
+
+def test_quoting_a_result_that_was_applied_already_adds_nothing(project):
+    project.api().apply(fenced("failure", 1))
+    stop(project, fenced("failure", 1))
+    assert len(project.records()) == 1
+
+
+@pytest.mark.parametrize("event", ["", "[]", "{", '{"last_assistant_message": 5}', b"\xff"])
+def test_a_malformed_event_never_blocks(project, event):
+    assert list(json.loads(project.run("hook", "claude-code", input=event))) == ["systemMessage"]
+
+
+def test_no_plan_bad_settings_and_wrong_usage_never_block(empty):
+    assert "No plan found" in stop(empty, fenced("success", 1))["systemMessage"]
+    assert not list(empty.root.iterdir())
+    assert list(stop(empty.write("plansync.toml", "?"), fenced("success", 1))) == ["systemMessage"]
+    assert "--help" in empty.run("hook", "claude-code", "--wrong", code=1)

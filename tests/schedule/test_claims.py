@@ -1,0 +1,93 @@
+import json
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from tests.support import REPOSITORY, box_plan
+
+
+def claim(project, name, **options):
+    return project.api(**options).next(claim=name).task.id
+
+
+def test_claims_are_exclusive_renewed_and_expire(project):
+    assert [claim(project, name) for name in "aba"] == ["1", "2", "1"]
+    assert claim(project, "a", at="2026-03-04T10:20:00Z") == "1"
+    assert claim(project, "c", at="2026-03-04T10:31:00Z") == "2"
+
+
+@pytest.mark.parametrize("end", [lambda p: p.api().release("1"), lambda p: p.apply(1, "failure")])
+def test_a_release_or_a_result_ends_a_claim(project, end):
+    claim(project, "a")
+    end(project)
+    assert claim(project, "b") == "1"
+
+
+def test_parallel_claims_across_worktrees_never_overlap(empty):
+    empty.write("PLAN.md", box_plan(12)).start_repository()
+    trees = [empty, empty.worktree("second")]
+    processes = [trees[n % 2].start("next", "--claim", f"w{n}", "--json") for n in range(12)]
+    assert len({json.loads(process.communicate()[0])["task"]["id"] for process in processes}) == 12
+
+
+def test_worktrees_share_attempts_and_feedback(repo):
+    other = repo.worktree("other")
+    other.apply(1, "failure", error="Seen over there")
+    assert repo.api().next().task.failures[0].error == "Seen over there"
+    assert repo.apply(1, "failure").attempt == 2
+
+
+@pytest.mark.parametrize("ending", ["merge", "release", "reopen", "removal"])
+def test_a_task_finished_in_another_worktree_waits(empty, ending):
+    empty.write("PLAN.md", "- [ ] T001 A\n- [ ] T002 B (depends on T001)\n").start_repository()
+    other = empty.worktree("other")
+    other.apply("T001")
+    other.commit()
+    answer = empty.api().next()
+    assert (answer.reason, str(other.root) in answer.message) == ("waiting", True)
+    {
+        "merge": lambda: empty.git("merge", "other"),
+        "release": lambda: empty.api().release("T001"),
+        "reopen": lambda: empty.api().reopen("T001"),
+        "removal": lambda: empty.git("worktree", "remove", other.root),
+    }[ending]()
+    assert empty.api().next().task.id == ("T002" if ending == "merge" else "T001")
+
+
+# Every tenth task fails once, 105 is blocked by 150, 111 always fails, and 122 is blocked for good.
+EXECUTOR = r"""
+executor() {
+  read -r task
+  id=${task#*\"id\": \"}; id=${id%%\"*}
+  echo "$id" >> started
+  case "$id=$task" in
+    111=* | *0=*'"attempt": 1, "failures": []'*) status='failure, error: Red' ;;
+    122=*) status='blocked, error: No access' ;;
+    105=*) if mkdir blocked-once 2>/dev/null; then status='blocked, blocked_by: ["150"]'; else status=success; fi ;;
+    *) status=success ;;
+  esac
+  echo "{task: $id, status: $status}"
+}
+"""
+
+
+def test_eight_workers_drain_a_plan_with_the_loop_from_the_docs(empty):
+    loop = re.search(
+        r"```sh\n(while .*?)```", (REPOSITORY / "docs/orchestrating.md").read_text("utf-8"), re.S
+    )[1]
+    assert loop.count("\n") == 5
+    empty.write("PLAN.md", box_plan(200))
+    workers = [
+        subprocess.Popen(
+            ["sh", "-c", f"WORKER=w{n}\n{EXECUTOR}{loop}"], cwd=empty.root, stdout=subprocess.PIPE
+        )
+        for n in range(8)
+    ]
+    endings = [json.loads(worker.communicate(timeout=900)[0].splitlines()[-1]) for worker in workers]
+    assert [ending["reason"] for ending in endings] == ["stuck"] * 8
+    starts = {n: 2 if n % 10 == 0 or n == 105 else 3 if n == 111 else 1 for n in range(1, 201)}
+    assert Counter(map(int, empty.read("started").split())) == starts
+    assert Counter(empty.states()) == {"done": 198, "escalated": 1, "blocked": 1}
+    assert len(empty.records()) == sum(starts.values())
