@@ -23,6 +23,7 @@ bench: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) -e .
+	$(BIN)/python -m compileall -q plansync
 	@touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed

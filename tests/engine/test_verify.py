@@ -15,7 +15,8 @@ def verified(project, script, *arguments, timeout=60, status="success"):
 
 
 def test_a_passing_check_runs_outside_the_lock_and_is_recorded(project):
-    script = "import os, portalocker\nwith portalocker.Lock('.plansync/lock', timeout=0): print(os.environ['PLANSYNC_TASK'])"
+    script = "import os, portalocker\nwith portalocker.Lock('.plansync/lock', timeout=0):"
+    script += " print(os.environ['PLANSYNC_TASK'])"
     project.apply(2)
     receipt = verified(project, script)
     assert (receipt.status, receipt.task.done) == ("success", True)

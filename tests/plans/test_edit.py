@@ -55,7 +55,8 @@ ASIDES = st.sampled_from(
 def test_a_tick_changes_only_its_own_bytes(items, newline, mark, trailing, data):
     def text(ticked):
         lines = (
-            f"{bullet} [{'x' if n == ticked else ' '}] T{n:03} a{words}z{DATED * (n == ticked)}{trailing}\n{aside}"
+            f"{bullet} [{'x' if n == ticked else ' '}] T{n:03} a{words}z"
+            f"{DATED * (n == ticked)}{trailing}\n{aside}"
             for n, (bullet, words, aside) in enumerate(items)
         )
         return (mark + "".join(lines).replace("\n", newline)).encode()

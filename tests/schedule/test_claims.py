@@ -65,7 +65,7 @@ executor() {
   case "$id=$task" in
     111=* | *0=*'"attempt": 1, "failures": []'*) status='failure, error: Red' ;;
     122=*) status='blocked, error: No access' ;;
-    105=*) if mkdir blocked-once 2>/dev/null; then status='blocked, blocked_by: ["150"]'; else status=success; fi ;;
+    105=*) mkdir once 2>/dev/null && status='blocked, blocked_by: ["150"]' || status=success ;;
     *) status=success ;;
   esac
   echo "{task: $id, status: $status}"
