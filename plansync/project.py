@@ -57,7 +57,7 @@ class Project:
             try:
                 yield space
             finally:
-                space.parser.save()
+                space.save_caches()
 
     def apply(
         self,
@@ -77,7 +77,7 @@ class Project:
         from plansync.results.framing import single
 
         with self._workspace(dry_run=dry_run) as space:
-            return next(apply(space, [single([_encoded(result)])], Options(plan, strict, verify, delivery)))
+            return next(apply(space, [[single([_encoded(result)])]], Options(plan, strict, verify, delivery)))
 
     def apply_stream(
         self,
@@ -90,10 +90,10 @@ class Project:
     ) -> Iterator[Receipt]:
         """Record each result of a stream as soon as it is complete. Nothing happens until you iterate."""
         from plansync.engine.apply import Options, apply
-        from plansync.results.framing import documents
+        from plansync.results.framing import batches
 
         with self._workspace(dry_run=dry_run) as space:
-            yield from apply(space, documents(chunks), Options(plan, strict, verify))
+            yield from apply(space, batches(chunks), Options(plan, strict, verify))
 
     def tasks(self, plan: str | None = None, *, open_only: bool = False) -> list[TaskView]:
         """The tasks of the live plans, or of one plan."""

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput, Note
@@ -43,14 +44,28 @@ def duplicate_key(key: str, line: int | None) -> Note:
     return Note("duplicate-key", f"{one_line(key, 80)} is given twice.", key, line, "Keep one of them.")
 
 
+def _new_yaml() -> Any:
+    """Pure, as the C parser can crash on deep input. New, as a YAML object remembers its last document."""
+    return _yaml_class()(typ="base", pure=True)
+
+
+@cache
+def _yaml_class() -> Any:
+    from ruamel.yaml import YAML
+
+    class WithoutPlugIns(YAML):
+        def official_plug_ins(self) -> list[str]:
+            return []  # The search for them lists a folder at every construction.
+
+    return WithoutPlugIns
+
+
 def read(text: str, *, max_size: int | None = None, first_line: int = 1) -> Tree:
     """Parse one document. With `max_size`, the limits on values and on expanded text apply too."""
-    from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     try:
-        # The C parser can crash on deep input, and a YAML object remembers its last document.
-        return _Builder(YAML(typ="base", pure=True).parse(text), max_size, first_line).document()
+        return _Builder(_new_yaml().parse(text), max_size, first_line).document()
     except (YAMLError, ValueError, KeyError, AssertionError, TypeError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
@@ -188,7 +203,7 @@ def _style(text: str) -> str | None:
 
 def write(data: Any) -> str:
     """One document, opened by `---` so that documents can be joined as they are."""
-    from ruamel.yaml import YAML, events
+    from ruamel.yaml import events
     from ruamel.yaml.tag import Tag
 
     untagged = Tag()
@@ -211,7 +226,7 @@ def write(data: Any) -> str:
         else:
             yield scalar(value, _style(value)) if isinstance(value, str) else scalar(_spell(value), None)
 
-    out, yaml = io.StringIO(), YAML(typ="base", pure=True)
+    out, yaml = io.StringIO(), _new_yaml()
     yaml.width = 1 << 30  # A wrapped quoted string can gain a space.
     start = [events.StreamStartEvent(), events.DocumentStartEvent(explicit=True)]
     yaml.emit([*start, *walk(data), events.DocumentEndEvent(explicit=False), events.StreamEndEvent()], out)

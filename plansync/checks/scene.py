@@ -24,7 +24,9 @@ class Scene:
         before = journal.pending(space.layout)
         self.on_disk = space.look().board.catalog
         # A writer changes the plan before it writes the record, so that one task may be out of step.
-        self._edits = [found[1] for found in (before, journal.pending(space.layout)) if found and found[1]]
+        self._edits = [
+            found.edit for found in (before, journal.pending(space.layout)) if found and found.edit
+        ]
         self.is_mid_write = bool(before or self._edits)
         paths = {*self.on_disk.plans, *(path for path in versions.changed if self._is_plan(path))}
         versions.fetch([*paths, space.layout.state_file, *versions.changed_logs])

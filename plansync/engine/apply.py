@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple, cast
 
-from plansync.engine import decide, intake, queue, recording, rejects, session
+from plansync.engine import decide, derive, intake, queue, recording, rejects, session
 from plansync.engine.intake import Submission, Target
 from plansync.engine.journal import Unfinished
 from plansync.engine.receipts import Receipt, verdict
@@ -40,7 +40,7 @@ class _Strict(InvalidInput):
         self.warnings = warnings
 
 
-def apply(space: Workspace, documents: Iterable[Document], options: Options) -> Iterator[Receipt]:
+def apply(space: Workspace, batches: Iterable[list[Document]], options: Options) -> Iterator[Receipt]:
     """Answer each result as soon as it is complete. A bad one does not stop the rest."""
     settings = space.config
     options = options._replace(
@@ -48,18 +48,43 @@ def apply(space: Workspace, documents: Iterable[Document], options: Options) -> 
     )
     if options.verify and not settings.verify.command:
         raise UsageError('Verifying needs a command in plansync.toml: [verify] command = "…".')
-    for document in documents:
+    for number, batch in enumerate(filter(None, batches)):
+        if number:
+            space.ledger.save_interval = 1
+        waiting = [_Application(space, document, options) for document in batch]
+        if len(batch) > 1 and os.path.isdir(space.layout.private) and not (options.verify or space.dry_run):
+            yield from _together(space, waiting)
+        yield from (application.answer() for application in waiting)
+
+
+def _together(space: Workspace, waiting: list["_Application"]) -> list[Receipt]:
+    """Answer results under one lock, and write the derived files once, before any receipt goes out.
+
+    After any trouble, those left in `waiting` go one by one, which reports it.
+    """
+    receipts: list[Receipt] = []
+    changed: list[str] = []
+    notes: list[Note] = []
+    with suppress(OSError, PlansyncError), session.writing(space) as notes:
+        space.is_in_batch = True
         try:
-            yield _Application(space, document, options).run()
-        except UsageError as error:
-            raise UsageError(f"{error} {NOT_KEPT}", code=error.note.code) from error
-        except (OSError, StorageError) as error:
-            message = explain(error) if isinstance(error, OSError) else str(error)
-            kept = isinstance(error, Unfinished)
-            note = Note(StorageError.code, message if kept else f"{message} {NOT_KEPT}")
-            yield Receipt(
-                "queued" if kept else "rejected", "VALID" if kept else "INVALID", errors=[note], exit_code=74
-            )
+            while waiting:
+                receipts.append(waiting[0].answer())
+                del waiting[0]
+                if receipts[-1].exit_code in (StorageError.exit_code, Busy.exit_code):
+                    raise StorageError("What is in the journal or the queue must go first.")
+        finally:
+            space.is_in_batch = False
+            if any(receipt.record for receipt in receipts):
+                changed, warnings = derive.refresh(space, space.look().board.catalog)
+                notes += warnings
+    return [
+        receipt._replace(
+            changed=receipt.changed + changed * (receipt.outcome == "recorded"),
+            warnings=receipt.warnings + notes * (receipt is receipts[-1]),
+        )
+        for receipt in receipts
+    ]
 
 
 class _Application:
@@ -67,7 +92,20 @@ class _Application:
         self.space, self.document, self.options = space, document, options
         self.checked: Checked = check(document, space.scrubber, result_rules)
 
-    def run(self) -> Receipt:
+    def answer(self) -> Receipt:
+        try:
+            return self._run()
+        except UsageError as error:
+            raise UsageError(f"{error} {NOT_KEPT}", code=error.note.code) from error
+        except Unfinished as error:
+            return Receipt("queued", "VALID", errors=[error.note], exit_code=error.exit_code)
+        except (OSError, StorageError) as error:
+            note = Note(
+                StorageError.code, f"{explain(error) if isinstance(error, OSError) else error} {NOT_KEPT}"
+            )
+            return Receipt("rejected", "INVALID", errors=[note], exit_code=StorageError.exit_code)
+
+    def _run(self) -> Receipt:
         space, checked = self.space, self.checked
         if checked.errors or not os.path.isdir(space.layout.private):
             self._require_plan(space.look())  # Before anything is created in what may be the wrong folder.

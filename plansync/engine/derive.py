@@ -35,6 +35,8 @@ def despite_edits(space: Workspace, attempt: Callable[[], T]) -> T:
 
 def refresh(space: Workspace, catalog: Catalog) -> tuple[list[str], list[Note]]:
     """The files that changed, and a warning for each that could not be written."""
+    if space.is_in_batch:
+        return [], []
     changed, notes = [], []
     for path, day in (
         *((space.layout.summary(day), day) for day in space.ledger.unsummarised),

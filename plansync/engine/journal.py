@@ -23,7 +23,7 @@ from plansync.storage import files
 from plansync.storage.layout import JOURNAL, Layout
 
 CONFLICT_RETRIES = 3
-_INTENT, _STAGED = "intent.json", "plan"
+_INTENT = f"{JOURNAL}/intent.json"
 
 
 class Edit(NamedTuple):
@@ -42,17 +42,23 @@ class PlanChange(NamedTuple):
     after: Plan
 
 
+class Intent(NamedTuple):
+    documents: dict[str, bytes]
+    edit: Edit | None
+    staged: str
+
+
 class Unfinished(StorageError):
     """The transaction is safe in the journal, but its files could not be written yet."""
 
 
 def commit(layout: Layout, documents: dict[str, bytes], change: PlanChange | None) -> list[Note]:
     """Steps 1 to 4, but for the derived files. Before step 3 ends, an error leaves nothing behind."""
-    staged = layout.absolute(f"{JOURNAL}/{_STAGED}")
+    staged = layout.absolute(f"{JOURNAL}/{files.unique()}")
     files.make_folder(os.path.dirname(staged))
-    finish(layout)
     intent = {
         "format": 1,
+        "staged": os.path.basename(staged),
         "files": {path: data.decode() for path, data in documents.items()},
         "edit": change and change.edit,
     }
@@ -61,7 +67,7 @@ def commit(layout: Layout, documents: dict[str, bytes], change: PlanChange | Non
         if change:
             files.stage(staged, change.after.data, layout.absolute(change.edit.plan))
             is_staged = True
-        layout.write(f"{JOURNAL}/{_INTENT}", json.dumps(intent).encode())
+        layout.write(_INTENT, json.dumps(intent).encode())
         if change:
             files.install(staged, layout.absolute(change.edit.plan), change.before.data)
     except (OSError, files.Changed) as error:
@@ -83,13 +89,12 @@ def _unfinished(error: OSError) -> Unfinished:
 
 def finish(layout: Layout) -> None:
     """Forget the transaction. The note goes first: alone, it would claim that the edit was made."""
-    for name in (_INTENT, _STAGED):
-        if os.path.exists(layout.absolute(f"{JOURNAL}/{name}")):
-            files.remove(layout.absolute(JOURNAL), [name])
+    for name in sorted(layout.names(JOURNAL), key=lambda name: f"{JOURNAL}/{name}" != _INTENT):
+        files.remove(layout.absolute(JOURNAL), [name])
 
 
-def pending(layout: Layout) -> tuple[dict[str, bytes], Edit | None] | None:
-    data = layout.read(f"{JOURNAL}/{_INTENT}")
+def pending(layout: Layout) -> Intent | None:
+    data = layout.read(_INTENT)
     if data is None:
         return None
     try:
@@ -98,29 +103,24 @@ def pending(layout: Layout) -> tuple[dict[str, bytes], Edit | None] | None:
             intent["edit"][0], Identity(*intent["edit"][1]), *intent["edit"][2:]
         )
         documents = {path: text.encode() for path, text in intent["files"].items()}
+        staged = layout.absolute(f"{JOURNAL}/{os.path.basename(intent['staged'])}")
     except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
-        raise StorageError(
-            f"{JOURNAL}/{_INTENT} is damaged. Save what you need from it, then delete it."
-        ) from error
+        raise StorageError(f"{_INTENT} is damaged. Save what you need from it, then delete it.") from error
     if any(
         ".." in path.split("/") or os.path.isabs(path)
         for path in (*documents, planned.plan if planned else "")
     ):
-        raise StorageError(f"{JOURNAL}/{_INTENT} names a path outside the project. Delete it.")
-    return documents, planned
+        raise StorageError(f"{_INTENT} names a path outside the project. Delete it.")
+    return Intent(documents, planned, staged)
 
 
 def recover(space: Workspace) -> list[Note]:
     """Finish an interrupted transaction. Safe to interrupt and to repeat."""
     if not (found := pending(space.layout)):
         return []
-    documents, planned = found
+    documents, planned, staged = found
     notes = [Note("recovered", "An interrupted write was finished first.")]
-    if (
-        planned
-        and os.path.exists(space.layout.absolute(f"{JOURNAL}/{_STAGED}"))
-        and not _redo(space, planned)
-    ):
+    if planned and os.path.exists(staged) and not _redo(space, planned, staged):
         notes.append(
             Note(
                 "recovered",
@@ -132,10 +132,10 @@ def recover(space: Workspace) -> list[Note]:
     return notes
 
 
-def _redo(space: Workspace, planned: Edit) -> bool:
+def _redo(space: Workspace, planned: Edit, staged: str) -> bool:
     """Make the edit again on the plan as it is now, which keeps whatever changed after the crash."""
     layout = space.layout
-    staged, target = layout.absolute(f"{JOURNAL}/{_STAGED}"), layout.absolute(planned.plan)
+    target = layout.absolute(planned.plan)
     for _ in range(CONFLICT_RETRIES + 1):
         try:
             data = files.read(target) if files.is_inside(layout.root, target) else None

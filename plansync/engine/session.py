@@ -14,6 +14,9 @@ from plansync.storage.layout import FALLBACK, JOURNAL, LOCK, QUEUE
 @contextmanager
 def writing(space: Workspace, *, tidy: bool = True) -> Iterator[list[Note]]:
     """Yields notes on what was recovered or tidied. With `tidy`, the day's first write archives old days."""
+    if space.is_in_batch:
+        yield []
+        return
     space.layout.prepare()
     with ExitStack() as held:
         try:

@@ -29,6 +29,7 @@ class Workspace:
         self.scrubber = Scrubber(self.config.scrub_patterns)
         self._cache = Cache(self.layout, writable=not dry_run)
         self.parser = Parser(self._cache)
+        self.is_in_batch = False  # The lock is held already, and the derived files are written later.
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -37,6 +38,11 @@ class Workspace:
     @cached_property
     def shared(self) -> Shared:
         return Shared(self.layout)
+
+    def save_caches(self) -> None:
+        self.parser.save()
+        if "ledger" in vars(self):
+            self.ledger.save(now=True)
 
     def now(self) -> datetime:
         if self._at:

@@ -23,6 +23,7 @@ from plansync.text import digest
 T = TypeVar("T")
 
 _COARSEST_CLOCK_NS = 2 * 10**9
+_ROWS_AT_ONCE = 5000
 
 
 class Trail(NamedTuple):
@@ -56,6 +57,9 @@ class Ledger:
     def __init__(self, layout: Layout, cache: Cache) -> None:
         self._layout, self._cache = layout, cache
         self.days = Days(layout)
+        self.save_interval = self._saved_at = (
+            0.0  # Seconds. A stream need not save the cache at every result.
+        )
         self._open()
 
     def _open(self, *, empty: bool = False) -> None:
@@ -70,33 +74,43 @@ class Ledger:
 
     def refresh(self) -> None:
         """Take in whatever changed on disk."""
-        try:
-            self._catch_up()
-        except Damaged:
-            self.rebuild()
-        self.save()
+        for is_last_try in (False, True):
+            if self._table.is_outdated:
+                self._open()
+            try:
+                self._catch_up()
+                return self.save()
+            except Damaged:
+                if is_last_try or not self._table.is_outdated:
+                    return self.rebuild()
+        return None
 
     def rebuild(self, *, progress: Callable[[int, int], None] | None = None) -> None:
         self._open(empty=True)
-        days, rows = self.days.all(), []
-        for number, day in enumerate(days, 1):
-            rows += self._take_in(day)
-            if progress:
-                progress(number, len(days))
-        self._fold(rows)
+        self._fold_days(days := self.days.all(), progress)
         self._unsaved = bool(days) or files.stamp(self._cache.path("history/head")) != ""
         self.save()
 
-    def save(self) -> None:
-        if self._unsaved:
+    def save(self, *, now: bool = False) -> None:
+        if self._unsaved and (now or time.monotonic() >= self._saved_at + self.save_interval):
             self._table.save()
-            self._unsaved = False
+            self._unsaved, self._saved_at = False, time.monotonic()
 
     def _catch_up(self) -> None:
         days, known = self.days.all(), self._head["days"]
         if known.keys() - set(days):
             raise Damaged("a day has gone")
-        self._fold([row for day in days if not self._is_unchanged(day) for row in self._take_in(day)])
+        self._fold_days([day for day in days if not self._is_unchanged(day)])
+
+    def _fold_days(self, days: list[str], progress: Callable[[int, int], None] | None = None) -> None:
+        rows: list[Row] = []
+        for number, day in enumerate(days, 1):
+            rows += self._take_in(day)
+            if len(rows) >= _ROWS_AT_ONCE or number == len(days):
+                self._fold(rows)
+                rows = []
+            if progress:
+                progress(number, len(days))
 
     def _stamp(self, day: str) -> list[str]:
         layout = self._layout
@@ -192,16 +206,12 @@ class Ledger:
 
     def _safely(self, look_up: Callable[[], T]) -> T:
         """Shards are read late, so damage, or a writer's newer version, can show at any lookup."""
-        for mend in (self._reopen, self.rebuild):
+        for mend in (self.refresh, self.rebuild):
             try:
                 return look_up()
             except Damaged:
                 mend()
         return look_up()
-
-    def _reopen(self) -> None:
-        self._open()
-        self.refresh()
 
     def _get(self, key: str) -> Any:
         return self._safely(lambda: self._table.get(key))
@@ -222,7 +232,8 @@ class Ledger:
             self._fold([row])
             return self._note_day(row.day, day, self._stamp(row.day), names)
         except Damaged:
-            return self.rebuild()
+            self._open()
+            return self.refresh()
 
     def before_adding(self, day: str) -> tuple[list[str], Day]:
         names = self.days.live_names(day)

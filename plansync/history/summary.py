@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 from plansync.history.rows import Counters, Row, in_order
@@ -25,11 +25,12 @@ def render(day: str, rows: list[Row]) -> bytes:
     rows, by_plan = in_order(rows), defaultdict(list)
     for row in rows:
         by_plan[row.plan_id].append(row)
+    counts = {plan: Counters.of(by_plan[plan]) for plan in sorted(by_plan)}
     head = {
         "format": FORMAT,
         "date": day,
-        **Counters.of(rows).published(),
-        "by_plan": {plan: Counters.of(by_plan[plan]).published() for plan in sorted(by_plan)},
+        **reduce(Counters.plus, counts.values(), Counters()).published(),
+        "by_plan": {plan: own.published() for plan, own in counts.items()},
     }
     lines = [_line(row) for row in rows]
     head["checksum"] = _checksum(head, f"[{','.join(lines)}]")

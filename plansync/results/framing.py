@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from plansync.errors import Note
@@ -11,6 +11,7 @@ from plansync.text import COLOUR_CODES, Encoding, pattern, split_lines
 
 MAX_BYTES = 1024 * 1024
 _MAX_SKIPPED = 128 * MAX_BYTES
+_BATCH = 10
 
 _SEPARATOR = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#.*+)?$")
 _KEY_LINE = pattern(r"[\w\"'-]++[ \t]*+:|[\s#%\-]")
@@ -32,16 +33,24 @@ class Document(NamedTuple):
     warning: Note | None = None
 
 
-def documents(chunks: Iterable[bytes]) -> Iterator[Document]:
-    framer = _Framer()
-    lines = _Lines(chunks)
+def batches(chunks: Iterable[bytes]) -> Iterator[list[Document]]:
+    """A few documents at a time if they arrived together. None is held back to wait for more input."""
+    framer, lines, ready = _Framer(), _Lines(chunks), list[Document]()
     for number, line in lines:
-        yield from framer.add(number, line)
+        ready += framer.add(number, line)
         if framer.size > MAX_BYTES:
             resumes_at = "\n{" if framer.is_json else "\n---"
-            yield framer.overflow()
+            yield [*ready, framer.overflow()]
+            ready = []
             lines.skip_to(resumes_at)
-    yield from framer.finish()
+        elif ready and (len(ready) >= _BATCH or not lines.has_more):
+            yield ready
+            ready = []
+    yield list(framer.finish())
+
+
+def documents(chunks: Iterable[bytes]) -> Iterator[Document]:
+    return chain.from_iterable(batches(chunks))
 
 
 def single(chunks: Iterable[bytes]) -> Document:
@@ -72,6 +81,11 @@ class _Lines:
         while self._ready or self._fill():
             self._number += 1
             yield self._number, self._ready.pop()
+
+    @property
+    def has_more(self) -> bool:
+        """Whether the next line is here already."""
+        return bool(self._ready)
 
     def _fill(self) -> bool:
         while "\n" not in self._rest and len(self._rest) <= MAX_BYTES:

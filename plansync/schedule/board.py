@@ -107,6 +107,12 @@ class Board:
         undone = [*standing.failures, *([] if standing.successes else [standing.reopen])]
         return not any(row and row.after_summary for row in undone)
 
+    def open_tasks(self, plan: Plan) -> set[int]:
+        unticked = {index for index, task in enumerate(plan.tasks) if task.counted and not task.done}
+        if not self.catalog.has_summary(plan.path):
+            return unticked
+        return {index for index in unticked if not self.is_done(plan, index)}
+
     def tally(self, plan: Plan) -> list[tuple[str | None, int, int]]:
         if not self.catalog.has_summary(plan.path):
             return plan.outline.tally

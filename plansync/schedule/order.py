@@ -24,6 +24,7 @@ class Schedule:
     def __init__(self, board: Board) -> None:
         self.board = board
         self._slots: dict[Plan, dict[int, Slot]] = {}
+        self._offered: dict[tuple[Plan, int], Slot] = {}
 
     @cached_property
     def _open_plans(self) -> list[Plan]:
@@ -35,30 +36,34 @@ class Schedule:
 
     def offered(self, only: Plan | None = None) -> Iterator[tuple[Plan, int]]:
         for plan in self._open_plans:
-            if only in (None, plan):
-                yield from ((plan, index) for index, slot in self.slots(plan).items() if slot.is_offered)
+            for index, slot in self._arrange(plan) if only in (None, plan) else ():
+                if slot.is_offered:
+                    self._offered[plan, index] = slot
+                    yield plan, index
 
     def state(self, plan: Plan, index: int) -> str:
         if self.board.is_done(plan, index):
             return "done"
-        slot = None if self.board.is_retired(plan.path) else self.slots(plan).get(index)
+        slot = self._offered.get((plan, index))
+        if not slot and not self.board.is_retired(plan.path):
+            slot = self.slots(plan).get(index)
         return slot.state if slot else self.board.trouble(plan, index) or "waiting"
 
     def slots(self, plan: Plan) -> dict[int, Slot]:
         """The open tasks that count, in the order they are offered."""
         if plan not in self._slots:
-            self._slots[plan] = self._arrange(plan)
+            self._slots[plan] = dict(self._arrange(plan))
         return self._slots[plan]
 
-    def _arrange(self, plan: Plan) -> dict[int, Slot]:
-        board, tasks, slots = self.board, plan.tasks, {}
+    def _arrange(self, plan: Plan) -> Iterator[tuple[int, Slot]]:
+        board, tasks = self.board, plan.tasks
         implied = board.config.order == "plan"
         plan_is_free = all(
             board.is_retired(p.path) or self._is_finished(p) for p in self.plan_dependencies(plan)[0]
         )
         behind_other_plans = implied and self._waits_for_earlier_plans(plan)
         uses_groups = any(PARALLEL in task.flags for task in tasks if task.counted)
-        open_tasks = {i for i, task in enumerate(tasks) if task.counted and not board.is_done(plan, i)}
+        open_tasks = board.open_tasks(plan)
         special = board.troubled(plan) | board.claim_entries(plan).keys()
         # The first group and the first phase that still have a task which holds up others.
         group, before, open_group, open_phase = 0, None, None, None
@@ -76,12 +81,12 @@ class Schedule:
                 and open_tasks.isdisjoint(plan.below(index))
                 and self._dependencies_done(plan, index)
             )
-            slots[index] = slot = self._slot(
+            slot = self._slot(
                 plan, index, index in special, is_free, behind_other_plans or bool(implied and waits)
             )
             if slot.holds_up_others:
                 open_group, open_phase = open_group or group, open_phase or task.phase
-        return slots
+            yield index, slot
 
     def _slot(self, plan: Plan, index: int, has_history: bool, is_free: bool, waits_its_turn: bool) -> Slot:
         """A task that waits for a stated dependency holds up nothing: that does, unless it is stuck."""

@@ -25,7 +25,7 @@ def _checksum(data: bytes) -> bytes:
 
 class Cache:
     def __init__(self, layout: Layout, *, writable: bool = True) -> None:
-        self._layout, self._writable = layout, writable
+        self._layout, self.writable = layout, writable
 
     def path(self, name: str) -> str:
         return f"{self._layout.private}/cache/{name}"
@@ -38,13 +38,13 @@ class Cache:
         return None
 
     def put(self, name: str, data: bytes) -> None:
-        if self._writable:
+        if self.writable:
             with suppress(OSError):
                 self._layout.prepare()
                 files.write(self.path(name), _checksum(data) + data, self._layout.scratch, durable=False)
 
     def drop(self, name: str) -> None:
-        if self._writable:
+        if self.writable:
             files.discard(self.path(name))
 
     def keep_only(self, folder: str, wanted: set[str]) -> None:
@@ -62,12 +62,18 @@ class Table:
 
     def __init__(self, cache: Cache, folder: str, *, empty: bool = False) -> None:
         self._cache, self._folder = cache, folder
-        stored = None if empty else cache.get(f"{folder}/head")
+        self._stored_head = cache.get(f"{folder}/head")
+        stored = None if empty else self._stored_head
         self.head: dict[str, Any] = json.loads(stored) if stored else {}
         self._names: dict[str, str] = self.head.pop("shards", {})
         self._shards: dict[str, dict[str, str]] = {}
         self._dirty: set[str] = set()
         self._is_new = not stored
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether another process has saved the table since this version was read."""
+        return self._cache.get(f"{self._folder}/head") != self._stored_head
 
     def get(self, key: str) -> Any:
         found = self._shard(key)[1].get(key)
@@ -83,12 +89,15 @@ class Table:
         return [json.loads(value) for s in shards for key, value in s.items() if key.startswith(prefix)]
 
     def save(self) -> None:
+        if not self._cache.writable or (self.is_outdated and not self._is_new):
+            return  # Ours would name shards that the newer version has removed.
         before = set(self._names.values())
         for number in self._dirty:
             data = utf8("\n".join(f"{key}\n{value}" for key, value in self._shards[number].items()))
             self._names[number] = f"{number}-{_checksum(data).decode()}"
             self._cache.put(f"{self._folder}/{self._names[number]}", data)
-        self._cache.put(f"{self._folder}/head", utf8(compact_json({**self.head, "shards": self._names})))
+        self._stored_head = utf8(compact_json({**self.head, "shards": self._names}))
+        self._cache.put(f"{self._folder}/head", self._stored_head)
         for name in before - set(self._names.values()):
             self._cache.drop(f"{self._folder}/{name}")
         if self._is_new:

@@ -6,7 +6,7 @@ import pytest
 
 from plansync.storage import files
 from tests.faults import every_fault, needs_fork
-from tests.support import DATED, DAY, Sandbox, box_plan, codes, xml_plan
+from tests.support import DATED, DAY, Sandbox, box_plan, codes, result, xml_plan
 
 pytestmark = [needs_fork, pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")]
 
@@ -165,3 +165,19 @@ def test_a_capture_with_a_task_is_one_transaction(project):
     for hit in every_fault(copies(project), capture):
         hit.api().sync()
         assert (len(hit.records()), len(hit.api().runs()), hit.read().count(DATED)) in [(0, 0, 0), (2, 1, 1)]
+
+
+@pytest.mark.parametrize("how", ["SIGKILL", "error"])
+def test_results_that_arrive_together_survive_a_fault_at_any_write(project, how):
+    def send(own):
+        stream = "".join(json.dumps(result(task)) + "\n" for task in (1, "Nothing like it", 2))
+        return list(own.api().apply_stream([stream.encode()]))
+
+    project.api().sync()
+    for hit in every_fault(copies(project), send, how):
+        hit.api().next(claim="any writer")
+        assert hit.read().count(DATED) == len(hit.records())
+        assert how == "error" or hit.api().check(strict=True) == []
+        assert [receipt.exit_code for receipt in send(hit)] == [0, 3, 0]
+        shutil.rmtree(hit / "logs/rejected")
+        assert_totals(hit, ticks=2, results=2)
