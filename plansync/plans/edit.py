@@ -31,7 +31,7 @@ def untick(plan: Plan, index: int) -> Plan:
 
 
 def _mark(plan: Plan, indexes: list[int], ticked: bool, date: str | None) -> Plan:
-    """A mark and a line's end cannot change block structure, so the plan need not be parsed again."""
+    """Each edited box is read back. Only on a wrapped item can a date change the structure around it."""
     lines, tasks = list(plan.lines), list(plan.tasks)
     for index in indexes:
         box = tasks[index].box
@@ -46,6 +46,18 @@ def _mark(plan: Plan, indexes: list[int], ticked: bool, date: str | None) -> Pla
     tasks = settle(tasks)
     edited = Plan(plan.path, _encode(plan, lines), plan.outline._replace(tally=tally(tasks)), tasks)
     edited.lines = lines
+    wrapped = (box.last for index in indexes if (box := tasks[index].box) and box.last > box.line)
+    if any(not plan.lines[last].lstrip()[:1].isalpha() for last in wrapped):
+        return _confirmed(plan, lines, tasks, tasks[indexes[0]])
+    return edited
+
+
+def _confirmed(plan: Plan, lines: list[str], expected: list[Task], subject: Task) -> Plan:
+    from plansync.plans.parse import parse
+
+    edited = parse(plan.path, _encode(plan, lines))
+    if [(task.key, task.done) for task in edited.tasks] != [(task.key, task.done) for task in expected]:
+        raise _unsafe(plan, subject)
     return edited
 
 
@@ -83,8 +95,6 @@ def _splice(lines: list[str], box: Box, ticked: bool, date: str | None) -> None:
 
 def _update_list(plan: Plan) -> Plan:
     """Append the task list, or bring its entries in line with the tasks, and parse the outcome."""
-    from plansync.plans.parse import parse
-
     lines, newline = list(plan.lines), newline_of("".join(plan.lines[:1]))
     end, entries = plan.outline.list_end, []
     needing = [
@@ -105,9 +115,8 @@ def _update_list(plan: Plan) -> Plan:
         head = [task_list.MARKERS.begin + newline, task_list.HEADING + newline, newline]
         tail = [task_list.MARKERS.end + newline, newline * (at < len(lines))]
         lines[at:at] = [gap("".join(lines[:at])), *head, *entries, *tail]
-    edited = parse(plan.path, _encode(plan, lines))
-    same = [(t.key, t.done) for t in edited.tasks] == [(t.key, t.done) for t in plan.tasks]
-    if not same or not all(edited.tasks[index].box for index in needing):
+    edited = _confirmed(plan, lines, plan.tasks, plan.tasks[needing[0]])
+    if not all(edited.tasks[index].box for index in needing):
         raise _unsafe(plan, plan.tasks[needing[0]])
     return edited
 

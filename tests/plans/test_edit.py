@@ -1,7 +1,7 @@
 import tomllib
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from plansync.errors import InvalidInput
@@ -108,6 +108,7 @@ PIECES = st.sampled_from(
 
 
 @given(st.lists(PIECES, max_size=40).map("".join))
+@example("- [ ] A\n-<!--")
 def test_any_plan_reads_back_as_edited_or_is_left_alone(text):
     check_every_tick(text.encode())
 
