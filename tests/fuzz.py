@@ -23,5 +23,7 @@ def check_results(data):
 
 
 if __name__ == "__main__":
-    atheris.Setup(sys.argv[:1] + sys.argv[2:], {"plans": check_every_tick, "results": check_results}[sys.argv[1]])
+    atheris.Setup(
+        sys.argv[:1] + sys.argv[2:], {"plans": check_every_tick, "results": check_results}[sys.argv[1]]
+    )
     atheris.Fuzz()

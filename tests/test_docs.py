@@ -46,7 +46,10 @@ def test_the_python_example(project):
 
 def test_the_sample_settings_are_valid_and_every_setting_is_listed(tmp_path):
     for page in ("docs/workflows.md", "docs/orchestrating.md"):
-        assert config.load(Sandbox(tmp_path).write("plansync.toml", blocks(page, "toml")[0]).root) != config.Config()
+        assert (
+            config.load(Sandbox(tmp_path).write("plansync.toml", blocks(page, "toml")[0]).root)
+            != config.Config()
+        )
     listed = (REPOSITORY / "docs/settings.md").read_text("utf-8")
     assert [name for name in config.Config._fields if not re.search(rf"`\[?{name}\]?`", listed)] == []
 

@@ -33,6 +33,7 @@ def _describe(task: Assignment) -> Iterator[str]:
     yield f"{task.ref}  ({task.plan}:{task.line})"
     if task.claimed_by:
         yield f"Claimed by {task.claimed_by} until {task.claim_expires}."
+    yield from (f"Part of: {name}" for name in task.part_of)
     yield f"\n{task.text}"
     for failure in task.failures:
         yield f"\nAttempt {failure.attempt} failed:"

@@ -24,7 +24,7 @@ def run(args: Arguments, out: Output) -> int:
     phases = status.phases
     if len(phases) > _MOST_SHOWN and not args.all:
         phases = [phase for phase in phases if phase.done < phase.total]
-    table(out, (), [(name, Meter(done, total), f"{done}/{total}") for name, done, total in phases], wraps=0)
+    table(out, (), [(Meter(done, total), f"{done}/{total}", name) for name, done, total in phases])
     if hidden := len(status.phases) - len(phases):
         out.say(f"and {count(hidden, 'finished phase')}; --all lists them")
     if shown := status.attention if args.all else status.attention[:_MOST_SHOWN]:

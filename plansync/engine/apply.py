@@ -112,6 +112,7 @@ class _Application:
         if checked.errors:
             return self._reject(checked.errors, self._match_error())
         submission = intake.submission_of(space, checked, self.document.text, self.options.delivery)
+        submission = submission._replace(keeps_to_plan=bool(self.options.plan))
         try:
             if self.options.strict and submission.warnings:
                 return self._reject(submission.warnings, self._match_error())

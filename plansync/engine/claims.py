@@ -31,11 +31,9 @@ def _peek(space: Workspace, plan_name: str | None) -> Next:
 
 def _answer(viewer: Viewer, only: Plan | None, hit: tuple[Plan, int] | None) -> Next:
     warnings = viewer.schedule.warnings()
-    return (
-        Next(viewer.assignment(*hit), None, None, warnings)
-        if hit
-        else Next(None, *viewer.why_none(only), warnings)
-    )
+    if not hit:
+        return Next(None, *viewer.why_none(only), warnings)
+    return Next(viewer.assignment(*hit), None, None, warnings + viewer.lost_tick(*hit))
 
 
 def _claim(space: Workspace, plan_name: str | None, executor: str) -> Next:

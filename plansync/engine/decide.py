@@ -1,5 +1,7 @@
 """What a result means for its task: a duplicate, or a record, an edit and a route."""
 
+from itertools import starmap
+
 from plansync.engine import entries
 from plansync.engine.entries import Draft
 from plansync.engine.intake import Submission, Target
@@ -53,6 +55,14 @@ def draft(
     plan, index = locate(viewer, target)
     data, standing = submission.data, viewer.board.standing(plan, index)
     warnings = submission.warnings + target.warnings + _state_warnings(viewer, plan, index, data["status"])
+    waits_for = _waits_for(viewer, target, standing.block)
+    if target.waits_for and all(
+        hit and viewer.board.is_done(*hit) for hit in starmap(viewer.board.locate, target.waits_for)
+    ):
+        outcome = "is offered once more" if waits_for else "now waits for `plansync reopen`"
+        warnings.append(
+            Note("blocker-done", f"What blocked_by names is done already, so the task {outcome}.")
+        )
     record = entries.new_record(space, viewer, records.RESULT, plan, index, submission.at, submission.id)
     record |= {
         "attempt": max(standing.attempts + 1, (data.get("metadata") or {}).get("attempt") or 0),
@@ -64,7 +74,7 @@ def draft(
     extras = {
         "verify": submission.verify,
         "received": submission.received,
-        "waits_for": _waits_for(viewer, target, standing.block),
+        "waits_for": waits_for,
         "steps": " ".join(plan.tasks[step].key[:STEP_KEY_LENGTH] for step in plan.steps(index)),
         "result_key": submission.result_key,
         "digest": submission.digest,
@@ -93,7 +103,9 @@ def _state_warnings(viewer: Viewer, plan: Plan, index: int, status: str) -> list
 
 def _waits_for(viewer: Viewer, target: Target, earlier_block: Row | None) -> list[dict[str, object]]:
     """A blocker that is done already frees the task once. Named again, it would free it for ever."""
-    spent = {(path, task.key) for path, task in earlier_block.waits_for} if earlier_block else set()
+    spent = {(path, task.key) for path, task in (earlier_block.waits_for if earlier_block else ())}
+    if earlier_block and not spent:
+        spent = {(path, task.key) for path, task in target.waits_for}
     return [
         {"plan": path, **task._asdict()}
         for path, task in target.waits_for
@@ -115,6 +127,8 @@ def receipt(
     attempt: int,
     hit: tuple[Plan, int] | None,
     warnings: list[Note],
+    *,
+    keeps_to_plan: bool,
 ) -> Receipt:
     return Receipt(
         outcome,
@@ -126,5 +140,5 @@ def receipt(
         attempt=attempt,
         warnings=warnings,
         feedback=viewer.feedback(*hit) if hit and status == "failure" else None,
-        next=viewer.first_ready(),
+        next=viewer.first_ready(hit[0] if hit and keeps_to_plan else None),
     )

@@ -26,6 +26,7 @@ class Submission(NamedTuple):
     received: str | None = None
     verify: dict[str, Any] | None = None
     may_be_echo: bool = False  # Taken from a message, which may quote what its author has applied already.
+    keeps_to_plan: bool = False  # Its sender works on one plan, so the next task comes from that.
 
 
 class Target(NamedTuple):
@@ -140,10 +141,11 @@ def _blockers(space: Workspace, viewer: Viewer, name: str, own: Plan) -> list[tu
             return [viewer.find(name, scope, suggest=False)[:2]]
         except PlansyncError:
             continue
+    named = []
     for path, place in viewer.board.catalog.places.items():
-        if name.strip() in (path, place.id) and path != own.path:
-            plan = viewer.board.catalog.plans[path]
-            return [(plan, index) for index, task in enumerate(plan.tasks) if task.counted and not task.done][
-                :_MAX_LISTED
-            ]
-    return []
+        if name.strip() in (path, place.id, path.rpartition("/")[2]) and path != own.path:
+            named.append(viewer.board.catalog.plans[path])
+    if len(named) != 1:
+        return []
+    tasks = sorted(viewer.board.open_tasks(named[0])) or range(len(named[0].tasks))[-1:]
+    return [(named[0], index) for index in tasks[:_MAX_LISTED]]

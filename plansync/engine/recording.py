@@ -49,11 +49,21 @@ def _attempt(space: Workspace, submission: Submission, aim: Aim, also: dict[str,
     plan, index = decide.locate(viewer, found)
     status, attempt = submission.data["status"], draft.record["attempt"]
     if space.dry_run:
-        receipt = decide.receipt(viewer, "dry_run", status, attempt, (plan, index), warnings)
+        receipt = decide.receipt(
+            viewer,
+            "dry_run",
+            status,
+            attempt,
+            (plan, index),
+            warnings,
+            keeps_to_plan=submission.keeps_to_plan,
+        )
         return receipt._replace(diff=_diff(space, draft), next=None)
     written = entries.write(space, viewer, draft, also)
     hit = written.viewer.board.catalog.plans[plan.path], index
-    receipt = decide.receipt(written.viewer, "recorded", status, attempt, hit, warnings)
+    receipt = decide.receipt(
+        written.viewer, "recorded", status, attempt, hit, warnings, keeps_to_plan=submission.keeps_to_plan
+    )
     unreadable = [
         error.note._replace(code="unreadable-plan") for error in viewer.board.catalog.unreadable.values()
     ]
@@ -66,7 +76,15 @@ def _duplicate(space: Workspace, viewer: Viewer, submission: Submission, known: 
     # The first delivery may have been cut short before the derived files were written.
     changed, warnings = ([], []) if space.dry_run else derive.refresh(space, viewer.board.catalog)
     hit = viewer.board.locate(known.plan, known.task)
-    receipt = decide.receipt(viewer, "duplicate", known.status, known.attempt, hit, submission.warnings)
+    receipt = decide.receipt(
+        viewer,
+        "duplicate",
+        known.status,
+        known.attempt,
+        hit,
+        submission.warnings,
+        keeps_to_plan=submission.keeps_to_plan,
+    )
     path = space.ledger.days.whereabouts(known.file)
     return receipt._replace(record=path, changed=changed, warnings=receipt.warnings + warnings)
 

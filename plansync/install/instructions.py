@@ -25,8 +25,8 @@ evidence: |
 EOF
 ```
 
-4. Act on the answer. `next`: go to step 1. `retry`: fix the cause and report again.
-   `reorder`: go to step 1 (name what blocks you with `blocked_by: ["its ref"]`).
+4. Act on the answer. `next` or `retry`: go to step 1; a failed task comes back with its errors.
+   `reorder`: go to step 1 too (name what blocks you with `blocked_by: ["its ref"]`).
    `escalate`: stop and tell a person. Refused (exit 1 or 3): correct the result and send it
    again. Queued (exit 75): it is safe; do not send it again.
 5. When you commit, include the plan, STATE.md and the logs.

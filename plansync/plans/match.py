@@ -20,7 +20,8 @@ class Matches(NamedTuple):
 class Query:
     def __init__(self, text: str) -> None:
         text = re.sub(r"^(?:[-*+] )?\[[ xX]\]\*? |^#{1,6} ", "", text.strip())
-        self.ref = _REF.fullmatch(text.strip("`").lower())
+        first, _, self.after_ref = text.partition(" ")
+        self.ref = _REF.fullmatch(first.strip("`:").lower())
         self.name = parse_name(text)
         self.id = (self.name.id or "").lower()
         self.key = title_key(self.name.title) if self.name.title else ""
@@ -33,7 +34,9 @@ def find(query: Query, groups: Sequence[Sequence[Plan]], plan_ids: dict[str, str
     everywhere = [plan for plans in groups for plan in plans]
     if query.ref:
         named = [plan for plan in everywhere if plan_ids[plan.path] == query.ref[1]]
-        if hits := [(p, i) for p in named for i, task in enumerate(p.tasks) if task.tail == query.ref[2]]:
+        hits = [(p, i) for p in named for i, task in enumerate(p.tasks) if task.tail == query.ref[2]]
+        # plansync prints a ref with the task's name, and models copy both. They must agree.
+        if hits and (not query.after_ref or hits[0] in _exact(Query(query.after_ref), named)):
             return Matches(hits)
     for plans in groups:
         if hits := _exact(query, plans):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from plansync.text import digest, pattern, readable
 
 BOX = pattern(
-    r"\[(?P<mark>[^\S\r\n]{0,3}|[-~/!]| ?[xX] ?)\](?P<optional>\\?\*(?=\s))?"
-    r"(?:(?=\s)|(?<=[ xX]\])(?=[^(\[:]))"
+    r"\[(?P<mark>[^\S\r\n]{0,3}|[-~/!]| ?[xX] ?)\](?P<optional>\\?\*(?!\S))?"
+    r"(?:(?!\S)|(?<=[ xX]\])(?=[^(\[:]))"
 )
 
 _DATE = r"(?:\d[\d\-/.:+TZ ]{3,32}+|(?:\d{1,2} )?[A-Z][a-z]{2,8}\.? [\d, ]{1,10}+|today|yesterday|YYYY-MM-DD)"

@@ -60,7 +60,8 @@ class Status(NamedTuple):
 def status(space: Workspace, viewer: Viewer) -> Status:
     board = viewer.board
     plans = [board.progress(plan) for plan in board.live if plan.outline.tally]
-    ready = viewer.first_ready()
+    hit = next(viewer.schedule.offered(), None)
+    ready, lost = (viewer.task(*hit), viewer.lost_tick(*hit)) if hit else (None, [])
     reason, message = (None, None) if ready else viewer.why_none(None)
     attention = [found for plan in board.live for found in _attention(viewer, plan)]
     return Status(
@@ -76,7 +77,7 @@ def status(space: Workspace, viewer: Viewer) -> Status:
         message=message,
         trend=trend(board),
         archive_due=overdue(space.layout, space.now(), space.config.retention_days),
-        warnings=viewer.schedule.warnings() + _store_warnings(space),
+        warnings=viewer.schedule.warnings() + lost + _store_warnings(space),
         **board.ledger.totals.published(),
     )
 

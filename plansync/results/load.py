@@ -1,6 +1,7 @@
 """From one document's text to a tree of values, within the limits."""
 
 import json
+import re
 from typing import Any
 
 from plansync import yamlio
@@ -16,7 +17,14 @@ def load(document: Document) -> tuple[Tree, list[Note]]:
     if document.text.lstrip().startswith(("{", "[")) and (tree := _json(document)):
         return tree, warnings
     text, repairs = repair(document.text, document.line)
-    return yamlio.read(text, max_size=MAX_BYTES, first_line=document.line), warnings + repairs
+    try:
+        return yamlio.read(text, max_size=MAX_BYTES, first_line=document.line), warnings + repairs
+    except InvalidInput as error:
+        if error.note.code == "syntax" and re.search(r"^[A-Za-z][\w',]*+[ .!]++\w", text, re.M):
+            error.note = error.note._replace(
+                fix="If there is prose around the result, put it in a ``` fence."
+            )
+        raise
 
 
 def _json(document: Document) -> Tree | None:

@@ -90,6 +90,8 @@ def _check_success(fields: Fields, data: dict[str, Any]) -> None:
     fix, verification = "Report status: failure, or finish the task first.", data.get("verification") or {}
     if code := verification.get("exit_code"):
         fields.error("contradiction", ("verification", "exit_code"), f"A success has exit_code {code}.", fix)
+    if type(code := data.get("exit_code")) is int and code:  # Misplaced, but its meaning is plain.
+        fields.error("contradiction", ("exit_code",), f"A success has exit_code {code}.", fix)
     if data.get("done_criteria_met") is False:
         fields.error("contradiction", ("done_criteria_met",), "A success has done_criteria_met: false.", fix)
     if (data.get("error") or "").strip().lower() not in _NO_ERROR:
@@ -98,7 +100,7 @@ def _check_success(fields: Fields, data: dict[str, Any]) -> None:
         )
     if data.get("errors"):
         fields.warn(
-            "success-with-errors", ("errors",), "A success lists errors.", "List them under warnings."
+            "success-with-errors", ("errors",), "A success lists errors.", "If they stand, report a failure."
         )
     if not (data.get("evidence") or "").strip():
         fields.warn("no-evidence", ("evidence",), "A success has no evidence.", "Say what was done.")

@@ -165,6 +165,6 @@ class Catalog:
         if not self.plans:
             raise next(iter(self.unreadable.values()), None) or UsageError(
                 f"No plan found in {self._layout.root}. Create PLAN.md with lines like `- [ ] Task 1: …`, "
-                "name one with --plan, or list yours under `plans` in plansync.toml.",
+                'or list yours in plansync.toml: plans = ["docs/todo.md"].',
                 code="no-plan",
             )

@@ -11,7 +11,7 @@ from plansync.results.result import reason
 from plansync.schedule.board import Board
 from plansync.schedule.order import Schedule
 from plansync.scrub import Scrubber
-from plansync.text import one_line, readable
+from plansync.text import count, one_line, readable
 
 _ATTEMPTS_SHOWN, _CANDIDATES_SHOWN = 3, 20
 
@@ -67,6 +67,7 @@ class Assignment(NamedTuple):
     text: str
     attempt: int
     failures: list[Attempt]
+    part_of: list[str]  # The tasks around this one, outermost first.
     claimed_by: str | None = None
     claim_expires: str | None = None
 
@@ -117,9 +118,19 @@ class Viewer:
         task = plan.tasks[index]
         text = readable("\n".join(line.rstrip("\r\n") for line in plan.lines[task.line : task.end]).rstrip())
         attempt = self.board.standing(plan, index).attempts + 1
-        return Assignment(
-            *self.task(plan, index), self.scrubber.keys(text), attempt, self.attempts(plan, index)
-        )
+        around: list[str] = []
+        while task.parent is not None:
+            task = plan.tasks[task.parent]
+            around.insert(0, self.scrubber.keys(task.name))
+        view, failures = self.task(plan, index), self.attempts(plan, index)
+        return Assignment(*view, self.scrubber.keys(text), attempt, failures, around)
+
+    def lost_tick(self, plan: Plan, index: int) -> list[Note]:
+        """A warning if a task that is about to be offered has succeeded before."""
+        if not (successes := self.board.standing(plan, index).successes):
+            return []
+        message = f"{self.ref(plan, index)} succeeded on {successes[0].day}, but is open."
+        return [Note("lost-tick", message, fix="`plansync check` tells whether it lost its tick.")]
 
     def attempts(self, plan: Plan, index: int) -> list[Attempt]:
         remote = {note.row.id: note for note in self.board.remote(plan).get(index, ())}
@@ -169,11 +180,7 @@ class Viewer:
         if board.catalog.unreadable and not only and done == total:
             return "stuck", "A plan cannot be read, so it may hold open tasks."
         if done == total:
-            return (
-                ("complete", f"All {total} tasks are done.")
-                if total
-                else ("empty", "No live plan has any tasks.")
-            )
+            return ("complete", _completion(plans, total)) if total else ("empty", _emptiness(board))
         slots = [
             (plan, index, slot) for plan in board.live for index, slot in self.schedule.slots(plan).items()
         ]
@@ -193,8 +200,27 @@ class Viewer:
             if slot.state in ("escalated", "blocked", "needs_person")
         ]
         if held:
-            return "stuck", f"A person is needed for {', '.join(held[:5])}. See `plansync status`."
+            return "stuck", f"A person is needed for {held[0]}" + f" and {len(held) - 1} more" * (
+                len(held) > 1
+            ) + "."
         return "stuck", "The open tasks depend on each other. `plansync check` shows the cycle."
+
+
+def _completion(plans: list[Plan], total: int) -> str:
+    left = sum(
+        task.kind == "box" and not (task.done or task.counted) for plan in plans for task in plan.tasks
+    )
+    aside = (
+        f" Open but not counted: {left} (optional, or under a ticked parent); see `plansync tasks --open`."
+    )
+    return f"Done: all of {count(total, 'task')}." + aside * bool(left)
+
+
+def _emptiness(board: Board) -> str:
+    retired = (
+        f" `plansync metrics --level plan` lists {count(len(board.retired), 'closed or archived plan')}."
+    )
+    return "No live plan has any tasks." + retired * bool(board.retired)
 
 
 def _is_legacy(plan: Plan) -> bool:

@@ -49,6 +49,8 @@ def test_a_near_miss_is_suggested_and_never_ticked(empty, name, candidate):
 def test_every_ref_names_its_own_task(empty):
     for task in empty.write("PLAN.md", PLAN).api().tasks():
         assert empty.apply(task.ref).task.line == task.line
+        assert empty.apply(f"{task.ref}  {task.name}").task.line == task.line
+        assert empty.apply(f"{task.ref}  Something else").exit_code == 3
 
 
 def test_a_ref_never_names_another_task_after_renumbering(empty):

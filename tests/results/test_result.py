@@ -58,6 +58,7 @@ def test_tabs_and_colour_codes_are_repaired():
     [
         ("", ["empty"]),
         ("All done!", ["not-a-result"]),
+        ("status: success\ntask: Go\nexit_code: 1", ["contradiction"]),
         ("evidence: x", ["missing-field", "missing-field"]),
         ("status: done\ntask: Go", ["unknown-value"]),
         (GOOD + "status: success", ["duplicate-key", "contradiction"]),

@@ -105,3 +105,37 @@ def test_a_retry_gets_the_tasks_text_and_its_failures(empty):
     task = empty.json("next")["task"]
     assert "<action>Do it.</action>" in task["text"]
     assert (task["attempt"], task["failures"][0]["error"]) == (2, "No such table")
+
+
+@pytest.mark.parametrize("name", ["01-02", "01-02-PLAN.md"])
+def test_a_block_may_wait_for_a_whole_plan(empty, name):
+    gsd(empty, "01-01")
+    gsd(empty, "01-02")
+    assert empty.apply(1, "blocked", plan="01-01", blocked_by=[name]).warnings == []
+    empty.apply(1, plan="01-02")
+    assert ready_plans(empty) == ["01-01"]
+
+
+def test_a_blocker_that_is_done_frees_the_task_only_once(project):
+    project.apply(1)
+    receipts = [project.apply(2, "blocked", blocked_by=["1"]) for _ in range(4)]
+    assert [receipt.task.state for receipt in receipts] == ["ready", "blocked", "blocked", "blocked"]
+    assert codes(receipts[0].warnings) == ["blocker-done"]
+
+
+def test_a_subtask_comes_with_its_parents_and_uncounted_boxes_are_mentioned(empty):
+    empty.write("PLAN.md", "- [ ] 1. Settings\n  - [ ] Add a getter\n")
+    assert "Part of: 1. Settings" in empty.run("next")
+    empty.apply("Settings")
+    assert "Open but not counted: 1" in empty.api().next().message
+
+
+def test_offering_a_task_that_lost_its_tick_warns(empty):
+    empty.write("PLAN.md", "- [ ] A\n").apply("A")
+    empty.write("PLAN.md", "- [ ] A\n")
+    assert codes(empty.api().next().warnings) == codes(empty.api().status().warnings) == ["lost-tick"]
+
+
+def test_with_the_plan_flag_the_next_task_is_in_that_plan(project):
+    project.write("docs/plans/b.md", "- [ ] A\n- [ ] B\n")
+    assert project.api().apply({"status": "success", "task": "A"}, plan="b").next.title == "B"
