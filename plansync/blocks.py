@@ -14,7 +14,7 @@ class Markers(NamedTuple):
     end: str
 
     def spans(self, lines: list[str]) -> list[tuple[int, int]]:
-        """The first and last line of each block. Markers quoted in a closed code fence do not count."""
+        """The first and last line of each block. Markers quoted as code do not count."""
         found: list[tuple[int, int]] = []
         fence, start = "", None
         before_fence: tuple[int | None, int] = (None, 0)
@@ -25,6 +25,8 @@ class Markers(NamedTuple):
             elif mark and mark[1].startswith(fence) and not mark[2].strip():
                 fence, start = "", before_fence[0]
                 del found[before_fence[1] :]
+            elif line.startswith(("    ", "\t")):
+                continue
             elif line.strip() == self.begin:
                 # A begin marker that lost its end must not claim the user's text below it.
                 start = number

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -281,7 +281,7 @@ class Project:
 
     def write_feedback(
         self,
-        source: BinaryIO,
+        source: str | os.PathLike[str] | BinaryIO,
         *,
         task: str | None = None,
         outcome: str | None = None,
@@ -291,11 +291,14 @@ class Project:
         out: str | None = None,
         progress: Progress | None = None,
     ) -> FeedbackReport:
-        """Write a feedback report from a transcript or session data, opened in binary mode."""
+        """Write a feedback report from a transcript or session data: a path, or a binary file."""
         from plansync.feedback.write import Request, write
 
-        with self._workspace() as space:
-            return write(space, source, Request(task, outcome, log_dir, scrub, run, out), progress)
+        with self._workspace() as space, ExitStack() as stack:
+            file = (
+                stack.enter_context(open(source, "rb")) if isinstance(source, str | os.PathLike) else source
+            )
+            return write(space, file, Request(task, outcome, log_dir, scrub, run, out), progress)
 
 
 def _encoded(given: Input) -> bytes:

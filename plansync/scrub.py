@@ -1,8 +1,9 @@
 """Replacing secrets with `[REDACTED]`. Every pattern takes time linear in the text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from plansync.errors import UsageError
@@ -20,7 +21,7 @@ _KEY_SHAPES = (
         pattern(
             r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
             r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-            r"|(?:(?:\s|\\[nr])*+[A-Za-z0-9+/=]{16,}+)*+)"
+            r"|(?:(?:\s|\\[nr])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++))*+)"
         ),
     ),
     (("eyj",), pattern(r"(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}+\.[\w-]{4,}+\.[\w-]*+", re.A)),
@@ -48,12 +49,12 @@ _KEY_SHAPES = (
 
 # Here group 1 is context that stays.
 _IN_CONTEXT = (
-    (("://",), pattern(r"(://[^\s/:@]*+:)(?!\$[{A-Z])[^\s/\"'<>]+(?=@)")),
+    (("://",), pattern(r"(://[^\s/:@]*+:)(?!\$[{A-Z]|\d{2,5}[?#])[^\s/\"'<>]+(?=@)")),
     (("://",), pattern(r"(://)[\w-]{20,}+(?=@)")),
     (
         ("bearer",),
         pattern(
-            r"(bearer[ \t]++)(?!(?-i:[a-z-]{1,19}|[A-Z][a-z]{1,18})\.?(?![\w.~+/=-]))[\w.~+/=-]{6,}+", re.I
+            r"(bearer[ \t]++)(?!(?-i:[a-z-]{1,14}|[A-Z][a-z]{1,13})\.?(?![\w.~+/=-]))[\w.~+/=-]{6,}+", re.I
         ),
     ),
     (
@@ -67,12 +68,20 @@ _IN_CONTEXT = (
             r"(?=[^\s\d]{0,200}+\d)(?![-$<\[])[^\s\"'`]{6,}+"
         ),
     ),
+    (("--password ",), pattern(r"(--password ++)(?![-$<\[]|argument|parameter|instead)[^\s\"'`]{7,}+")),
+    (("curl ",), pattern(r"( (?:-u|--user) ++[\"']?[\w.@-]++:)(?![$<\[]|\d++\b)[^\s\"'`]++")),
+    (("</",), pattern(r"(<(?:password|secret|token|api-?key)>)(?![$\[])[^<>\s]++(?=</)", re.I)),
+    (
+        ("value",),
+        pattern(r"((?:PASSWORD|SECRET|TOKEN|_KEY)\"?,?\s{1,40}+\"?value\"?: *+\"?)(?![$\[])[^\s\"]++"),
+    ),
+    (("env ",), pattern(r"(\bENV [A-Z0-9_]{0,60}(?:PASSWORD|SECRET|TOKEN|_KEY) ++)(?![$\[])\S++")),
 )
 
 _SECRET_WORDS = ("key", "secret", "passw", "pwd", "pass", "token", "credential", "authorization")
 _ASSIGNMENT = pattern(
     r"(?<![\w-])(?P<name>[\w-]{3,80}+)(?:\\?[\"'`]|\*\*|\]){0,2}"
-    r"(?P<sign>[ \t]*+(?:=>|:=|=(?!=)|:(?!:))(?:\*\*)?[ \t]*+)",
+    r"(?P<sign>[ \t]*+(?:=>|:=|(?:: ?&?[Ss]tr(?:ing)? ?)?=(?!=)|:(?!:))(?:\*\*)?[ \t]*+)",
     re.A,
 )
 _VALUE = pattern(
@@ -81,6 +90,7 @@ _VALUE = pattern(
 )
 _PLACEHOLDER = pattern(
     r"\\?\[REDACTED.*|\\?\[[REDACT]*….*|\$\{.*|\$\(.*|\$[A-Z_]+|<[^>]*>?|\{\{.*|[\W_]*"
+    r"|\{[\w.]+\}.*|PASS(?:ED)?|FAIL(?:ED)?|ERROR|SKIPPED|OK|lambda"
     r"|(?i:null|none|nil|true|false|undefined|str|string|int|bool|boolean|bytes|bearer|basic)[)}\].]*"
 )
 
@@ -95,6 +105,10 @@ _ORDINARY_KEYS = _words(
     "idempotency lookup translation hot short composite duplicate missing unknown query s3 storage mon "
     "tur don hoc"
 )
+_FLAGS = ("--password", "--token", "--secret", "--api-key")
+_FUSED_KEYS = _words("api secret access private license auth app master signing ssh pass")
+# What may follow the telling word, as in `API_KEY_PROD`.
+_VARIANTS = _words("prod production live dev staging stage value val old new v base b hex")
 # Last words of names such as `password_file`, which describe a secret without holding it.
 _ABOUT_A_SECRET = _words(
     "file path dir name id length len min max count field label hint policy url type expiry ttl reset "
@@ -108,8 +122,12 @@ def _secrecy(name: str) -> str | None:
     if len(name) > 80 or not any(word in name.lower() for word in _SECRET_WORDS):
         return None
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    if not words or words[-1] in _ABOUT_A_SECRET:
+    while len(words) > 1 and (words[-1] in _VARIANTS or (words[-1] == "test" and name.isupper())):
+        words.pop()
+    if not words or words[-1] in _ABOUT_A_SECRET or words[0] in ("max", "tests"):
         return None
+    if name == "Pwd":  # As in a connection string; `PWD` is a folder.
+        return "sure"
     last = words[-1]
     if any(word.endswith(("password", "passwords", "passwd", "passphrase", "secret")) for word in words):
         return "sure"
@@ -119,7 +137,7 @@ def _secrecy(name: str) -> str | None:
         return "sure" if len(words) > 1 and (name.isupper() or words[-2] in ("db", "user", "smtp")) else None
     if last.endswith("token"):
         return "maybe" if name in ("token", "Token") else "sure"
-    if last.endswith("key"):
+    if last == "key" or (last.endswith("key") and last[:-3] in _FUSED_KEYS):
         owner = last[:-3] or (words[-2] if len(words) > 1 else "")
         return None if owner in _ORDINARY_KEYS else "sure" if owner or name.isupper() else "maybe"
     return None
@@ -173,13 +191,23 @@ class Scrubber:
             for key, item in value.items():
                 name = self.text(key)
                 name += f" {len(clean)}" if name in clean else ""
-                clean[name] = self.data(item, secret or _names_a_secret(key, item))
+                clean[name] = self.data(item, secret or _holds_a_secret(value, key))
             return clean
         if isinstance(value, list | tuple):
-            return [self.data(item, secret) for item in value]
+            return [
+                self.data(item, secret or flag in _FLAGS)
+                for flag, item in zip([None, *value], value, strict=False)
+            ]
         if secret and value not in (None, "") and not isinstance(value, bool):
             return REDACTED
         return self.text(value) if isinstance(value, str) else value
+
+    def source(self, text: str, data: Any) -> str:
+        """The text that `data` was read from, less the data's secrets, however they were laid out."""
+        text = self.text(text)
+        for word in islice(_secrets_in(data), 200):
+            text = text.replace(word, REDACTED)
+        return text
 
     def _plain_text(self, text: str) -> str:
         text = self.keys(text)
@@ -190,10 +218,23 @@ class Scrubber:
         return _scrub_assignments(text) if any(word in lower for word in _SECRET_WORDS) else text
 
 
-def _names_a_secret(key: str, value: Any) -> bool:
+def _holds_a_secret(fields: dict[str, Any], key: str) -> bool:
     if key.lower() == "key":
-        return isinstance(value, str) and _looks_random(value)
+        return isinstance(fields[key], str) and _looks_random(fields[key])
+    if key == "value" and isinstance(fields.get("name"), str):
+        return _secrecy(fields["name"]) == "sure"
     return _secrecy(key) is not None
+
+
+def _secrets_in(value: Any, secret: bool = False) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _secrets_in(item, secret or _holds_a_secret(value, key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _secrets_in(item, secret)
+    elif secret and isinstance(value, str):
+        yield from (word for word in value.split() if len(word) > 3 and word not in REDACTED)
 
 
 def _scrub_assignments(text: str) -> str:
@@ -209,7 +250,9 @@ def _scrub_assignments(text: str) -> str:
 _BLOCK_HEAD = pattern(r"(?:[|>][-+0-9]{0,2}[ \t]*+)?\r?\n")
 _LINE_END = pattern(r"[ \t]*+(?:[\r\n\"'`,;}#]|\\[nr\"]|$)")
 _REST_OF_LINE = pattern(r"[^\r\n]*+")
-_CODE = pattern(r"[A-Za-z_][\w.]*+[(\[]|(?:self|this|os|process|config|settings|args|req|request)\.")
+_CODE = pattern(r"[A-Za-z_][\w.]*+[(\[](?!\d{3})|(?:self|this|os|process|config|settings|args|req|request)\.")
+_COLLECTION = pattern(r"\[\s*+(?!\]|REDACT|[REDACT]*…)|\{\s*+(?:\\?[\"']|[\w-]++:)")
+_BRACKET = pattern(r"""[\[\]{}]|"(?:[^"\\\n]|\\.)*+"|\\.""")
 _LOOK_AHEAD = 20_000
 
 
@@ -220,6 +263,8 @@ def _secret_span(text: str, found: re.Match[str], secrecy: str) -> tuple[int, in
     opens_line = not before.strip(" \t-\"'")
     if opens_line and ":" in sign and (head := _BLOCK_HEAD().match(text, start)):
         return _indented_span(text, head.end(), len(before)) if found["name"].lower() != "key" else None
+    if _COLLECTION().match(text, start) and (secrecy == "sure" or found["name"].lower() != "key"):
+        return start, _collection_end(text, start)
     # A value that stays is passed over again by later names, so the first look at it is bounded.
     value = _VALUE().match(text, start, start + 200)
     if not value or not value.lastgroup or _PLACEHOLDER().fullmatch(word := value[value.lastgroup]):
@@ -237,17 +282,37 @@ def _secret_span(text: str, found: re.Match[str], secrecy: str) -> tuple[int, in
         if opens_line and not found["name"].istitle() and secrecy == "sure":
             rest = _REST_OF_LINE().match(text, start)
             return rest.span() if rest else None
-        if found["name"].isalpha() and word.isalpha() and word.islower() and not _looks_random(word):
+        if (
+            found["name"].isalpha()
+            and word.isalpha()
+            and word[1:].islower()
+            and len(word) < (11 if word.islower() else 7)
+        ):
             return None  # A sentence, such as "Reset password: send an email".
     whole = _VALUE().match(text, start, start + _LOOK_AHEAD)
     if whole and whole.lastgroup and whole.end() == start + _LOOK_AHEAD:
         whole = _REST_OF_LINE().match(text, start)
-    return whole.span(whole.lastgroup or 0) if whole else None
+    if not whole:
+        return None
+    first, last = whole.span(whole.lastgroup or 0)
+    is_closer = bare and text[last - 1] == "}" and "{" not in text[first:last]
+    return first, first + len(text[first:last].rstrip("}]")) if is_closer else last
+
+
+def _collection_end(text: str, start: int) -> int:
+    depth = 0
+    for mark in _BRACKET().finditer(text, start, start + _LOOK_AHEAD):
+        depth += (mark[0] in "[{") - (mark[0] in "]}")
+        if not depth:
+            return mark.end()
+    return min(len(text), start + _LOOK_AHEAD)
 
 
 def _indented_span(text: str, start: int, indent: int) -> tuple[int, int] | None:
     """The lines below a key that are indented further, as in YAML."""
-    block = re.compile(rf"(?:[ \t]{{{indent + 1},}}+\S[^\n]*+(?:\s*\n|$))++").match(text, start)
+    block = re.compile(rf"(?:(?:[ \t]{{{indent + 1},}}+| {{{indent}}}(?=- ))\S[^\n]*+(?:\s*\n|$))++").match(
+        text, start
+    )
     if not block or block[0].strip(" \t\r\n-") in (REDACTED, f'"{REDACTED}"'):
         return None
     return block.end() - len(block[0].lstrip()), start + len(block[0].rstrip())

@@ -21,7 +21,9 @@ def _own_environment(tmp_path_factory):
     git_settings = tmp_path_factory.mktemp("home") / "gitconfig"
     git_settings.write_text("[user]\nname = Tests\nemail = tests@example.invalid\n[gc]\nauto = 0\n")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("GIT_", "PRE_COMMIT", "NO_COLOR"))]:
+        for name in [
+            name for name in os.environ if name.startswith(("GIT_", "PRE_COMMIT", "NO_COLOR", "CLAUDE_"))
+        ]:
             patch.delenv(name)
         patch.setenv("GIT_CONFIG_GLOBAL", str(git_settings))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")

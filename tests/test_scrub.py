@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,7 +30,10 @@ KEY_BLOCK = "-----{} RSA PRIVATE KEY-----"
         *("ghp_{}", "sk-{}", "sk-ant-api03-{}", "xoxb-{}", "AIza{}0123456789a", "eyJhbGciOiJIUzI1.{}.c2lnbg"),
         *("password: |\n  {}\nnext: 1", "\x1b[1mpassword\x1b[0m={}", 'log\\nSECRET=\\"{}\\"'),
         KEY_BLOCK.format("BEGIN") + "\n{}\n" + KEY_BLOCK.format("END"),
-        KEY_BLOCK.format("BEGIN") + "\n{}",
+        KEY_BLOCK.format("BEGIN") + "\nProc-Type: 4,ENCRYPTED\n\n{}",
+        *("API_KEY_PROD={}", 'const apiKey: string = "{}";', '"api_keys": ["a", "{}"]', "password:\n- {}"),
+        *("Server=x;Pwd={};", "curl -u admin:{} x", "<password>{}</password>", "ENV API_TOKEN {}"),
+        *("- name: DB_PASSWORD\n  value: {}", "credentials: {{user: a, pw: {}}}"),
     ],
 )
 def test_secrets_are_removed(template):
@@ -43,7 +48,8 @@ def test_secrets_are_removed(template):
         *("commit 9fceb02d0ae598e95dc970b74767f19372d61af8", "123e4567-e89b-12d3-a456-426614174000"),
         *("input_tokens: 512", "Refresh token: add rotation", "primary_key=id", "password_file: /run/pw"),
         *("API_KEY=$API_KEY", "token = get_token()", "task-management-dashboard-for-the-new-team"),
-        "https://example.com:8080/a@b",
+        *("https://example.com:8080/a@b", "http://localhost:5173?user=a@b.c", "test_password: PASSED"),
+        *("key=lambda x: x.id", "<li key={item.id}>", "Forgot password: Add page", "turnkey: yes"),
     ],
 )
 def test_ordinary_text_stays(text):
@@ -63,6 +69,7 @@ PIECES = [
     "token",
     "API_KEY",
     "Bearer ",
+    *"[]{}",
     "=",
     ": ",
     " ",
@@ -97,3 +104,18 @@ def test_nothing_written_or_printed_holds_a_secret(project):
 def test_a_task_is_matched_before_scrubbing(empty):
     receipt = empty.write("PLAN.md", "- [ ] Reject password=hunter2\n").apply("Reject password=hunter2")
     assert receipt.task.title == "Reject password=hunter2"
+
+
+@pytest.mark.parametrize("status", ["failure", "unknown"])
+def test_input_kept_as_received_loses_what_its_fields_lose(project, status):
+    project.api().apply(
+        f'status: {status}\ntask: 1\nerror: a: b\napi_key: "line\n  wrapped"\ntoken: second word\n'
+    )
+    assert not re.search(b"wrapped|second", b"".join(project.files().values()))
+
+
+def test_a_key_in_a_title_is_not_in_its_ref(empty):
+    assert (
+        GITHUB_KEY[4:20].lower()
+        not in empty.write("PLAN.md", f"- [ ] {GITHUB_KEY} must go").api().tasks()[0].ref
+    )

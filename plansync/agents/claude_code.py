@@ -4,10 +4,11 @@ import json
 import os
 import re
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from plansync.engine.receipts import Receipt
-from plansync.errors import PlansyncError
+from plansync.errors import PlansyncError, UsageError
 from plansync.project import Project
 from plansync.text import digest
 
@@ -24,24 +25,37 @@ def answer(
     try:
         event = json.loads(event_text)
         message = event.get("last_assistant_message") or ""
-        if not all(
-            re.search(_FIELD.format(name), message, re.M) for name in ("status", "(?:task|task_name)")
-        ):
+        if not _holds_result(message):
             return {}
-        folder = os.path.expanduser(event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
+        named = filter(None, (event.get("cwd"), os.environ.get("CLAUDE_PROJECT_DIR")))
+        folders = [os.path.expanduser(folder) for folder in named] or ["."]
     except (ValueError, AttributeError, TypeError, RecursionError):
         return {"systemMessage": "plansync could not read the stop event, and recorded nothing."}
     delivery = digest(
         repr([event.get(name) for name in ("session_id", "agent_id", "prompt_id")]) + message, 32
     )
-    try:
-        receipt = Project.open(folder, at=at, lock_timeout=lock_timeout).apply(message, delivery=delivery)
-    except PlansyncError as error:
-        return {"systemMessage": f"plansync: {error}"[:_LONGEST_REPLY]}
+    while True:
+        try:
+            project = Project.open(folders.pop(0), at=at, lock_timeout=lock_timeout)
+            receipt = project.apply(message, delivery=delivery)
+            break
+        except PlansyncError as error:
+            if not folders or not isinstance(
+                error, UsageError
+            ):  # The agent may have left the project's folder.
+                return {"systemMessage": f"plansync: {error}"[:_LONGEST_REPLY]}
     if receipt.route == "fix_result" and not event.get("stop_hook_active"):
         request = "plansync refused your result. End your next message with the corrected one."
         return {"decision": "block", "reason": f"{request}\n{_problems(receipt)}"[:_LONGEST_REPLY]}
     return {"systemMessage": f"plansync: {_news(receipt)}"[:_LONGEST_REPLY]}
+
+
+def _holds_result(message: str) -> bool:
+    """Code may have fields called status and task too, so the status must read like an outcome."""
+    status, has = _FIELD.format("status") + r"[ \t\"']*+", partial(re.search, string=message, flags=re.M)
+    if has(_FIELD.format("task_name")):
+        return bool(has(status + r"(?!str\b|string\b|[A-Z]\w*Status)\w"))
+    return bool(has(_FIELD.format("task")) and has(status + r"(?i:succe|fail|block|complete|done\b)"))
 
 
 def _problems(receipt: Receipt) -> str:

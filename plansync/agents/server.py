@@ -58,8 +58,8 @@ def server(project: Project) -> MCPServer:
         return _json(project.status)
 
     @app.tool(annotations=reads)
-    def task_history(task: str, plan: str | None = None) -> dict[str, Any]:
+    def task_history(task: str | int, plan: str | None = None) -> dict[str, Any]:
         """Every record of a task (a ref, an id or a title), newest first."""
-        return _json(lambda: {"records": project.log(task=task, plan=plan)})
+        return _json(lambda: {"records": project.log(task=str(task), plan=plan)})
 
     return app

@@ -16,7 +16,8 @@ def check(space: Workspace, *, staged: bool, since: str | None, strict: bool) ->
         space.ledger.rebuild()  # Only reading every record shows one that was edited in place.
     # One unstaged file may be missed by several rules.
     found = {
-        (f.code, f.file) if f.code == "partial-commit" else f: f for f in _findings(Scene(space, versions))
+        (f.code, f.file, f.line) if f.code == "partial-commit" else f: f
+        for f in _findings(Scene(space, versions))
     }
     graded = (finding._replace(severity="error") if strict else finding for finding in found.values())
     return sorted(graded, key=lambda finding: (finding.severity, finding.file, finding.line, finding.code))

@@ -12,6 +12,7 @@ from plansync.errors import InvalidInput, PlansyncError
 from plansync.history import records
 from plansync.history.rows import Row
 from plansync.plans import discover
+from plansync.plans.follow import is_done_in
 from plansync.plans.model import Plan
 from plansync.schedule.catalog import Catalog
 
@@ -69,6 +70,15 @@ class Scene:
             is_archived = self.path_of(row) == (packed := self.layout.archive(row.day))
             return self.versions.is_ignored(path) or (is_archived and self.versions.new(packed) is not None)
         return any(records.id_of(part) == row.id for part in records.documents(data))
+
+    def ticked_elsewhere(self, plan: Plan, success: Row) -> str | None:
+        """The branch or stash with a record's tick. An untracked record stays behind at a switch."""
+        if success.task and self.versions.old(self.path_of(success)) is None:
+            for name, data in self.versions.on_other_branches(plan.path):
+                with suppress(PlansyncError):
+                    if is_done_in(self.space.parser.plan(plan.path, data, "-base"), success.task):
+                        return name
+        return None
 
     def record_files(self) -> list[str]:
         folder = self.layout.executions + "/"

@@ -12,19 +12,34 @@ from plansync.scrub import Scrubber
 from plansync.text import pattern
 
 # Text from a plan, and plansync's own hashes: here only what is a secret by its shape counts.
-_OWN_FIELDS = ("task", "waits_for", "phase", "plan", "plan_id", "result_key", "warnings", "errors")
-_OWN_LINES = pattern(rf"^(?:{'|'.join(_OWN_FIELDS[:-2])}):.*+(?:\n[ -].*+)*+", re.M)
+_OWN_FIELDS = (
+    "task",
+    "waits_for",
+    "phase",
+    "plan",
+    "plan_id",
+    "result_key",
+    "phases_summary",
+    "totals",
+    "autonomy",
+)
+# `PHASE:STEP` reads like an assignment when the phase is called, say, rotate-secret.
+_STEP_IDS = pattern(r"^([ -]*+(?:step_id|source_step): ).*+", re.M)
+_OWN_LINES = pattern(rf"^(?:{'|'.join(_OWN_FIELDS)}):.*+(?:\n[ -].*+)*+", re.M)
 
 
 def secret(scrubber: Scrubber, path: str, data: bytes) -> Iterator[Finding]:
     text = data.decode("utf-8", "replace").replace("\r\n", "\n")
     line = _first_change(text, scrubber.shapes(text))
     if not line and path.endswith(".yaml"):
-        line = _in_records(scrubber, text)
+        line = _in_records(scrubber, _STEP_IDS().sub(r"\1step", text))
     elif not line and not re.search(r"/(?:summary|runs|links)/[^/]+\.json$", path):
-        line = next(
-            (number for number, own in enumerate(text.split("\n"), 1) if _in_line(scrubber, own)), None
+        # A feedback report's header repeats its data flattened, which can look like an assignment.
+        header = text.count("\n", 0, max(0, text.find("\n```json\n"))) * text.startswith(
+            "# CLI Session Feedback"
         )
+        lines = enumerate(text.split("\n")[header:], header + 1)
+        line = next((number for number, own in lines if _in_line(scrubber, own)), None)
     if line:
         fix = f"replace it with [REDACTED], then git add -- {quoted(path)} and plansync sync"
         yield finding("secret", path, line, "This line seems to hold a secret.", fix)
@@ -44,11 +59,7 @@ def _in_records(scrubber: Scrubber, text: str) -> int | None:
     with suppress(InvalidInput):
         documents = records.documents(text.encode()) if line else []
         for document, record in zip(documents, map(records.decode, documents), strict=True):
-            given = [
-                value
-                for name, value in record.items()
-                if name not in _OWN_FIELDS and not _is_own(name, value)
-            ]
+            given = [value for name, value in record.items() if not _is_own(name, value)]
             if records.encode(record) != document or scrubber.data(given) != given:
                 return line
         return None
@@ -56,7 +67,8 @@ def _in_records(scrubber: Scrubber, text: str) -> int | None:
 
 
 def _is_own(name: str, value: object) -> bool:
-    return name in ("id", "digest", "steps", "logged_at", "log_type") and isinstance(value, str)
+    is_generated = name in ("id", "digest", "steps", "logged_at", "log_type") and isinstance(value, str)
+    return is_generated or name in (*_OWN_FIELDS, "warnings", "errors")
 
 
 def _in_line(scrubber: Scrubber, line: str) -> bool:

@@ -55,10 +55,11 @@ def _judge_tick(scene: Scene, plan: Plan, index: int, *, is_new_plan: bool) -> I
     name, standing = _name(scene, task), Standing.of(scene.rows(plan, index))
     against = [row for row in (*standing.failures, standing.block) if row and is_exact(plan, row)]
     successes = _successes(scene, plan, index)
-    if not successes and not against:
-        successes = [
+    if not successes:
+        of_steps = (
             row for step in plan.steps(index) for row in Standing.of(scene.rows(plan, step)).successes
-        ]
+        )
+        successes = [row for row in of_steps if all(row.sequence > other.sequence for other in against)]
     report = f"""echo '{{status: success, task_name: "{scene.viewer.ref(plan, index)}"}}' | plansync apply"""
     if successes:
         if task.kind != "step" and not any(map(scene.is_held, successes)):
@@ -106,6 +107,12 @@ def _lost(scene: Scene, plan: Plan, before: Plan | None) -> Iterator[Finding]:
         ):
             yield unstaged(
                 plan.path, f"{_name(scene, task)} has a recorded success, but its tick is not staged."
+            )
+            continue
+        if not is_done_in(before, task.identity) and (place := scene.ticked_elsewhere(plan, lost.success)):
+            message = f"{_name(scene, task)} has a record here, but its tick is only in {place}."
+            yield finding(
+                "partial-commit", plan.path, _line(task), message, f"merge or apply {quoted(place)}"
             )
             continue
         message = f"{_name(scene, task)} succeeded on {lost.success.at[:10]}, but its box is open."

@@ -23,6 +23,8 @@ class Versions:
             raise UsageError(
                 f"git knows no commit {one_line(since, 80)}. In a shallow clone, fetch it first."
             )
+        if repository and since and self.base:  # What only REV has is not missing from this branch.
+            self.base = repository.text("merge-base", self.base, "HEAD", allow=[1, 128]) or self.base
         self._changes = repository.changes(self.base, staged=staged) if repository else {}
         self._blobs: dict[str, bytes | None] = {}
 
@@ -75,6 +77,15 @@ class Versions:
         self.fetch([path])
         data = self._blobs.get(self._staged_name(path))
         return self._layout.read(path) if data is None and self.is_ignored(path) else data
+
+    def on_other_branches(self, path: str) -> list[tuple[str, bytes]]:
+        """A file's versions in the stash and on the latest branches that are not merged here."""
+        if not (self._repository and self.base):
+            return []
+        options = ("--count=20", "--sort=-committerdate", "--no-merged=HEAD", "--format=%(refname:short)")
+        names = self._repository.text("for-each-ref", *options, "refs/heads", "refs/stash").split()
+        found = self._repository.blobs([f"{name}:{self._repository.prefix}{path}" for name in names])
+        return [(name, data) for name, data in zip(names, found, strict=True) if data]
 
     def _old_name(self, path: str) -> str:
         if path in self._changes:

@@ -20,7 +20,7 @@ from plansync.errors import (
     UsageError,
     explain,
 )
-from plansync.results.framing import Document
+from plansync.results.fences import Document
 from plansync.results.result import Checked, check, result_rules
 from plansync.schedule.views import TaskView, Viewer
 
@@ -65,7 +65,8 @@ def _together(space: Workspace, waiting: list["_Application"]) -> list[Receipt]:
     receipts: list[Receipt] = []
     changed: list[str] = []
     notes: list[Note] = []
-    with suppress(OSError, PlansyncError), session.writing(space) as notes:
+    with suppress(OSError, PlansyncError), session.writing(space) as chores:
+        notes = chores
         space.is_in_batch = True
         try:
             while waiting:
@@ -198,7 +199,7 @@ class _Application:
             errors = [*errors, cause.note._replace(line=line, fix=fix)]
         errors = intake.scrubbed(space, errors)
         warnings = [note for note in intake.scrubbed(space, checked.warnings) if note not in errors]
-        kept = None if space.dry_run else rejects.keep(space, self.document.text, errors)
+        kept = None if space.dry_run else rejects.keep(space, self.document.text, errors, checked.data)
         warnings += [] if space.dry_run else session.catch_up(space)
         receipt = Receipt(
             "rejected", "INVALID", checked.data.get("status"), "fix_result", exit_code=exit_code

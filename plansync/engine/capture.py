@@ -25,11 +25,12 @@ def capture(
 ) -> CaptureReceipt:
     step = _checked_step(space, step)
     document = single(chunks)
-    text, checked = document.text, check(document, space.scrubber, response_rules)
+    checked = check(document, space.scrubber, response_rules)
+    text = space.scrubber.source(document.text, checked.data)
     warnings = intake.scrubbed(space, checked.warnings)
     if checked.errors:
         return _reject(space, step, text, checked.errors)._replace(warnings=warnings)
-    received = space.scrubber.text(text) if any(note.code == "repaired" for note in warnings) else None
+    received = text if any(note.code == "repaired" for note in warnings) else None
     response = Response(
         files.unique(), space.now().isoformat(), step, space.scrubber.data(checked.data), received
     )

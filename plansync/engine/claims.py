@@ -98,7 +98,9 @@ def _save(
         # A claim whose task is unknown here may belong to another worktree's version of the plan.
         found = board.locate(other.plan, other.task)
         is_current = not found or (found != hit and board.claim_entries(found[0]).get(found[1]) == other)
-        return is_current and other.expires > board.now - _FORGET_AFTER
+        # A release outlives later records: it also ends the mark of a task finished in another worktree.
+        is_kept_release = other.released and not (found == hit and executor is None)
+        return (is_current or is_kept_release) and other.expires > board.now - _FORGET_AFTER
 
     identity = plan.tasks[index].identity._replace(title=viewer.title(plan, index))
     fresh = Claim(

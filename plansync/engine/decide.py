@@ -23,7 +23,19 @@ def locate(viewer: Viewer, target: Target) -> tuple[Plan, int]:
 
 
 def known_by_id(viewer: Viewer, submission: Submission) -> Row | None:
+    if submission.may_be_echo and not submission.data.get("result_id"):
+        return None  # A repeated event is known by its content, and so not across a reopen or a new claim.
     known = viewer.board.ledger.result(submission.result_key) if submission.result_key else None
+    if submission.result_key and not known:  # Attempts count across worktrees, so their resends must too.
+        elsewhere = (note.row for note in viewer.board.notes if note.row.status != "success")
+        known = next(
+            (
+                row
+                for row in elsewhere
+                if (row.result_id, row.digest) == (submission.result_key, submission.digest)
+            ),
+            None,
+        )
     if known and known.digest != submission.digest:
         message = (
             f"This result_id was used for other content on {known.day}. Give each result its own result_id."
@@ -45,7 +57,7 @@ def known_by_content(viewer: Viewer, submission: Submission, plan: Plan, index: 
     has_number = (submission.data.get("metadata") or {}).get("attempt") is not None
     tried_again = index in board.claim_entries(plan) or (status == "blocked" and board.is_lifted(latest))
     is_here = any(row.id == latest.id for row in board.own_rows(plan, index))
-    is_echo = submission.may_be_echo and not latest.result_id
+    is_echo = submission.may_be_echo and latest.result_id in (None, submission.result_key)
     return latest if (has_number or is_echo) and is_here and not tried_again else None
 
 

@@ -52,7 +52,7 @@ def submission_of(
     warnings = scrubbed(space, checked.warnings + _file_warnings(space, checked))
     result_id = (checked.data.get("result_id") or "").strip() or delivery
     repaired = text is not None and any(note.code == "repaired" for note in warnings)
-    received = space.scrubber.text(text) if repaired and text else None
+    received = space.scrubber.source(text, checked.data) if repaired and text else None
     return Submission(
         files.unique(),
         space.now().isoformat(),

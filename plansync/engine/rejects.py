@@ -7,7 +7,7 @@ from plansync.history import records
 from plansync.storage import files
 
 
-def keep(space: Workspace, text: str, errors: list[Note]) -> str:
+def keep(space: Workspace, text: str, errors: list[Note], data: object = None) -> str:
     """Returns where. No lock is needed: the name is unique."""
     record_id, now = files.unique(), space.now()
     record = {
@@ -17,7 +17,7 @@ def keep(space: Workspace, text: str, errors: list[Note]) -> str:
         "logged_at": now.isoformat(),
         "validation": "INVALID",
         "errors": [{name: value for name, value in note._asdict().items() if value} for note in errors],
-        "received": space.scrubber.text(text),
+        "received": space.scrubber.source(text, data),
     }
     path = f"{space.layout.logs}/rejected/{space.today()}/{now:%H%M%S}-{record_id}.yaml"
     journal.place_all(space.layout, {path: records.encode(record)})

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from plansync.errors import InvalidInput
 from plansync.scrub import Scrubber
 from plansync.text import compact_json, utf8
 
@@ -97,6 +98,9 @@ class Session:
         self.tokens: tuple[float, float] | None = None  # Input and output, where the transcript has totals.
         self.now: str | None = None
         self._calls: dict[str, Call] = {}
+        self._subagents: dict[str, Exchange] = {}
+        self._subagents_exchange: Exchange | None = None
+        self._last_caller: Exchange | None = None
         self._span: tuple[datetime, datetime] | None = None
 
     def pack(self, value: Any) -> Packed:
@@ -111,6 +115,14 @@ class Session:
             self._span = min(first, instant), max(last, instant)
             self.metadata.update({"start_time": timestamp} if instant <= first else {})
             self.metadata.update({"end_time": timestamp} if instant >= last else {})
+
+    def by(self, subagent: Any) -> None:
+        """Set who does what follows. A subagent's work belongs to the exchange that started it."""
+        self._subagents_exchange = None
+        if subagent:
+            self._subagents_exchange = self._subagents.setdefault(
+                str(subagent), self._last_caller or self.current
+            )
 
     def note(self, **facts: Any) -> None:
         """Keep the first value that the transcript gives for each fact."""
@@ -127,7 +139,7 @@ class Session:
         """Work that began without a typed prompt gets an exchange whose prompt is null."""
         if not self.exchanges:
             self.prompt(None)
-        return self.exchanges[-1]
+        return self._subagents_exchange or self.exchanges[-1]
 
     def reply(self, text: str) -> None:
         if text.strip():
@@ -139,21 +151,19 @@ class Session:
         if known := self._calls.get(str(call_id)):
             known.timestamp = self.now or known.timestamp
             return
-        given = (
-            parameters
-            if isinstance(parameters, dict)
-            else {}
-            if parameters is None
-            else {"input": parameters}
-        )
-        call = Call(self.scrubber.text(str(name or "unknown")), self.pack(given), self.now)
+        if not name:
+            raise InvalidInput("The transcript is incomplete: a tool call has no name.", code="incomplete")
+        if not isinstance(parameters, dict):
+            parameters = {} if parameters is None else {"input": parameters}
+        call = Call(self.scrubber.text(str(name)), self.pack(parameters), self.now)
         self.current.calls.append(call)
+        self._last_caller = self._last_caller if self._subagents_exchange else self.current
         self._calls.update({str(call_id): call} if call_id else {})
         self._ends_with("call")
 
     def result(self, call_id: Any, text: str, *, failed: bool) -> None:
         if str(call_id) not in self._calls:  # The transcript starts after this call did.
-            self.call(call_id := call_id or "unnamed", None, None)
+            self.call(call_id := call_id or "unnamed", "unknown", None)
         call, packed = self._calls[str(call_id)], self.pack(text)
         if call.result is None and call.error is None:
             call.result, call.error = (None, packed) if failed else (packed, None)
@@ -178,7 +188,7 @@ class Session:
             exchange.output_tokens = (exchange.output_tokens or 0) + written
 
     def _ends_with(self, ending: str) -> None:
-        for exchange in self.exchanges[-1:]:
+        for exchange in [self.current] if self.exchanges else []:
             exchange.ending = ending
             if (elapsed := elapsed_ms(exchange.timestamp, self.now)) is not None:
                 exchange.duration_ms = max(elapsed, exchange.duration_ms or 0)

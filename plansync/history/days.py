@@ -57,6 +57,10 @@ class Days:
         except PermissionError:
             return []  # A log folder that is closed to us must not stop the fallback from working.
 
+    def _content(self, path: str) -> bytes:
+        """Empty where there is no such file, or its folder is closed to us."""
+        return (self._layout.read(path) or b"") if os.path.exists(self._layout.absolute(path)) else b""
+
     def live_names(self, day: str) -> list[str]:
         return [
             name
@@ -90,7 +94,7 @@ class Days:
                     take(f"{folder}/{name}", f"{day}/{name}", layout.read(f"{folder}/{name}") or b"")
                 except OSError as error:
                     unreadable.append((f"{folder}/{name}", explain(error)))
-        if packed := layout.read(layout.archive(day)):
+        if packed := self._content(layout.archive(day)):
             from plansync.history import archive
 
             rest = set(known.values()) - set(rows)
@@ -125,7 +129,7 @@ class Days:
                 yield from ((name, part) for part in records.documents(data))
 
     def _archived(self, day: str) -> dict[str, bytes]:
-        packed = self._layout.read(self._layout.archive(day)) or b""
+        packed = self._content(self._layout.archive(day))
         if packed and packed != self._unpacked[0]:
             from plansync.history import archive
 
@@ -136,7 +140,7 @@ class Days:
     def document(self, file: str, record_id: str) -> bytes | None:
         day, _, name = file.partition("/")
         for source in (*self.folders(day), None):
-            data = self._layout.read(f"{source}/{name}") if source else self._archived(day).get(file)
+            data = self._content(f"{source}/{name}") if source else self._archived(day).get(file)
             for part in records.documents(data or b""):
                 if records.id_of(part) == record_id:
                     return part
@@ -145,10 +149,8 @@ class Days:
     def whereabouts(self, file: str) -> str:
         """The path of a record's file, or of the archive that holds it."""
         day, _, name = file.partition("/")
-        paths = (f"{folder}/{name}" for folder in self.folders(day))
-        return next(
-            (path for path in paths if os.path.exists(self._layout.absolute(path))), self._layout.archive(day)
-        )
+        paths = [*(f"{folder}/{name}" for folder in self.folders(day)), self._layout.archive(day)]
+        return next((path for path in paths if os.path.exists(self._layout.absolute(path))), paths[0])
 
     def record(self, row: Row) -> Record | None:
         """The whole record behind a row, if it can still be read."""

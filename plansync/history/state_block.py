@@ -133,8 +133,13 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
         else:
             finished_together += plan in ours.open_by_plan and plan in theirs.open_by_plan
     done, live, retired = moved(base.plans, ours.plans, theirs.plans)
-    names = theirs.stages | ours.stages if list(theirs.stages) != list(base.stages) else ours.stages
-    stages = {name: moved(*(side.stages.get(name, (0, 0)) for side in sides)) for name in names}
+    by_us, by_them = _renames(base, ours), _renames(base, theirs)
+    renamed = by_them | by_us | {by_them[old]: by_us[old] for old in by_us.keys() & by_them.keys()}
+    was, one, other = (
+        {renamed.get(name, name): counts for name, counts in side.stages.items()} for side in sides
+    )
+    names = other | one if list(other) != list(was) else one
+    stages = {name: moved(*(side.get(name, (0, 0)) for side in (was, one, other))) for name in names}
     cleared = base.troubles.keys() - (ours.troubles.keys() & theirs.troubles.keys())
     return Snapshot(
         Counters(*moved(base.counters, ours.counters, theirs.counters)),
@@ -146,3 +151,13 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
         moved(*((side.trouble_count,) for side in sides))[0],
         max(ours.latest, theirs.latest),
     )
+
+
+def _renames(base: Snapshot, side: Snapshot) -> dict[str, str]:
+    """Each stage that a side lost, with the new one nearest in size. The other side's progress goes there."""
+    new, found = [name for name in side.stages if name not in base.stages], {}
+    for old, (_, total) in base.stages.items():
+        if new and old not in side.stages:
+            found[old] = min((abs(side.stages[name][1] - total), n, name) for n, name in enumerate(new))[2]
+            new.remove(found[old])
+    return found

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 
 from plansync.merge import conflicts
+from plansync.merge.by_task import ticks_by_task
 from plansync.merge.conflicts import Hunk
 from plansync.merge.ticks import Tick, box_text, merged_tick, tick_of, with_tick, words_of
 from plansync.plans.names import one_within_other, parse_name, title_key, words
@@ -14,6 +15,11 @@ from plansync.text import newline_of, split_lines
 
 def merge(base: str, ours: str, theirs: str, marker_size: int = 7) -> tuple[str, bool]:
     """The merged plan and whether it is clean. If not, it has ordinary markers and both sides' text."""
+    merged, is_clean = _merge_text(base, ours, theirs, marker_size)
+    return (ticks_by_task(merged, base, ours, theirs) if is_clean else merged), is_clean
+
+
+def _merge_text(base: str, ours: str, theirs: str, marker_size: int) -> tuple[str, bool]:
     plain, is_clean = conflicts.merge_lines((base, ours, theirs), marker_size)
     lists = [MARKERS.read(text) for text in (base, ours, theirs)]
     if is_clean and len(MARKERS.spans(split_lines(plain))) < 2:
@@ -40,6 +46,14 @@ def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[st
     """Every entry of either side, less those that one side removed and the other left alone."""
     to_theirs = _align(ours, theirs)
     ours_was, theirs_was = _align(ours, base), _align(theirs, base)
+    to_ours = {other: index for index, other in to_theirs.items()}
+    added, anchor = defaultdict(list), -1  # Their new lines stay below the line that they followed.
+    for index, line in enumerate(theirs):
+        if index in to_ours:
+            anchor = to_ours[index]
+        elif (index not in theirs_was or base[theirs_was[index]] != line) and (line.strip() or not ours):
+            anchor = len(ours) if anchor < 0 or box_text(line) else anchor
+            added[anchor].append(line)
     joined = []
     for index, line in enumerate(ours):
         old = base[ours_was[index]] if index in ours_was else None
@@ -51,13 +65,8 @@ def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[st
             )
         elif line != old or not line.strip():
             joined.append(line)
-    paired = set(to_theirs.values())
-    added = [
-        line
-        for i, line in enumerate(theirs)
-        if i not in paired and (i not in theirs_was or base[theirs_was[i]] != line)
-    ]
-    return joined + [line for line in added if line.strip() or not ours]
+        joined += added[index]
+    return joined + added[len(ours)]
 
 
 def _agree_on_ticks(*texts: str) -> list[str]:

@@ -125,7 +125,7 @@ def _fence(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
         if quote < 0:
             return _hide(state, start, left_item or line)
         mark = None if quote else _FENCE.match(text)
-        closes = mark and mark[1].startswith(opening[1]) and not mark[2].strip()
+        closes = mark and mark[1].startswith(opening[1]) and mark[2].strip()[:2] in ("", "</")
         if closes and state.sCount[line] < indent + 4:
             return _hide(state, start, line + 1)
         if text and left_item is None and state.sCount[line] < state.blkIndent:
@@ -193,7 +193,7 @@ def _ends_paragraph(state: "StateBlock", start: int, line: int, end: int) -> boo
         return True
     if text[0].isalpha():
         return False
-    if _ITEM.match(text) or text.startswith(("| ", "<<<<<<< ", "=======", "|||||||")):
+    if _ITEM.match(text) or text.startswith(("|", "$$", "<<<<<<< ", "=======")):
         return True
     before, state.parentType = state.parentType, "paragraph"
     ends = any(rule(state, line, end, True) for rule in state.md.block.ruler.getRules("paragraph"))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from plansync.plans.model import Plan, Task
-from plansync.plans.names import final_hash, one_within_other, parse_name, plain_title, title_key, words
+from plansync.plans.names import final_mark, one_within_other, parse_name, plain_title, title_key, words
 
 Hit = tuple[Plan, int]
 
@@ -52,10 +52,10 @@ def _where(hits: Iterable[Hit], test: Callable[[Task], object]) -> list[Hit]:
 
 def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Hit]:
     hits = [(plan, index) for plan in plans if key in plan.outline.keys for index in plan.by_key.get(key, ())]
-    if not hits or not (own := final_hash(query.name.text)):
+    if not hits or not (own := final_mark(query.name.text)):
         return hits
-    return _where(hits, lambda task: final_hash(task.name) == own) or _where(
-        hits, lambda t: not final_hash(t.name)
+    return _where(hits, lambda task: final_mark(task.name) == own) or _where(
+        hits, lambda t: not final_mark(t.name)
     )
 
 
@@ -80,18 +80,24 @@ def _exact(query: Query, plans: Sequence[Plan]) -> list[Hit]:
         _where(same_id, lambda task: task.label == query.name.label)
         or same_id
         or _titled(query, query.whole_key, plans)
-        or _where(titled, lambda task: not task.id)
+        or [hit for hit in titled if _fits_without_id(query, *hit)]
     )
+
+
+def _fits_without_id(query: Query, plan: Plan, index: int) -> bool:
+    """A task with no id goes by its title, unless the id given is that of another task than one around it."""
+    task, owners = plan.tasks[index], [owner for _, owner in _numbered(query, [plan])]
+    return not task.id and (not owners or any(index in plan.below(owner) for owner in owners))
 
 
 def _loose(query: Query, plans: Sequence[Plan]) -> list[Hit]:
     if query.id:
-        own, mark = words(query.name.title), final_hash(query.name.text)
+        own, mark = words(query.name.title), final_mark(query.name.text)
         return _where(
             _numbered(query, plans),
             lambda task: (
                 (one_within_other(own, words(task.title)) or task.title == task.name)
-                and (not mark or final_hash(task.name) in (None, mark))
+                and (not mark or final_mark(task.name) in (None, mark))
             ),
         )
     wrapped = [(p, index) for p in plans if query.key in p.outline.keys for index in range(len(p.tasks))]

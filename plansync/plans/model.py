@@ -123,6 +123,13 @@ class Plan:
         own = [child for child in self.children.get(index, ()) if self.tasks[child].kind == "step"]
         return [i for child in own for i in (child, *self.below(child))]
 
+    def heading_of(self, index: int) -> int | None:
+        """The heading task that owns a step."""
+        while self.tasks[index].kind == "step" and (parent := self.tasks[index].parent) is not None:
+            if self.tasks[index := parent].kind == "heading":
+                return index
+        return None
+
     def _index(self, field: str) -> dict[str, list[int]]:
         found = defaultdict(list)
         for index, task in enumerate(self.tasks):

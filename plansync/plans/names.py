@@ -14,14 +14,17 @@ BOX = pattern(
     r"(?:(?!\S)|(?<=[ xX]\])(?=[^(\[:]))"
 )
 
-_DATE = r"(?:\d[\d\-/.:+TZ ]{3,32}+|(?:\d{1,2} )?[A-Z][a-z]{2,8}\.? [\d, ]{1,10}+|today|yesterday|YYYY-MM-DD)"
-# Only a date counts: "(completed orders only)" is part of a title.
+_DAY_AS_TYPED = r"\d[\d\-/.:+TZ ]{3,32}+|(?:\d{1,2} )?[A-Z][a-z]{2,8}\.? [\d, ]{1,10}+"
+_LAST = r"(?=\)[ \t]*+(?:<!--|[\r\n]|$))"
+# Only a date, or a last "(completed)", is a note: "(completed orders only)" is part of a title.
 COMPLETED = pattern(
-    rf"(?:(?<![ \t])[ \t]++|(?<![ \t`]))\([Cc]ompleted(?::? (?:on )?(?P<date>{_DATE}))?\)(?!`)"
+    r"(?:(?<![ \t])[ \t]++|(?<![ \t`]))\((?:[Cc]ompleted:? (?:on )?"
+    rf"(?P<date>{_DAY_AS_TYPED}|(?:today|yesterday|YYYY-MM-DD){_LAST})|completed{_LAST})\)(?!`)"
 )
-
 _TAG = r"\[(?:P|[A-Z]{1,3}-?\d{1,4}[a-z]?)\](?![(\[]\w{4})"
-_TAGS = pattern(rf"(?<![\w`]){_TAG}", re.I)
+# Further into a title, a tag such as [BUG-12] may be all that tells it from another.
+_TAGS = pattern(r"(?<![\w`])\[(?:P\d?|US\d{1,4})\](?![(\[]\w{4})", re.I)
+_TICKET = pattern(r"\[(?!US\d|P\d?\]|T\d)[A-Z]{1,3}-?\d{1,4}[a-z]?\]", re.I)
 _LEADING_TAGS = pattern(rf"(?:{_TAG}\s*)*+", re.I)
 _NUMBER = r"\d{1,9}+(?:[.-]\d{1,9}+){0,9}+[a-z]?"
 _ID = pattern(
@@ -37,14 +40,15 @@ _NOTE = pattern(
     rf"(?:[(\[](?:(?:commits?|checkpoint|sha|done|completed):? ?)?"
     rf"(?:(?:{_HASH}|{_DAY})[, ]{{0,2}}){{1,5}}[)\]]"
     rf"|(?:[-—–] )?(?:\bcommit:? )?(?<=[ :])(?=\d*[a-f]){_HASH}"
-    rf"|(?:[-—–] )?(?:\bdone:?|\bcompleted:?|✅) {_DAY})$"
+    rf"|(?:[-—–] )?(?:\bdone:?|\bcompleted:?|✅) {_DAY}"
+    r"|\(completed\))$"
 )
 _BARE_HASH = pattern(rf" `?({_HASH})`?$")
 _EMPHASIS = pattern(r"(?<![^\W_])_++|(?<!_)_++(?![^\W_])")
 _LOOSE_SPACE = pattern(r"(?<![0-9a-z\u00c0-\u1fff]) | (?![0-9a-z\u00c0-\u1fff])")
 _WORD = pattern(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*")
 _ESCAPE = pattern(r"\\++(?=[!-/:-@\[-`{-~])")
-_DEPENDS = pattern(r"\(\s*depends(?: on)?:? ([^()]{1,300})\)", re.I)
+_DEPENDS = pattern(r"\(\s*(?:[^()]{0,80}[,;] )?depends(?: on)?:? ([^()]{1,300})\)", re.I)
 _PLAIN = str.maketrans("‘’“”\u200b\ufeff", "''\"\"  ", "`*\ufe0f")
 
 
@@ -140,10 +144,11 @@ def one_within_other(first: frozenset[str], second: frozenset[str]) -> bool:
     return bool(first and second) and (first <= second or second <= first)
 
 
-def final_hash(title: str) -> str | None:
-    """A commit hash that ends a title. It is a note, unless both titles end in one: `Revert 1a2b3c4`."""
-    found = _BARE_HASH().search(title[-50:])
-    return found[1][:7] if found else None
+def final_mark(name: str) -> str | None:
+    """A last commit hash, or a tag such as `[BUG-12]`. It may be left out, but not be another."""
+    if found := _BARE_HASH().search(name[-50:]):
+        return found[1][:7]
+    return ticket[0].lower() if "[" in name and (ticket := _TICKET().search(name)) else None
 
 
 def dependencies(text: str) -> tuple[str, ...]:
@@ -151,9 +156,11 @@ def dependencies(text: str) -> tuple[str, ...]:
     found: list[str] = []
     for clause in _DEPENDS().findall(text) if "epends" in text else ():
         for part in re.split(r"\s*(?:[,;&+]|\band\b)\s*", re.sub(r"(?i)\btasks\b|[`*]", "", clause).strip()):
-            span = re.fullmatch(r"(T)(\d{1,4}) ?(?:[-–]|\.\.|to|through) ?T?(\d{1,4})", part, re.I)
+            span = re.fullmatch(r"(T?)(\d{1,4}) ?(?:[-–]|\.\.|to|through) ?T?(\d{1,4})", part, re.I)
             if span:
-                found += [f"T{n:0{len(span[2])}}" for n in range(int(span[2]), int(span[3]) + 1)]
+                found += [part] * (not span[1]) + [
+                    f"{span[1]}{n:0{len(span[2])}}" for n in range(int(span[2]), int(span[3]) + 1)
+                ]
             elif identifier := parse_name(part).id:
                 found.append(identifier)
     return tuple(found)

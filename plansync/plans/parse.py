@@ -11,8 +11,10 @@ from plansync.plans.markdown import Heading, Item, Structure
 from plansync.plans.model import ASIDE, FOR_PERSON, MAX_PLAN, OPTIONAL, PARALLEL, Box, Outline, Plan, Task
 from plansync.plans.names import BOX, dependencies, parse_name, title_key
 from plansync.plans.progress import settle, tally
+from plansync.scrub import Scrubber
 from plansync.text import decode, digest, one_line, readable, slug, split_lines
 
+_LONG_WORD = re.compile(r"[\w-]{16}")
 _TASK_HEADING = re.compile(r"[^\w]*+(?:\[\w+\]\W*+)*+(?:(?:sub-?)?task\b|task\d|T-?\d|任务|タスク)", re.I)
 
 
@@ -31,6 +33,8 @@ def parse(path: str, data: bytes) -> Plan:
     entries = [item for item in structure.items if item.box.line in listed]
     headings = [heading for heading in structure.headings if heading.line not in listed]
 
+    if _opens_with_a_title(headings, items):
+        headings[0] = headings[0]._replace(text="")
     elements = _elements(path, _visible_text(lines, front.length, structure), items, headings)
     tasks = _Walk(lines, front.phase, elements).tasks(headings, [] if elements else items)
     tasks, list_is_current = _attach_boxes(tasks, entries, items)
@@ -66,8 +70,15 @@ def _elements(path: str, text: str, items: list[Item], headings: list[Heading]) 
     return [xml_tasks.Element(0, text.count("\n") + 1, name, None, False)]
 
 
-def _is_task(heading: Heading) -> bool:
-    text = heading.text[mark.end() :] if (mark := BOX().match(heading.text)) else heading.text
+def _opens_with_a_title(headings: list[Heading], items: list[Item]) -> bool:
+    """A lone `# Task 42: …` above other numbered tasks names the plan, and is no task itself."""
+    if not headings or not _is_task(headings[0]) or [h for h in headings if h.level == 1] != headings[:1]:
+        return False
+    return any(map(_is_task, headings[1:])) or any(map(_is_task, items))
+
+
+def _is_task(thing: Heading | Item) -> bool:
+    text = thing.text[mark.end() :] if (mark := BOX().match(thing.text)) else thing.text
     return bool(_TASK_HEADING.match(text) and parse_name(text).id)
 
 
@@ -210,6 +221,10 @@ def _without(tasks: list[Task], dropped: set[int]) -> list[Task]:
     return [tasks[old]._replace(parent=moved.get(tasks[old].parent)) for old in kept]
 
 
+def _without_keys(title: str) -> str:
+    return Scrubber().shapes(title) if _LONG_WORD.search(title) else title
+
+
 def _identify(tasks: list[Task]) -> list[Task]:
     """Tell apart tasks with one title, and give each a ref that changes rather than names another task."""
     titles, places = Counter(task.key for task in tasks), Counter((task.key, task.under) for task in tasks)
@@ -223,7 +238,7 @@ def _identify(tasks: list[Task]) -> list[Task]:
         if task.id:
             stem, length = slug(f"{task.label} {task.id}") or "task", 4
         else:
-            stem, length = "-".join(slug(task.title[:60]).split("-")[:3]) or "task", 6
+            stem, length = "-".join(slug(_without_keys(task.title)[:60]).split("-")[:3]) or "task", 6
         tail = f"{stem}-{code[:length]}"
         tail = f"{stem}-{code}" if tail in tails else tail
         tails.add(tail)

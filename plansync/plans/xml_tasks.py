@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 _OPENING = re.compile(r"(?:^|(?<=>))[ \t]*+<task(\s[^<>]*+)?>", re.M | re.I)
+_TAG_LINE = re.compile(r"[ \t]{0,200}+<")
 
 
 class Element(NamedTuple):
@@ -16,7 +17,7 @@ class Element(NamedTuple):
 
 def find(text: str) -> list[Element]:
     """The tasks of a plan whose hidden lines are blank and whose lines end in LF."""
-    openings = list(_OPENING.finditer(text))
+    openings = _openings(text)
     found, line, counted = [], 0, 0
     for number, opening in enumerate(openings, 1):
         line += text.count("\n", counted, opening.start())
@@ -34,6 +35,19 @@ def find(text: str) -> list[Element]:
         found.append(
             Element(line, end, (name or "").strip() or f"Task {number}", attributes.get("id"), for_person)
         )
+    return found
+
+
+def _openings(text: str) -> list[re.Match[str]]:
+    """Those on lines that start with a tag, outside code spans. Prose and boxes only talk about tasks."""
+    found, line_start, seen, ticks = [], 0, 0, 0
+    for opening in _OPENING.finditer(text):
+        at = opening.start()
+        if (newline := text.rfind("\n", seen, at)) >= 0:
+            line_start, seen, ticks = newline + 1, newline + 1, 0
+        ticks, seen = ticks + text.count("`", seen, at), at
+        if _TAG_LINE.match(text, line_start) and not ticks % 2:
+            found.append(opening)
     return found
 
 

@@ -1,5 +1,6 @@
 """Where a project stands: progress, what needs attention, and what comes next."""
 
+import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -101,8 +102,8 @@ def _attention(viewer: Viewer, plan: Plan) -> Iterator[Attention]:
             reason = f"held by {claim.executor}"
         elif task.state == "needs_person":
             reason = "meant for a person"
-        elif task.state in ("escalated", "blocked", "failing"):
-            cause = standing.block if task.state == "blocked" and standing.block else standing.failures[-1]
+        elif trouble := board.trouble(plan, index):
+            cause = standing.block if trouble == "blocked" and standing.block else standing.failures[-1]
             reason = cause.reason or "no reason given"
         else:
             continue
@@ -113,6 +114,10 @@ def _store_warnings(space: Workspace) -> list[Note]:
     notes = [
         Note("bad-record", f"{path} is not counted. {cause}") for path, cause in space.ledger.unreadable[:5]
     ]
+    if os.path.isdir(logs := space.layout.absolute(space.layout.logs)) and not os.access(
+        logs, os.R_OK | os.X_OK
+    ):
+        notes.append(Note("storage", f"{space.layout.logs}/ cannot be read, so its records are not counted."))
     if waiting := len(space.layout.names(QUEUE)) + bool(space.layout.names(JOURNAL)):
         message = f"{count(waiting, 'write')} not finished yet."
         notes.append(

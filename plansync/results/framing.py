@@ -4,9 +4,9 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple
 
 from plansync.errors import Note
+from plansync.results.fences import Document, fenced_result
 from plansync.text import COLOUR_CODES, Encoding, pattern, split_lines
 
 MAX_BYTES = 1024 * 1024
@@ -15,22 +15,10 @@ _BATCH = 10
 
 _SEPARATOR = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#.*+)?$")
 _KEY_LINE = pattern(r"[\w\"'-]++[ \t]*+:|[\s#%\-]")
-_FENCE = pattern(r"([ \t]*+)(`{3,}+(?!.*`)|~{3,}+)(.*)")
+_JSON_START = re.compile(r"\s*+\{\s*+(?:$|[\"'}]|[\w-]++\s*+:)")
 _JSON_TOKEN = pattern(r'"(?:[^"\\]|\\.)*+"?|[{}]')
-_STATUS = pattern(r"(?:^[ \t]*+|[{,][ \t]*+)[\"']?status[\"']?[ \t]*+:", re.M | re.I)
-_SUBJECT = pattern(
-    r"(?:^[ \t]*+|[{,][ \t]*+)[\"']?(?:task|task[_ -]?name|message)[\"']?[ \t]*+:", re.M | re.I
-)
-_OPENERS = ("status:", "task:", "task_name:", "message:", "plan:", "plan_id:", "result_id:")
-
-
-class Document(NamedTuple):
-    """One result's text, or the reason why it cannot be read."""
-
-    text: str
-    line: int = 1
-    problem: Note | None = None
-    warning: Note | None = None
+_OPENERS = ("status:", "task:", "task_name:", "result_id:")
+_ALSO_IN_PROSE = ("message:", "plan:", "plan_id:")
 
 
 def batches(chunks: Iterable[bytes]) -> Iterator[list[Document]]:
@@ -62,11 +50,6 @@ def single(chunks: Iterable[bytes]) -> Document:
         "several-results", "The input holds more than one document.", None, given[1].line, "Send only one."
     )
     return Document("---\n".join(document.text for document in given), problem=given[0].problem or several)
-
-
-def _holds_result(text: str) -> bool:
-    """Whether a message has the two fields that every result has."""
-    return bool(_STATUS().search(text) and _SUBJECT().search(text))
 
 
 class _Lines:
@@ -127,7 +110,10 @@ def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
 
 
 class _Framer:
-    """Text is held back only while it may still be prose around a fenced result."""
+    """Text is held back only while it may still be prose around a fenced result.
+
+    Once anything is answered, the input is a stream, and each separator or JSON line ends a document.
+    """
 
     def __init__(self) -> None:
         self.answered = False
@@ -137,38 +123,51 @@ class _Framer:
         self.held: list[Document] = []
         self.lines: list[str] = []
         self.start = self.size = self.depth = 0
-        self.is_json = self.has_fence = False
+        self.is_json = self.has_fence = self.is_message = False
 
     def add(self, number: int, line: str) -> Iterator[Document]:
-        if not self.has_fence and _SEPARATOR.match(line):
-            yield from self._close()
-            self.size += len(line) if self.held else 0
-            return
-        if self.is_json and line.startswith("{") and _is_one_json_line(line):
-            yield from self._close()  # The line before was cut short.
+        if not self.is_message and line != "\n":
+            if _SEPARATOR.match(line):
+                yield from self._close()
+                self.size += len(line)
+                return
+            if _is_one_json_line(line):
+                yield from self._before_json_line(number)
+        self.size += len(line) if line.isascii() else len(line.encode("utf-8", "replace"))
         if not self.lines:
             line = line.removeprefix("\ufeff")  # Files joined by `cat` each bring their own mark.
             if not line.strip() or line.startswith("%YAML"):
                 return
-            self.start, self.is_json = number, not self.held and line.lstrip().startswith("{")
+            self.start, self.is_json = number, not self.held and bool(_JSON_START.match(line))
+        if not self.has_fence and line.startswith(("```", "~~~")):
+            self.has_fence = True
+            self.is_message = not (self.answered or _is_bare_result("".join(self.lines)))
         self.lines.append(line)
-        self.size += len(line) if line.isascii() else len(line.encode("utf-8", "replace"))
-        self.has_fence = self.has_fence or line.startswith(("```", "~~~"))
         if self.is_json and self.size <= MAX_BYTES:
             tokens = _JSON_TOKEN().findall(line)
             self.depth += tokens.count("{") - tokens.count("}")
             if self.depth <= 0:
                 yield from self._close()
 
-    def _close(self) -> Iterator[Document]:
+    def _before_json_line(self, number: int) -> Iterator[Document]:
+        """What came before is a bad line of JSON Lines, unless it may be prose that quotes one."""
+        if self.is_json or self.answered:
+            yield from self._close()
+        elif self.lines and _is_one_json_line(self.lines[-1]):
+            earlier, self.answered = self.lines.pop(), True
+            yield from self._close()
+            yield _checked(Document(earlier, number - 1))
+
+    def _close(self, *, at_end: bool = False) -> Iterator[Document]:
         text, is_json = "".join(self.lines), self.is_json
         if any(line.strip() and not line.startswith("#") for line in self.lines):
             self.held.append(Document(text, self.start))
         self.lines, self.is_json, self.depth = [], False, 0
-        if is_json or self.answered or _is_bare_result(text):
+        if at_end or is_json or self.answered or _is_bare_result(text):
             held, self.answered = self.held, self.answered or bool(self.held)
             self._reset()
-            yield from map(_checked, held)
+            fenced = None if is_json else fenced_result(held)
+            yield from map(_checked, [fenced] if fenced else held)
 
     def overflow(self) -> Document:
         text = "---\n".join([*(document.text for document in self.held), "".join(self.lines)])
@@ -182,64 +181,22 @@ class _Framer:
         return document
 
     def finish(self) -> Iterator[Document]:
-        last = Document("".join(self.lines), self.start)
-        parts = [*self.held, last] if last.text else self.held
-        fenced = [block for part in parts for block in _fenced_blocks(part)]
-        if fenced and (self.has_fence or not (self.is_json or _is_bare_result(last.text))):
-            yield from _from_fences(fenced, "---\n".join(part.text for part in parts))
-            return
-        self.answered, was_answered = True, self.answered
-        closed = list(self._close())
-        yield from closed
-        if not closed and not was_answered:
+        rest = "".join(self.lines)
+        yield from self._close(at_end=True)
+        if not self.answered:
             fix = "Pipe in a result with at least status and task_name."
-            yield Document(last.text, problem=Note("empty", "The input is empty.", fix=fix))
+            yield Document(rest, problem=Note("empty", "The input is empty.", fix=fix))
 
 
 def _is_one_json_line(line: str) -> bool:
-    return line.rstrip().endswith("}") and '"status"' in line
+    return line.startswith("{") and line.rstrip().endswith("}") and '"status"' in line
 
 
 def _is_bare_result(text: str) -> bool:
     lines = [line for line in (COLOUR_CODES().sub("", text) if "\x1b" in text else text).split("\n") if line]
-    fields = sum(line.startswith(_OPENERS) for line in lines)
-    return fields > 1 or (fields == 1 and all(_KEY_LINE().match(line) for line in lines))
-
-
-def _fenced_blocks(part: Document) -> Iterator[Document]:
-    """Fenced blocks that may be results. Blocks of code or output beside them are prose."""
-    if "```" not in part.text and "~~~" not in part.text:
-        return
-    opening, body, first = None, list[str](), 0
-    for number, line in enumerate(split_lines(part.text), part.line):
-        mark = _FENCE().match(line)
-        if opening is None:
-            opening, body, first = mark, [], number + 1
-        elif (
-            mark
-            and mark[2].startswith(opening[2])
-            and not mark[3].strip()
-            and len(mark[1]) <= len(opening[1])
-        ):
-            if _STATUS().search(text := "".join(body)):
-                yield Document(text, first)
-            opening = None
-        else:
-            body.append(line.removeprefix(opening[1]))
-    if opening and _STATUS().search(text := "".join(body)):
-        yield Document(text, first, warning=Note("repaired", "The fence is never closed.", line=first - 1))
-
-
-def _from_fences(blocks: list[Document], whole: str) -> Iterator[Document]:
-    blocks = [block for block in blocks if _holds_result(block.text)] or blocks
-    inner = [part for part in re.split(r"(?m)^---[ \t]*+\n", blocks[0].text) if _STATUS().search(part)]
-    if len(blocks) > 1 or len(inner) > 1:
-        message = "The message holds more than one fenced result, so it is unclear which one counts."
-        yield Document(
-            whole, problem=Note("several-results", message, None, blocks[-1].line, "Send only one.")
-        )
-    else:
-        yield _checked(blocks[0]._replace(text=re.sub(r"(?m)^---[ \t]*+$", "", blocks[0].text)))
+    fields = sum(line.startswith(_OPENERS + _ALSO_IN_PROSE) for line in lines)
+    has_opener = any(line.startswith(_OPENERS) for line in lines)
+    return has_opener and (fields > 1 or all(_KEY_LINE().match(line) for line in lines))
 
 
 def _checked(document: Document) -> Document:

@@ -6,7 +6,8 @@ from typing import Any
 
 from plansync import yamlio
 from plansync.errors import InvalidInput, Note
-from plansync.results.framing import MAX_BYTES, Document
+from plansync.results.fences import Document
+from plansync.results.framing import MAX_BYTES
 from plansync.results.repair import repair
 from plansync.yamlio import Bare, Tree
 

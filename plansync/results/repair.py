@@ -18,7 +18,7 @@ _TEXT_FIELDS: dict[tuple[str, ...], tuple[str, ...]] = {
 _LINE = re.compile(r"( *+)(- ++)?(?:([\w-]++|\"[\w-]++\") *+:(?:[ \t]++|$))?(.*)")
 _BLOCK_HEADER = re.compile(r"(?:[&!]\S*+ ++)*+[|>][-+0-9]{0,2}(?:[ \t]++#.*+)?$")
 _QUOTED = pattern(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')""", re.S)
-_COMMENTED = pattern(r"(?:~|null|true|false|-?[\d.]++)?(?:^#(?=\s|$)|[ \t]++#)", re.I)
+_COMMENTED = pattern(r"#(?!\S)|(?:~|null|true|false|-?[\d.]++)[ \t]++#(?!\d)", re.I)
 
 
 def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
@@ -34,6 +34,9 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
     parents: list[tuple[int, str]] = []
     anchors = set(re.findall(r"(?<!\S)&([\w-]++)", text)) & set(re.findall(r"\*([\w-]++)", text))
     text_below: int | None = None  # Lines indented further than this continue a scalar.
+    awaited: tuple[int, str] | None = (
+        None  # The indent and name of a text field whose value is on the next line.
+    )
     for number, line in enumerate(lines):
         found = _LINE.match(line)
         if not found or not line.strip() or (text_below is not None and len(found[1]) > text_below):
@@ -44,6 +47,12 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
             (found[3] or "").strip('"'),
             found[4].rstrip(),
         )
+        if awaited and not is_item and indent > awaited[0] and _is_cut_by_a_comment(line.strip()):
+            if not _continues(lines, number, awaited[0]):
+                notes.append(_quote(lines, number, indent, awaited[1], first_line))
+            awaited = None
+            continue
+        awaited = None
         if not key and not is_item:
             continue
         while parents and parents[-1][0] >= indent + is_item:
@@ -64,12 +73,20 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
         text_below = None if opens else own_indent
         if opens and key:
             parents.append((own_indent, key))
+            awaited = (own_indent, ".".join((*path, key))) if is_text else None
         elif is_text and _needs_quotes(value, anchors) and not _continues(lines, number, own_indent):
-            lines[number] = line[:start] + json.dumps(value, ensure_ascii=False)
-            field = ".".join((*path, key) if key else path)
-            message = f"{field} is not quoted as YAML needs, and was taken as typed."
-            notes.append(Note("repaired", message, field, number + first_line, "Put it in quotes."))
+            notes.append(_quote(lines, number, start, ".".join((*path, key) if key else path), first_line))
     return "\n".join(lines), notes
+
+
+def _quote(lines: list[str], number: int, start: int, field: str, first_line: int) -> Note:
+    lines[number] = lines[number][:start] + json.dumps(lines[number][start:].rstrip(), ensure_ascii=False)
+    message = f"{field} is not quoted as YAML needs, and was taken as typed."
+    return Note("repaired", message, field, number + first_line, "Put it in quotes.")
+
+
+def _is_cut_by_a_comment(value: str) -> bool:
+    return " #" in value and value[0] not in "#\"'|>" and not _COMMENTED().match(value)
 
 
 def _needs_quotes(value: str, anchors: set[str]) -> bool:

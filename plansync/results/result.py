@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput, Note
 from plansync.results import issues
+from plansync.results.fences import Document
 from plansync.results.fields import MAX_NUMBER, Fields, Reader
-from plansync.results.framing import Document
 from plansync.results.load import load, mapping_of
 from plansync.scrub import Scrubber
 from plansync.text import digest

@@ -78,7 +78,9 @@ class Board:
         """Failures and blocks count from every worktree; a success counts only where it is merged."""
         if (plan, index) not in self._standings:
             remote = [note.row for note in self.remote(plan).get(index, ()) if note.row.status != "success"]
-            self._standings[plan, index] = Standing.of([*remote, *self.own_rows(plan, index)])
+            heading = plan.heading_of(index)  # Reopening it reopens its steps.
+            above = [] if heading is None else filter(None, [self.standing(plan, heading).reopen])
+            self._standings[plan, index] = Standing.of([*remote, *above, *self.own_rows(plan, index)])
         return self._standings[plan, index]
 
     def troubled(self, plan: Plan) -> set[int]:
@@ -190,7 +192,9 @@ class Board:
         ]
         if not notes:
             return None
-        standing, release = self.standing(plan, index), self.claim_entries(plan).get(index)
-        last = max(notes, key=lambda note: note.row.sequence)
-        merged_or_reopened = standing.latest and standing.latest.sequence >= last.row.sequence
-        return None if merged_or_reopened or release else last.worktree
+        standing, last = self.standing(plan, index), max(notes, key=lambda note: note.row.sequence)
+        endings = [row.sequence for row in (standing.reopen, *standing.successes) if row]
+        endings += [
+            c.after for c in self.all_claims if c.released and self.locate(c.plan, c.task) == (plan, index)
+        ]
+        return None if max(endings, default=0) >= last.row.sequence else last.worktree

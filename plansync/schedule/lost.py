@@ -32,28 +32,24 @@ def lost_ticks(board: Board, plan: Plan) -> Iterator[LostTick]:
         ):
             continue
         successes = [row for row in Standing.of(board.own_rows(plan, index)).successes if is_exact(plan, row)]
-        if not successes or _reopened_above(board, plan, index, successes[-1]):
+        if not successes or _reopened_since(board, plan, index, successes[-1]):
             continue
-        steps = [i for i in plan.steps(index) if _step_is_lost(board, plan, i, successes[-1])]
+        steps = [i for i in plan.steps(index) if _step_is_lost(board, plan, index, i, successes[-1])]
         if steps or not plan.steps(index):
             yield LostTick(index, successes[0], steps)
 
 
 def _reopened_since(board: Board, plan: Plan, index: int, success: Row) -> bool:
-    reopen = Standing.of(board.own_rows(plan, index)).reopen
+    reopen = board.standing(plan, index).reopen
     return bool(reopen and reopen.sequence > success.sequence)
 
 
-def _reopened_above(board: Board, plan: Plan, index: int, success: Row) -> bool:
-    """Reopening a heading task unticks its steps too."""
-    while plan.tasks[index].kind == "step" and (parent := plan.tasks[index].parent) is not None:
-        index = parent
-        if plan.tasks[index].kind == "heading":
-            return _reopened_since(board, plan, index, success)
-    return False
-
-
-def _step_is_lost(board: Board, plan: Plan, index: int, success: Row) -> bool:
+def _step_is_lost(board: Board, plan: Plan, heading: int, index: int, success: Row) -> bool:
+    """Of steps with the same words, only as many as the task had then can have lost a tick."""
     step = plan.tasks[index]
-    was_there = step.key[:STEP_KEY_LENGTH] in success.steps.split()
-    return was_there and not step.done and not _reopened_since(board, plan, index, success)
+    had = success.steps.split().count(step.key[:STEP_KEY_LENGTH])
+    twins = sorted(
+        (i for i in plan.steps(heading) if plan.tasks[i].key == step.key),
+        key=lambda i: not plan.tasks[i].done,
+    )
+    return index in twins[:had] and not step.done and not _reopened_since(board, plan, index, success)

@@ -65,6 +65,7 @@ class Schedule:
         uses_groups = any(PARALLEL in task.flags for task in tasks if task.counted)
         open_tasks = board.open_tasks(plan)
         special = board.troubled(plan) | board.claim_entries(plan).keys()
+        special |= {heading for i in board.troubled(plan) if (heading := plan.heading_of(i)) is not None}
         # The first group and the first phase that still have a task which holds up others.
         group, before, open_group, open_phase = 0, None, None, None
         for index in _children_first(plan):
@@ -90,7 +91,8 @@ class Schedule:
 
     def _slot(self, plan: Plan, index: int, has_history: bool, is_free: bool, waits_its_turn: bool) -> Slot:
         """A task that waits for a stated dependency holds up nothing: that does, unless it is stuck."""
-        trouble = self.board.trouble(plan, index) if has_history else None
+        troubles = [self.board.trouble(plan, i) for i in (index, *plan.steps(index))] if has_history else []
+        trouble = next((state for state in ("escalated", "blocked", "failing") if state in troubles), None)
         if has_history and self.board.finished_elsewhere(plan, index):
             return Slot("waiting", False, True)
         if trouble in ("escalated", "blocked"):

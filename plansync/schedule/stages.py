@@ -13,7 +13,7 @@ class Stages:
         """Among several plans, a heading's phase has its plan's id. Tasks in no phase go by their plan."""
         is_alone, plan_id = self._plans == [plan], self._board.catalog.places[plan.path].id
         if not phase:
-            return plan.path if is_alone else plan_id
+            return plan.path if is_alone or plan_id == "plan" else plan_id
         return phase if plan.outline.phase or is_alone else f"{plan_id} / {phase}"
 
     def progress(self) -> dict[str, tuple[int, int]]:

@@ -37,7 +37,7 @@ def stamp(path: str) -> str:
     """Text that changes when a file does, unless within one tick of the file system's clock."""
     try:
         info = os.stat(path)
-    except _ABSENT:
+    except (*_ABSENT, PermissionError):
         return ""
     return f"{info.st_ctime_ns} {info.st_mtime_ns} {info.st_size} {info.st_ino}"
 

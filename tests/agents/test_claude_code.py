@@ -55,3 +55,21 @@ def test_no_plan_bad_settings_and_wrong_usage_never_block(empty):
     assert not list(empty.root.iterdir())
     assert list(stop(empty.write("plansync.toml", "?"), fenced("success", 1))) == ["systemMessage"]
     assert "--help" in empty.run("hook", "claude-code", "--wrong", code=1)
+
+
+@pytest.mark.parametrize("code", ["  status: string;\n  task: Task;", '{"status": "open", "task": "Shop"}'])
+def test_code_with_fields_of_those_names_is_no_result(project, code):
+    assert stop(project, f"I added:\n```\n{code}\n```") == {}
+
+
+def test_the_same_message_after_a_reopen_counts_again(project):
+    stop(project, fenced("success", 1))
+    project.api().reopen("1")
+    stop(project, fenced("success", 1))
+    assert project.states()[0] == "done"
+
+
+def test_from_a_nested_repository_the_result_goes_to_the_project(project, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root))
+    stop(project.write("vendor/.git", ""), fenced("success", 1), cwd=str(project / "vendor"))
+    assert project.states()[0] == "done"

@@ -1,4 +1,4 @@
-"""Times whole processes, in turns, and prints medians as ratios. Arguments pick rows by a word in their name."""
+"""Times whole processes, in turns, and prints medians as ratios. Arguments pick rows by name."""
 
 import os
 import shutil

@@ -180,3 +180,44 @@ def test_the_pre_commit_framework_runs_the_hook(project, tmp_path, monkeypatch):
     project.write("PLAN.md", box_plan(4)).git("add", "-A")
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "home"))
     assert "PLAN.md:3: lost-tick" in project.shell(f"pre-commit try-repo '{source.root}'", code=1)
+
+
+def test_a_step_added_later_has_no_tick_to_restore(empty):
+    empty.write("PLAN.md", "### Task 1: A\n- [ ] Commit\n").apply(1)
+    before = empty.write("PLAN.md", empty.read() + "- [ ] Commit\n").read()
+    empty.api().sync(restore=True)
+    assert empty.read() == before
+
+
+def test_a_failed_task_may_be_finished_step_by_step(empty):
+    empty.write("PLAN.md", "### Task 1: A\n- [ ] Test\n- [ ] Code\n").start_repository().apply(1, "failure")
+    empty.apply("Test")
+    empty.apply("Code")
+    assert empty.commit() == ""
+
+
+def test_a_record_left_behind_by_a_switch_or_a_stash_is_no_lost_tick(project):
+    with project.write(".gitignore", "logs\n").start_repository().branch("other"):
+        project.apply(1)
+    project.apply(2)
+    project.git("stash")
+    printed = project.write("code.py", "").commit()
+    assert "only in other" in printed
+    assert "only in stash" in printed
+
+
+def test_since_starts_where_the_branch_left_rev(repo):
+    with repo.branch("ahead"):
+        repo.apply(1)
+    assert repo.api().check(since="ahead") == []
+
+
+def test_plansyncs_own_reports_are_not_taken_for_secrets(repo):
+    session = {
+        "exchanges": [{"user_prompt": "Document API_KEY=<your-key>"}],
+        "errors": ["api_key: \n\nunset"],
+    }
+    repo.api().write_feedback(repo.write("session.json", session) / "session.json")
+    repo.api().capture({"status": "success", "message": "Ok"}, run="r", phase="rotate-secret", step="check")
+    repo.api().finish_run("r")
+    assert repo.commit() == ""

@@ -108,6 +108,7 @@ def test_the_published_pattern_returns_the_scrubbed_data(prompt, reply, output):
             r"tool_calls\[0\].name.*parameters is missing",
         ),
         ('{"exchanges": [', "cut off"),
+        ({"exchanges": [{"user_prompt": "a", "exchange_duration_ms": 10**400}]}, "must be a number"),
     ],
 )
 def test_incomplete_input_is_refused(empty, given_data, missing):
@@ -239,3 +240,18 @@ def test_a_copilot_transcript(empty):
         "output": 7,
     }
     assert (data["metadata"]["model"], data["exchanges"][0]["tool_calls"][0]["duration_ms"]) == ("m", 2000)
+
+
+def test_a_subagents_late_call_belongs_to_the_exchange_that_started_it(empty):
+    def record(kind, *blocks, **more):
+        return {"type": kind, "message": {"content": list(blocks)}, **more}
+
+    interrupted = {"type": "text", "text": "[Request interrupted by user]"}
+    transcript = lines(
+        record("user", {"type": "text", "text": "One"}),
+        record("assistant", {"type": "tool_use", "id": "a", "name": "Task", "input": {}}),
+        record("user", interrupted, {"type": "text", "text": "Two"}),
+        record("assistant", {"type": "tool_use", "id": "b", "name": "Grep", "input": {}}, isSidechain=True),
+    )
+    exchanges = write(empty, transcript)[1]["exchanges"]
+    assert [(own["user_prompt"], len(own["tool_calls"])) for own in exchanges] == [("One", 2), ("Two", 0)]

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.support import codes, result, xml_plan
@@ -52,3 +53,10 @@ def test_a_begin_marker_without_an_end_claims_nothing(project):
     project.apply(1)
     assert not codes(project.apply(2).warnings)
     assert project.read("STATE.md").startswith("<!-- plansync:begin -->\nMy notes\n")
+
+
+@pytest.mark.parametrize("quote", ["```\n{}\n{}\n```\n", "    {}\n    Mine\n    {}\n"])
+def test_markers_quoted_as_code_are_the_users_text(project, quote):
+    own = quote.format("<!-- plansync:begin -->", "<!-- plansync:end -->")
+    project.write("STATE.md", own).apply(1)
+    assert project.read("STATE.md").startswith(own)

@@ -183,3 +183,33 @@ def edited(text, action, task, word):
     else:
         lines.insert(at + 1, f"  <!-- {word} -->\n")
     return "".join(lines)
+
+
+def test_ticks_stay_with_their_task_when_tasks_with_the_same_steps_swap(empty):
+    def plan(*titles):
+        return "".join(f"### Task {n}: {title}\n\n- [ ] Test\n\n" for n, title in enumerate(titles, 1))
+
+    empty.write("PLAN.md", plan("A", "B")).start_repository()
+    diverge(empty, lambda p: p.write("PLAN.md", plan("B", "A")), lambda p: p.apply("A"))
+    empty.git("merge", "--no-edit", "theirs")
+    assert [task.title for task in empty.api().tasks() if task.done] == ["A", "Test"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda p: p.replace("Phase 1", "Phase 1: Start"), lambda p: p.write("specs/a/tasks.md", "- [ ] A")],
+)
+def test_totals_are_exact_when_a_stage_gets_another_name(empty, change):
+    empty.write("PLAN.md", "## Phase 1\n\nText.\n\n- [ ] Task 1: B\n- [ ] Task 2: C\n").start_repository()
+    diverge(empty, lambda p: [change(p), p.apply(1)], lambda p: p.apply(2))
+    empty.git("merge", "--no-edit", "theirs")
+    assert "Tasks done: 2/" in empty.read("STATE.md")
+    assert empty.api().check(strict=True) == []
+
+
+def test_a_note_in_the_appended_list_stays_below_its_task(empty):
+    empty.write("PLAN.md", xml_plan(3)).apply(1)
+    note = ("- [ ] Task 2: Build part 2\n", "- [ ] Task 2: Build part 2\n  Reviewed\n")
+    diverge(empty.start_repository(), lambda p: p.apply(3), lambda p: p.replace(*note))
+    empty.git("merge", "--no-edit", "theirs")
+    assert note[1] + "- [x] Task 3" in empty.read()

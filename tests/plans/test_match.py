@@ -73,3 +73,14 @@ def test_an_id_in_two_plans_needs_the_plan(empty):
         empty.write(f"specs/{name}/tasks.md", f"- [ ] T001 Start {name}\n")
     assert codes(empty.apply("T001").errors) == ["ambiguous"]
     assert empty.apply("T001", plan="b").plan == "specs/b/tasks.md"
+
+
+@pytest.mark.parametrize(
+    ("plan", "name"),
+    [
+        ("- [ ] [BUG-1] Fix it\n", "[BUG-2] Fix it"),
+        ("### Task 1: A\n- [ ] Test\n### Task 2: B\n", "Task 2: Test"),
+    ],
+)
+def test_a_name_that_contradicts_its_task_matches_nothing(empty, plan, name):
+    assert empty.write("PLAN.md", plan).apply(name).exit_code == 3

@@ -159,3 +159,34 @@ def test_any_input_gets_a_verdict(data):
     verdicts = read(data)
     assert verdicts
     assert all(checked.errors or checked.data["status"] for checked in verdicts)
+
+
+def outcomes(text):
+    return [checked.errors[0].code if checked.errors else checked.data["task_name"] for checked in read(text)]
+
+
+A, B, C = (f"status: success\ntask: {name}\n" for name in "ABC")
+JSON_A, JSON_B = (f'{{"status": "success", "task": "{name}"}}\n' for name in "AB")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{A}---\n{B}```\n---\n{C}", ["A", "syntax", "C"]),
+        (f"{A}```\n---\n{B}", ["syntax", "B"]),
+        (f"{A}---\n```\n{B}```\n---\n{C}", ["A", "B", "C"]),
+        (f"{JSON_A}garbage\n{JSON_B}", ["A", "not-a-result", "B"]),
+        (f"garbage\n{JSON_A}{JSON_B}", ["not-a-result", "A", "B"]),
+        ('"status": failure\n"task": A\nerror: |\n  ```\n  status: success\n  task: B\n  ```\n', ["A"]),
+        (f"Status: failure\nTask: A\n```\n{B}```\n", ["several-results"]),
+        (f"{A}```\n{B}```\n", ["several-results"]),
+        (f"Status: success\nTask: the first one\n```\n{A}```\n", ["A"]),
+        (f"plan: I did it\n---\n```\n{A}```\n", ["A"]),
+        (f"{{braces}} work now.\n```\n{A}```\n", ["A"]),
+        ("status: success\ntask:\n  Fix issue #12 today\n", ["Fix issue #12 today"]),
+        ("status: success\ntask: 3 #12 fixed\n", ["3 #12 fixed"]),
+        ("status: success\ntask: 3  # the third\n", ["3"]),
+    ],
+)
+def test_no_result_is_dropped_or_mistaken_for_another(text, expected):
+    assert outcomes(text) == expected

@@ -91,3 +91,19 @@ def test_eight_workers_drain_a_plan_with_the_loop_from_the_docs(empty):
     assert Counter(map(int, empty.read("started").split())) == starts
     assert Counter(empty.states()) == {"done": 198, "escalated": 1, "blocked": 1}
     assert len(empty.records()) == sum(starts.values())
+
+
+def test_only_a_release_and_not_a_failure_frees_a_task_finished_elsewhere(repo):
+    repo.worktree("other").apply(1)
+    repo.apply(1, "failure")
+    assert claim(repo, "a") == "2"
+    repo.api().release("1")
+    for name, blocker in ("b3", "c4"):
+        assert claim(repo, name) == "1"
+        repo.apply(1, "blocked", blocked_by=[blocker])
+        repo.apply(blocker)
+
+
+def test_a_failure_resent_in_another_worktree_counts_once(repo):
+    repo.worktree("other").apply(1, "failure", result_id="r")
+    assert repo.apply(1, "failure", result_id="r").outcome == "duplicate"

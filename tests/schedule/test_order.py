@@ -30,6 +30,7 @@ def ready_plans(project):
         ("- [ ] T001 A (depends on T002)\n- [ ] T002 B\n", ["T002"]),
         ("### Task 1: A\n- [ ] Test\n### Task 2: B\n", ["1"]),
         (xml_plan(3), ["1"]),
+        ("- [x] 1. A\n- [ ] 2. B\n- [ ] 3. C (small, depends on Tasks 1-2)\n", ["2"]),
     ],
 )
 def test_implied_and_stated_order(empty, plan, expected):
@@ -139,3 +140,12 @@ def test_offering_a_task_that_lost_its_tick_warns(empty):
 def test_with_the_plan_flag_the_next_task_is_in_that_plan(project):
     project.write("docs/plans/b.md", "- [ ] A\n- [ ] B\n")
     assert project.api().apply({"status": "success", "task": "A"}, plan="b").next.title == "B"
+
+
+def test_an_escalated_step_stops_its_task_until_that_is_reopened(empty):
+    empty.write("PLAN.md", "### Task 1: A\n- [ ] Test\n")
+    for _ in range(3):
+        empty.apply("Test", "failure")
+    assert empty.api().status().reason == "stuck"
+    empty.api().reopen("1")
+    assert empty.api().next().task.id == "1"

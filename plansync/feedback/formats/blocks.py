@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from plansync.results.fields import MAX_NUMBER
 from plansync.text import compact_json
 
 
@@ -17,4 +18,4 @@ def text_of(content: Any) -> str:
 
 
 def number(value: Any) -> float:
-    return value if type(value) in (int, float) else 0
+    return value if type(value) in (int, float) and 0 <= value < MAX_NUMBER else 0

@@ -33,6 +33,7 @@ class Reader:
         self._usage: dict[str, tuple[float, float]] = {}
         self._main_side: bool | None = None  # In a subagent's own file, the sidechain is the conversation.
         self._command: str | None = None
+        self._chains: dict[Any, Any] = {}
 
     def read(self, record: dict[str, Any]) -> None:
         session, kind = self._session, record.get("type")
@@ -45,6 +46,7 @@ class Reader:
         if self._main_side is None and kind in ("user", "assistant"):
             self._main_side = bool(record.get("isSidechain"))
         is_main = bool(record.get("isSidechain")) == bool(self._main_side)
+        session.by(None if is_main or kind == "system" else self._subagent(record))
         if kind == "user":
             self._user(record, is_main)
         elif kind == "assistant":
@@ -56,6 +58,12 @@ class Reader:
             self._typed(
                 _blocks(queued.get("prompt")) if queued.get("commandMode", "prompt") == "prompt" else []
             )
+
+    def _subagent(self, record: dict[str, Any]) -> str:
+        """Older transcripts have no agentId; there a sidechain is known by its first line."""
+        name = record.get("agentId") or self._chains.get(record.get("parentUuid")) or record.get("uuid")
+        self._chains.update({record["uuid"]: name} if record.get("uuid") else {})
+        return str(name or f"after prompt {len(self._session.exchanges)}")
 
     def _user(self, record: dict[str, Any], is_main: bool) -> None:
         blocks = _blocks(record["message"].get("content"))
@@ -71,7 +79,8 @@ class Reader:
         text = "\n".join(filter(None, (_unwrapped(text_of(block)) for block in blocks)))
         if text.startswith("[Request interrupted"):
             self._session.interrupted()
-        elif command := re.match(r"(?:<command-message>[^<]*+</[^>]++>\s*+)?<command-name>([^<]*+)", text):
+            text = text.partition("]")[2].strip()
+        if command := re.match(r"(?:<command-message>[^<]*+</[^>]++>\s*+)?<command-name>([^<]*+)", text):
             self._command = (
                 f"{command[1]} {text.partition('<command-args>')[2].partition('</command-args>')[0]}".strip()
             )

@@ -24,7 +24,8 @@ class Reader:
 
     def read(self, record: dict[str, Any]) -> None:
         session, kind, data = self._session, record.get("type"), record.get("data") or {}
-        is_main = not (record.get("agentId") or data.get("parentToolCallId"))
+        session.by(subagent := record.get("agentId") or data.get("parentToolCallId"))
+        is_main = not subagent
         session.at(record.get("timestamp"))
         if kind in ("session.start", "session.resume", "session.context_changed"):
             context = data.get("context") or data

@@ -4,6 +4,7 @@ from typing import Any
 
 from plansync.errors import InvalidInput
 from plansync.feedback.session import Call, Exchange, Problem, Session
+from plansync.results.fields import MAX_NUMBER
 
 NAME = "session data"
 
@@ -25,7 +26,9 @@ class _Reader:
         value = fields.pop(name, None)
         if kind == "text" and type(value) in (int, float, bool):  # In YAML, a prompt may be `1` or `true`.
             return str(value).lower()
-        if value is None or (type(value) in _KINDS[kind] and not (kind == "a number" and value < 0)):
+        if value is None or (
+            type(value) in _KINDS[kind] and not (kind == "a number" and not 0 <= value < MAX_NUMBER)
+        ):
             return value
         self.problems.append(f"{where}{name} must be {kind}")
         return None
