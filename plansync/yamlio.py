@@ -1,6 +1,7 @@
 """Bounded YAML reading that keeps text as typed, and writing that every YAML reader agrees on."""
 
 import io
+import json
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -199,6 +200,13 @@ def _style(text: str) -> str | None:
     exact = text.replace("\n", "").replace("\t", "").isprintable()
     tidy = not text[:1].isspace() and not text.removesuffix("\n")[-1:].isspace()
     return "|" if "\n" in text and exact and tidy else '"'
+
+
+def long_field(name: str, text: str) -> str:
+    """One quoted field to add to a document. The emitter takes over a second for each MiB."""
+    line = json.dumps(text, ensure_ascii=False)
+    unprintable = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+    return f"{name}: " + unprintable.sub(lambda char: f"\\u{ord(char[0]):04x}", line) + "\n"
 
 
 def write(data: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from plansync.errors import InvalidInput
 from plansync.plans import front_matter, markdown, task_list, xml_tasks
 from plansync.plans.discover import is_gsd
-from plansync.plans.markdown import Heading, Item, Structure
+from plansync.plans.markdown import Heading, Item
 from plansync.plans.model import ASIDE, FOR_PERSON, MAX_PLAN, OPTIONAL, PARALLEL, Box, Outline, Plan, Task
 from plansync.plans.names import BOX, dependencies, parse_name, title_key
 from plansync.plans.progress import settle, tally
@@ -35,7 +35,9 @@ def parse(path: str, data: bytes) -> Plan:
 
     if _opens_with_a_title(headings, items):
         headings[0] = headings[0]._replace(text="")
-    elements = _elements(path, _visible_text(lines, front.length, structure), items, headings)
+    elements = _elements(
+        path, _visible_text(lines, [range(front.length), *structure.hidden, *lists]), items, headings
+    )
     tasks = _Walk(lines, front.phase, elements).tasks(headings, [] if elements else items)
     tasks, list_is_current = _attach_boxes(tasks, entries, items)
     tasks = settle(_identify(_set_aside(tasks)))
@@ -53,8 +55,8 @@ def parse(path: str, data: bytes) -> Plan:
     return Plan(path, data, outline, tasks)
 
 
-def _visible_text(lines: list[str], body_start: int, structure: Structure) -> str:
-    hidden = {line for span in (range(body_start), *structure.hidden) for line in span}
+def _visible_text(lines: list[str], hidden_spans: list[range]) -> str:
+    hidden = {line for span in hidden_spans for line in span}
     return "\n".join("" if number in hidden else line.rstrip("\r\n") for number, line in enumerate(lines))
 
 

@@ -5,6 +5,7 @@ import re
 
 from plansync.errors import Note
 from plansync.text import COLOUR_CODES, pattern
+from plansync.yamlio import MAX_VALUES
 
 _ISSUE_LISTS = ("warnings", "errors", "messages", "suggested_fixes")
 _ITEM_KEYS = ("text", "severity", "category", "suggested_fix", "description", "command", "file", "message")
@@ -28,7 +29,7 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
         text = COLOUR_CODES().sub("", text)
         notes.append(Note("repaired", "Terminal colour codes were removed."))
     lines = text.split("\n")
-    if _untab(lines):
+    if "\t" in text and _untab(lines):
         notes.append(Note("repaired", "Tab indentation was read as spaces.", fix="Indent with spaces."))
     margin = len(lines[0]) - len(lines[0].lstrip(" "))
     parents: list[tuple[int, str]] = []
@@ -37,6 +38,7 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
     awaited: tuple[int, str] | None = (
         None  # The indent and name of a text field whose value is on the next line.
     )
+    values = 0
     for number, line in enumerate(lines):
         found = _LINE.match(line)
         if not found or not line.strip() or (text_below is not None and len(found[1]) > text_below):
@@ -55,6 +57,8 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
         awaited = None
         if not key and not is_item:
             continue
+        if (values := values + 1) > MAX_VALUES:
+            break  # The parser is going to refuse it.
         while parents and parents[-1][0] >= indent + is_item:
             parents.pop()
         path, key, start = tuple(name for _, name in parents), key.lower(), found.start(4)

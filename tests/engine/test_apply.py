@@ -137,3 +137,9 @@ def test_without_a_plan_nothing_is_created(empty):
 def test_a_title_cannot_steer_the_records_path(empty):
     receipt = empty.write("PLAN.md", "- [ ] ../../CON/\\x: `rm -rf`\n").apply("../../CON/\\x: rm -rf")
     assert receipt.record == "logs/executions/2026-03-04/plan-task-con-x-rm-rf-success.yaml"
+
+
+def test_of_oversized_input_the_first_mib_is_kept(project):
+    text = 'status: failure\nerror: "\x1b\x85\u2028🙂\\\n' + "x" * 2**21
+    kept = yaml.safe_load(project.read(project.api().apply(text).kept))["received"]
+    assert kept.encode() == text.encode()[: 2**20]

@@ -110,6 +110,7 @@ PIECES = st.sampled_from(
 @given(st.lists(PIECES, max_size=40).map("".join))
 @example("- [ ] A\n-<!--")
 @example("- [ ]*\n")
+@example("<task><name><name><task>")
 def test_any_plan_reads_back_as_edited_or_is_left_alone(text):
     check_every_tick(text.encode())
 
