@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from plansync.plans.model import Plan, Task
 from plansync.plans.names import final_mark, one_within_other, parse_name, plain_title, title_key, words
+from plansync.text import COLOUR_CODES
 
 Hit = tuple[Plan, int]
 
@@ -19,6 +20,7 @@ class Matches(NamedTuple):
 
 class Query:
     def __init__(self, text: str) -> None:
+        text = COLOUR_CODES().sub("", text) if "\x1b" in text else text
         text = re.sub(r"^(?:[-*+] )?\[[ xX]\]\*? |^#{1,6} ", "", text.strip())
         first, _, self.after_ref = text.partition(" ")
         self.ref = _REF.fullmatch(first.strip("`:").lower())

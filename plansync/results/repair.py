@@ -19,6 +19,7 @@ _TEXT_FIELDS: dict[tuple[str, ...], tuple[str, ...]] = {
 _LINE = re.compile(r"( *+)(- ++)?(?:([\w-]++|\"[\w-]++\") *+:(?:[ \t]++|$))?(.*)")
 _BLOCK_HEADER = re.compile(r"(?:[&!]\S*+ ++)*+[|>][-+0-9]{0,2}(?:[ \t]++#.*+)?$")
 _QUOTED = pattern(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')""", re.S)
+_NO_BREAK = pattern("^([\\w-]++:)\xa0", re.M)
 _COMMENTED = pattern(r"#(?!\S)|(?:~|null|true|false|-?[\d.]++)[ \t]++#(?!\d)", re.I)
 
 
@@ -28,6 +29,9 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
     if "\x1b" in text:
         text = COLOUR_CODES().sub("", text)
         notes.append(Note("repaired", "Terminal colour codes were removed."))
+    if "\xa0" in text and (spaced := _NO_BREAK().sub(r"\1 ", text)) != text:
+        text = spaced
+        notes.append(Note("repaired", "A no-break space after a field's name was read as a space."))
     lines = text.split("\n")
     if "\t" in text and _untab(lines):
         notes.append(Note("repaired", "Tab indentation was read as spaces.", fix="Indent with spaces."))

@@ -18,6 +18,7 @@ PLAN = """\
     [
         ("2", 2, []),
         ("task 2", 2, []),
+        ("\x1b[1mAdd login\x1b[0m", 1, []),
         ("add   LOGIN", 1, []),
         ("Task: Add login", 1, []),
         ("Support C++", 3, []),

@@ -184,6 +184,7 @@ JSON_A, JSON_B = (f'{{"status": "success", "task": "{name}"}}\n' for name in "AB
         (f"plan: I did it\n---\n```\n{A}```\n", ["A"]),
         (f"{{braces}} work now.\n```\n{A}```\n", ["A"]),
         ("status: success\ntask:\n  Fix issue #12 today\n", ["Fix issue #12 today"]),
+        ("status:\xa0success\ntask: A\n", ["A"]),
         ("status: success\ntask: 3 #12 fixed\n", ["3 #12 fixed"]),
         ("status: success\ntask: 3  # the third\n", ["3"]),
     ],
