@@ -7,6 +7,7 @@ from typing import Any
 
 from plansync import yamlio
 from plansync.errors import InvalidInput
+from plansync.history import own_yaml
 from plansync.history.rows import CLOSE, REOPEN, RESULTS, UNCLOSE, Row
 from plansync.plans.model import Identity
 from plansync.results.result import reason
@@ -28,11 +29,13 @@ def encode(record: Record) -> bytes:
 
 def decode(document: bytes) -> Record:
     try:
-        tree = yamlio.read(document.decode("utf-8-sig"))
+        text = document.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InvalidInput("It is not UTF-8.") from None
-    record = yamlio.typed(tree.value)
-    if tree.duplicates or not isinstance(record, dict) or not record.get("id") or not record.get("log_type"):
+    if (record := own_yaml.read(text)) is None:
+        tree = yamlio.read(text)
+        record = None if tree.duplicates else yamlio.typed(tree.value)
+    if not isinstance(record, dict) or not record.get("id") or not record.get("log_type"):
         raise InvalidInput("It has no id or log_type, or repeats a key.")
     if record.get("format") != FORMAT:
         raise InvalidInput(f"Its format is not {FORMAT}; a newer plansync may have written it.")
