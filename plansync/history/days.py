@@ -3,6 +3,7 @@
 import os
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date
@@ -46,10 +47,14 @@ class Days:
     def folders(self, day: str) -> tuple[str, str]:
         return self._layout.day(day), self._layout.fallback(self._layout.day(day))
 
-    def all(self) -> list[str]:
-        layout = self._layout
-        folders = (layout.executions, layout.fallback(layout.executions), f"{layout.logs}/archive")
-        return sorted({day for folder in folders for name in self.names(folder) if (day := day_in(name))})
+    def all(self) -> dict[str, list[str]]:
+        """Each day, in order, with those of its folders and its archive that exist."""
+        layout, found = self._layout, defaultdict(list)
+        for folder in (layout.executions, layout.fallback(layout.executions), f"{layout.logs}/archive"):
+            for name in self.names(folder):
+                if day := day_in(name):
+                    found[day].append(f"{folder}/{name}")
+        return dict(sorted(found.items()))
 
     def names(self, folder: str) -> list[str]:
         try:

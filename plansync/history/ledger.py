@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 _COARSEST_CLOCK_NS = 2 * 10**9
 _ROWS_AT_ONCE = 5000
+_TITLES_KEPT = 20  # For each id. A plan that is rewritten every day has had thousands.
 
 
 class Trail(NamedTuple):
@@ -87,7 +88,7 @@ class Ledger:
 
     def rebuild(self, *, progress: Callable[[int, int], None] | None = None) -> None:
         self._open(empty=True)
-        self._fold_days(days := self.days.all(), progress)
+        self._fold_days(days := list(self.days.all()), progress)
         self._unsaved = bool(days) or files.stamp(self._cache.path("history/head")) != ""
         self.save()
 
@@ -100,7 +101,7 @@ class Ledger:
         days, known = self.days.all(), self._head["days"]
         if known.keys() - set(days):
             raise Damaged("a day has gone")
-        self._fold_days([day for day in days if not self._is_unchanged(day)])
+        self._fold_days([day for day, paths in days.items() if not self._is_unchanged(day, paths)])
 
     def _fold_days(self, days: list[str], progress: Callable[[int, int], None] | None = None) -> None:
         rows: list[Row] = []
@@ -112,16 +113,14 @@ class Ledger:
             if progress:
                 progress(number, len(days))
 
-    def _stamp(self, day: str) -> list[str]:
+    def _stamp(self, day: str, existing: list[str] | None = None) -> list[str]:
         layout = self._layout
-        return [
-            files.stamp(layout.absolute(p))
-            for p in (*self.days.folders(day), layout.archive(day), layout.summary(day))
-        ]
+        paths = (*(existing or (*self.days.folders(day), layout.archive(day))), layout.summary(day))
+        return [stamp for path in paths if (stamp := files.stamp(f"{layout.root}/{path}"))]
 
-    def _is_unchanged(self, day: str) -> bool:
+    def _is_unchanged(self, day: str, paths: list[str]) -> bool:
         known, now = self._head["days"].get(day), time.time_ns()
-        if not known or known["stamp"] != digest(str(stamp := self._stamp(day))):
+        if not known or known["stamp"] != (stamp := self._stamp(day, paths)):
             return False
         # A folder's time hides a change within the same clock tick, so a young stamp has a listing too.
         if known["listing"]:
@@ -146,7 +145,7 @@ class Ledger:
         self._read = {day: read}
         self._table.set(f"day {day}", [_mark(row) for row in read.rows])
         self._head["days"][day] = {
-            "stamp": digest(str(stamp)),
+            "stamp": stamp,
             "listing": "" if names is None else _listing(names),
             "counts": Counters.of(read.rows),
             "tasks": [_distinct_tasks(read.rows, RESULTS), _distinct_tasks(read.rows, ("success",))],
@@ -178,13 +177,13 @@ class Ledger:
             self._fold_plan(path, own)
 
     def _fold_plan(self, path: str, rows: list[Row]) -> None:
-        code, by_key, titles = digest(path), defaultdict(list), defaultdict[str, dict[str, str]](dict)
+        code, by_key, titles = digest(path), defaultdict(list), defaultdict[str, list[list[Any]]](list)
         plan = _plan_history(self._table.get(f"plan {code}"), path)
         for row in rows:
             if row.task:
                 by_key[row.task.key].append(row)
                 if row.task.id:
-                    titles[row.task.id.lower()][row.task.key] = row.task.title
+                    titles[row.task.id.lower()].append([row.sequence, row.task.key, row.task.title])
         for key, own in by_key.items():
             trails = _extended(_trails(self._table.get(f"task {code} {key}")), own)
             self._table.set(
@@ -195,8 +194,8 @@ class Ledger:
                 plan.troubled[key] = ids
         for task_id, own_titles in titles.items():
             name = f"id {code} {digest(task_id)}"
-            if (merged := (before := self._table.get(name) or {}) | own_titles) != before:
-                self._table.set(name, merged)
+            latest = {entry[1]: entry for entry in sorted([*(self._table.get(name) or ()), *own_titles])}
+            self._table.set(name, sorted(latest.values())[-_TITLES_KEPT:])
         last_success = max([plan.last_success, *(row.instant[0] for row in rows if row.status == "success")])
         plan_id = min(filter(None, [plan.plan_id, *(row.plan_id for row in rows)]), default="")
         counts = Counters.of(rows).plus(plan.counts)
@@ -249,7 +248,7 @@ class Ledger:
         known["summarised"], self._unsaved = True, True
         # Only a stamp with a listing is safe to renew: that still shows any record that came meanwhile.
         if known["listing"]:
-            known["stamp"] = digest(str(stamp))
+            known["stamp"] = stamp
 
     @property
     def sequence(self) -> int:
@@ -312,8 +311,10 @@ class Ledger:
         ]
 
     def titles_with_id(self, path: str, task_id: str) -> dict[str, str]:
-        """Every title that a task with this id has had, by key."""
-        return dict(self._get(f"id {digest(path)} {digest(task_id.lower())}") or {})
+        """The latest titles that tasks with this id have had, by key."""
+        return {
+            key: title for _, key, title in self._get(f"id {digest(path)} {digest(task_id.lower())}") or ()
+        }
 
 
 def _distinct_tasks(rows: list[Row], statuses: tuple[str, ...]) -> int:

@@ -67,6 +67,7 @@ class Table:
         self.head: dict[str, Any] = json.loads(stored) if stored else {}
         self._names: dict[str, str] = self.head.pop("shards", {})
         self._shards: dict[str, dict[str, str]] = {}
+        self._unparsed: dict[str, bytes] = {}
         self._dirty: set[str] = set()
         self._is_new = not stored
 
@@ -76,12 +77,15 @@ class Table:
         return self._cache.get(f"{self._folder}/head") != self._stored_head
 
     def get(self, key: str) -> Any:
-        found = self._shard(key)[1].get(key)
-        return json.loads(found) if found else None
+        if (number := _shard_of(key)) in self._shards:
+            return json.loads(self._shards[number].get(key, "null"))
+        # A search is far cheaper than splitting a large shard. No JSON value looks like a key.
+        data, line = self._stored(number), f"\n{key}\n".encode()
+        start = data.find(line) + len(line)
+        return json.loads(data[start : data.index(b"\n", start)]) if start >= len(line) else None
 
     def set(self, key: str, value: Any) -> None:
-        number, shard = self._shard(key)
-        shard[key] = compact_json(value)
+        self._load(number := _shard_of(key))[key] = compact_json(value)
         self._dirty.add(number)
 
     def values(self, prefix: str) -> list[Any]:
@@ -93,7 +97,7 @@ class Table:
             return  # Ours would name shards that the newer version has removed.
         before = set(self._names.values())
         for number in self._dirty:
-            data = utf8("\n".join(f"{key}\n{value}" for key, value in self._shards[number].items()))
+            data = utf8("\n" + "".join(f"{key}\n{value}\n" for key, value in self._shards[number].items()))
             self._names[number] = f"{number}-{_checksum(data).decode()}"
             self._cache.put(f"{self._folder}/{self._names[number]}", data)
         self._stored_head = utf8(compact_json({**self.head, "shards": self._names}))
@@ -104,17 +108,23 @@ class Table:
             self._cache.keep_only(self._folder, {"head", *self._names.values()})
         self._dirty, self._is_new = set(), False
 
-    def _shard(self, key: str) -> tuple[str, dict[str, str]]:
-        number = str(zlib.crc32(key.encode()) % _SHARDS)
-        return number, self._load(number)
-
     def _load(self, number: str) -> dict[str, str]:
         if number not in self._shards:
-            lines = []
-            if name := self._names.get(number):
-                data = self._cache.get(f"{self._folder}/{name}")
-                if data is None or not name.endswith(_checksum(data).decode()):
-                    raise Damaged(name)
-                lines = data.decode().split("\n")
+            lines = self._stored(number).decode().split("\n")[1:-1]
             self._shards[number] = dict(zip(lines[::2], lines[1::2], strict=True))
+            del self._unparsed[number]
         return self._shards[number]
+
+    def _stored(self, number: str) -> bytes:
+        """Keys and values on alternate lines, after an empty one."""
+        if number not in self._unparsed:
+            name = self._names.get(number)
+            data = self._cache.get(f"{self._folder}/{name}") if name else b"\n"
+            if data is None or (name and not name.endswith(_checksum(data).decode())):
+                raise Damaged(name)
+            self._unparsed[number] = data
+        return self._unparsed[number]
+
+
+def _shard_of(key: str) -> str:
+    return str(zlib.crc32(key.encode()) % _SHARDS)
