@@ -168,4 +168,6 @@ def envelope(value: Any) -> dict[str, Any]:
     return {"schema": 1, **to_json(value)}
 
 
-compact_json: Callable[[Any], str] = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+compact_json: Callable[[Any], str] = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, separators=(",", ":")
+).encode

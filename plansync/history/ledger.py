@@ -186,9 +186,7 @@ class Ledger:
                     titles[row.task.id.lower()].append([row.sequence, row.task.key, row.task.title])
         for key, own in by_key.items():
             trails = _extended(_trails(self._table.get(f"task {code} {key}")), own)
-            self._table.set(
-                f"task {code} {key}", [(t.counts, [row.compact() for row in t.rows]) for t in trails]
-            )
+            self._table.set(f"task {code} {key}", trails)
             plan.troubled.pop(key, None)
             if ids := [trail.identity.id or "" for trail in trails if trail.rows[-1].status != "success"]:
                 plan.troubled[key] = ids
@@ -340,13 +338,18 @@ def _plan_history(stored: Any, path: str) -> PlanHistory:
 
 
 def _trails(stored: Any) -> list[Trail]:
-    return [Trail(Counters(*counts), [Row.expand(row) for row in rows]) for counts, rows in stored or ()]
+    return [
+        Trail(Counters(*counts), [Row.expand(dict(zip(Row._fields, row, strict=True))) for row in rows])
+        for counts, rows in stored or ()
+    ]
 
 
 def _extended(trails: list[Trail], rows: list[Row]) -> list[Trail]:
     def variant(task: Identity | None) -> tuple[str, ...]:
         return (task.id or "", task.under, task.twin) if task else ()
 
+    if not trails and len(rows) == 1:  # Most tasks have one record, and a fresh clone folds them all.
+        return [Trail(Counters.of(rows), rows)]
     known, added = {variant(trail.identity): trail for trail in trails}, defaultdict(list)
     for row in rows:
         added[variant(row.task)].append(row)

@@ -54,7 +54,7 @@ class Row(NamedTuple):
     def expand(compact: dict[str, Any]) -> "Row":
         if task := compact.get("task"):
             compact["task"] = Identity(*task)
-        if waits_for := compact.get("waits_for"):
+        if (waits_for := compact.get("waits_for")) is not None:
             compact["waits_for"] = tuple((plan, Identity(*task)) for plan, task in waits_for)
         return Row(**compact)
 

@@ -78,7 +78,7 @@ class Table:
 
     def get(self, key: str) -> Any:
         if (number := _shard_of(key)) in self._shards:
-            return json.loads(self._shards[number].get(key, "null"))
+            return json.loads(found) if (found := self._shards[number].get(key)) else None
         # A search is far cheaper than splitting a large shard. No JSON value looks like a key.
         data, line = self._stored(number), f"\n{key}\n".encode()
         start = data.find(line) + len(line)
