@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plansync.scrub import REDACTED, Scrubber
+from plansync.scrub import Scrubber
+from plansync.scrub.shapes import REDACTED
 from tests.support import GITHUB_KEY
 
 SECRET = "q7Zx9Lm2Pw4Rt6Yv8Bn1Kd3F"

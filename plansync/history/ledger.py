@@ -13,8 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from plansync.history import summary
 from plansync.history.days import Day, Days
 from plansync.history.rows import CLOSE, RESULTS, Counters, Row, in_order
-from plansync.history.standing import Standing
-from plansync.plans.model import Identity
+from plansync.history.trails import PlanHistory, Trail, fold_plan, plan_history_of, trails_of
 from plansync.storage import files
 from plansync.storage.cache import Cache, Damaged, Table
 from plansync.storage.layout import Layout
@@ -24,28 +23,6 @@ T = TypeVar("T")
 
 _COARSEST_CLOCK_NS = 2 * 10**9
 _ROWS_AT_ONCE = 5000
-_TITLES_KEPT = 20  # For each id. A plan that is rewritten every day has had thousands.
-
-
-class Trail(NamedTuple):
-    """The records of one task, under one of the identities it has had."""
-
-    counts: Counters
-    rows: list[Row]
-
-    @property
-    def identity(self) -> Identity:
-        task = self.rows[-1].task
-        assert task
-        return task
-
-
-class PlanHistory(NamedTuple):
-    path: str
-    plan_id: str
-    counts: Counters
-    last_success: float
-    troubled: dict[str, list[str]]  # The keys, with their ids, whose latest record is not a success.
 
 
 class DayCounts(NamedTuple):
@@ -174,32 +151,8 @@ class Ledger:
             head["latest"] = max(results, key=lambda row: row.instant).compact()
         head["totals"] = Counters.of(rows).plus(head["totals"])
         for path, own in by_plan.items():
-            self._fold_plan(path, own)
-
-    def _fold_plan(self, path: str, rows: list[Row]) -> None:
-        code, by_key, titles = digest(path), defaultdict(list), defaultdict[str, list[list[Any]]](list)
-        plan = _plan_history(self._table.get(f"plan {code}"), path)
-        for row in rows:
-            if row.task:
-                by_key[row.task.key].append(row)
-                if row.task.id:
-                    titles[row.task.id.lower()].append([row.sequence, row.task.key, row.task.title])
-        for key, own in by_key.items():
-            trails = _extended(_trails(self._table.get(f"task {code} {key}")), own)
-            self._table.set(f"task {code} {key}", trails)
-            plan.troubled.pop(key, None)
-            if ids := [trail.identity.id or "" for trail in trails if trail.rows[-1].status != "success"]:
-                plan.troubled[key] = ids
-        for task_id, own_titles in titles.items():
-            name = f"id {code} {digest(task_id)}"
-            latest = {entry[1]: entry for entry in sorted([*(self._table.get(name) or ()), *own_titles])}
-            self._table.set(name, sorted(latest.values())[-_TITLES_KEPT:])
-        last_success = max([plan.last_success, *(row.instant[0] for row in rows if row.status == "success")])
-        plan_id = min(filter(None, [plan.plan_id, *(row.plan_id for row in rows)]), default="")
-        counts = Counters.of(rows).plus(plan.counts)
-        self._table.set(f"plan {code}", (path, plan_id, counts, last_success, plan.troubled))
-        others = [other for other in self._head["troubled"] if other != path]
-        self._head["troubled"] = [*others, path] if plan.troubled else others
+            others = [other for other in head["troubled"] if other != path]
+            head["troubled"] = [*others, path] if fold_plan(self._table, path, own).troubled else others
 
     def _safely(self, look_up: Callable[[], T]) -> T:
         """Shards are read late, so damage, or a writer's newer version, can show at any lookup."""
@@ -292,20 +245,22 @@ class Ledger:
         return Row.expand(found) if found else None
 
     def plan(self, path: str) -> PlanHistory:
-        return _plan_history(self._get(f"plan {digest(path)}"), path)
+        return plan_history_of(self._get(f"plan {digest(path)}"), path)
 
     def plans(self) -> list[PlanHistory]:
-        return sorted(_plan_history(found, "") for found in self._safely(lambda: self._table.values("plan ")))
+        return sorted(
+            plan_history_of(found, "") for found in self._safely(lambda: self._table.values("plan "))
+        )
 
     def troubled(self, path: str) -> dict[str, list[str]]:
         return self.plan(path).troubled if path in self._head["troubled"] else {}
 
     def trails(self, path: str, key: str) -> list[Trail]:
-        return _trails(self._get(f"task {digest(path)} {key}"))
+        return trails_of(self._get(f"task {digest(path)} {key}"))
 
     def all_trails(self) -> list[Trail]:
         return [
-            trail for found in self._safely(lambda: self._table.values("task ")) for trail in _trails(found)
+            trail for found in self._safely(lambda: self._table.values("task ")) for trail in trails_of(found)
         ]
 
     def titles_with_id(self, path: str, task_id: str) -> dict[str, str]:
@@ -329,31 +284,3 @@ def _listing(names: Iterable[str]) -> str:
 
 def _is_young(stamp: list[str], now: int) -> bool:
     return any(int(time_ns) > now - _COARSEST_CLOCK_NS for part in stamp for time_ns in part.split()[:2])
-
-
-def _plan_history(stored: Any, path: str) -> PlanHistory:
-    if not stored:
-        return PlanHistory(path, "", Counters(), 0, {})
-    return PlanHistory(stored[0], stored[1], Counters(*stored[2]), stored[3], stored[4])
-
-
-def _trails(stored: Any) -> list[Trail]:
-    return [
-        Trail(Counters(*counts), [Row.expand(dict(zip(Row._fields, row, strict=True))) for row in rows])
-        for counts, rows in stored or ()
-    ]
-
-
-def _extended(trails: list[Trail], rows: list[Row]) -> list[Trail]:
-    def variant(task: Identity | None) -> tuple[str, ...]:
-        return (task.id or "", task.under, task.twin) if task else ()
-
-    if not trails and len(rows) == 1:  # Most tasks have one record, and a fresh clone folds them all.
-        return [Trail(Counters.of(rows), rows)]
-    known, added = {variant(trail.identity): trail for trail in trails}, defaultdict(list)
-    for row in rows:
-        added[variant(row.task)].append(row)
-    for name, own in added.items():
-        counts, before = known.get(name) or Trail(Counters(), [])
-        known[name] = Trail(Counters.of(own).plus(counts), Standing.of([*before, *own]).essential())
-    return [known[name] for name in sorted(known)]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from plansync.errors import UsageError
-from plansync.history.ledger import Trail
 from plansync.history.rows import Counters
+from plansync.history.trails import Trail
 from plansync.plans.model import Plan
 from plansync.schedule.board import Board
 from plansync.schedule.stages import Stages
