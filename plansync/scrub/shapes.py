@@ -1,5 +1,7 @@
 """Secrets that are known by their own shape, or by what stands before them."""
 
+import re
+
 from plansync.text import pattern
 
 REDACTED = "[REDACTED]"

@@ -46,3 +46,14 @@ def test_a_read_only_plan_is_an_error(project):
     (project / "PLAN.md").chmod(0o444)
     assert "read-only" in project.run("apply", input=result(1), code=74)
     assert project.files().keys() == {"PLAN.md"}
+
+
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="root may write anything")
+@pytest.mark.parametrize("mode", [0o555, 0o000])
+def test_a_closed_log_folder_sends_records_to_the_fallback(project, mode):
+    (project / "logs").mkdir(mode)
+    assert "log-fallback" in codes(project.apply(1, "failure").warnings)
+    assert project.apply(1, "failure").attempt == 2
+    (project / "logs").chmod(0o755)
+    project.api().sync()
+    assert len(project.records()) == 2
