@@ -18,6 +18,10 @@ class Note(NamedTuple):
         where = f"line {self.line}: " if self.line else ""
         return f"{where}{self.message}" + (f" {self.fix}" if self.fix else "")
 
+    def compact(self) -> dict[str, object]:
+        """The form that records hold: only the fields that are set."""
+        return {name: value for name, value in self._asdict().items() if value}
+
 
 class PlansyncError(Exception):
     """Base of every error that plansync raises on purpose."""
@@ -71,8 +75,10 @@ class Busy(PlansyncError):
     code = "busy"
 
 
-def explain(error: OSError) -> str:
-    """An operating-system error as its cause and the usual fix."""
+def explain(error: OSError | PlansyncError) -> str:
+    """An error as its cause and the usual fix. plansync's own are worded so already."""
+    if isinstance(error, PlansyncError):
+        return str(error)
     import errno
 
     fixes = {

@@ -164,6 +164,12 @@ def to_json(value: Any) -> Any:
     return [to_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
+def json_with_records(head: dict[str, Any], lines: Iterable[str]) -> bytes:
+    """Indented JSON that ends in `records`, each on a line of its own so that diffs stay small."""
+    opening = json.dumps(head, indent=2).removesuffix("\n}")
+    return utf8(opening + ',\n  "records": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n")
+
+
 def envelope(value: Any) -> dict[str, Any]:
     return {"schema": 1, **to_json(value)}
 

@@ -23,8 +23,8 @@ DATED = f" (completed {DAY})"
 GITHUB_KEY = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
 
-def box_plan(count, first=1):
-    return "# Plan\n\n" + "".join(f"- [ ] Task {n}: Build part {n}\n" for n in range(first, first + count))
+def box_plan(count):
+    return "# Plan\n\n" + "".join(f"- [ ] Task {n}: Build part {n}\n" for n in range(1, count + 1))
 
 
 def xml_plan(count, front=""):

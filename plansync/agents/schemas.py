@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from plansync.feedback.session import METADATA
 from plansync.results import response, result
 
 Schema = dict[str, Any]
@@ -132,10 +133,9 @@ _EXCHANGE = _object(
     },
     "user_prompt",
 )
-_METADATA = ("session_id", "model", "start_time", "end_time", "working_directory", "git_branch", "log_dir")
 _SESSION = _object(
     {
-        "metadata": _optional("object", properties=dict.fromkeys(_METADATA, _TEXT)),
+        "metadata": _optional("object", properties=dict.fromkeys(METADATA, _TEXT)),
         "environment": _optional("object"),
         "exchanges": {"type": "array", "minItems": 1, "items": _EXCHANGE},
         "errors": _optional(

@@ -38,9 +38,7 @@ def _stale(scene: Scene) -> Iterator[Finding]:
     stored = block_of(data)
 
     def is_current(catalog: Catalog) -> bool:
-        return state_block.says_the_same(
-            stored or "", state_body(space.view(catalog, worktrees=False), space.scrubber)
-        )
+        return state_block.says_the_same(stored or "", state_body(space.view(catalog, worktrees=False)))
 
     is_expected = stored is not None or (
         space.ledger.sequence and not scene.versions.is_ignored(layout.state_file)

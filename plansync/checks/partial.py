@@ -22,7 +22,7 @@ def _left_behind(scene: Scene) -> Iterator[Finding]:
     """Records are staged, but something that was written with them is not."""
     layout, versions = scene.layout, scene.versions
     derived = {path for row in scene.new_rows for path in (layout.state_file, layout.summary(row.day))}
-    for path in sorted(derived - set(versions.changed)):
+    for path in sorted(derived - versions.changed):
         if (on_disk := layout.read(path)) and on_disk.split() != (versions.new(path) or b"").split():
             yield unstaged(path, "Records are staged, but this file, which counts them, is not.")
     for row in scene.new_rows:

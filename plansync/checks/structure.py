@@ -90,7 +90,7 @@ def duplicate_ids(scene: Scene, plan: Plan) -> Iterator[Finding]:
 def cycles(scene: Scene) -> Iterator[Finding]:
     """Among open tasks: through `depends on`, `blocked_by`, subtasks, and plans' `depends_on`."""
     board, waits = scene.board, dict[tuple[Plan, int], list[tuple[Plan, int]]]()
-    open_plans = [plan for plan in board.live if board.progress(plan)[0] < board.progress(plan)[1]]
+    open_plans = scene.viewer.schedule.open_plans
     for plan in open_plans:
         for index, task in enumerate(plan.tasks):
             if not task.done and (task.depends or index in plan.children or index in board.troubled(plan)):

@@ -1,7 +1,7 @@
 """The two versions that `check` compares: a base commit, and the index or the work tree."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, KeysView
 from functools import cached_property
 
 from plansync.errors import UsageError
@@ -43,9 +43,9 @@ class Versions:
         return any(f"{path}/".startswith(ignored + "/") for ignored in self._ignored)
 
     @property
-    def changed(self) -> list[str]:
+    def changed(self) -> KeysView[str]:
         """The tracked files that differ from the base."""
-        return list(self._changes)
+        return self._changes.keys()
 
     @cached_property
     def changed_logs(self) -> list[str]:

@@ -15,7 +15,7 @@ def reopen(space: Workspace, name: str, plan_name: str | None) -> Change:
         plan, index, _ = viewer.find(name, space.plan_named(viewer, plan_name))
         record = entries.new_record(space, viewer, LOG_TYPES[REOPEN], plan, index, space.now().isoformat())
         written = entries.write(
-            space, viewer, Draft(record, entries.plan_change(space, plan, index, tick=False))
+            space, viewer, Draft(record, entries.plan_change(viewer, plan, index, tick=False))
         )
         plan = written.viewer.board.catalog.plans[plan.path]
         task, warnings = written.viewer.task(plan, index), written.warnings

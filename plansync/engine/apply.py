@@ -101,9 +101,7 @@ class _Application:
         except Unfinished as error:
             return Receipt("queued", "VALID", errors=[error.note], exit_code=error.exit_code)
         except (OSError, StorageError) as error:
-            note = Note(
-                StorageError.code, f"{explain(error) if isinstance(error, OSError) else error} {NOT_KEPT}"
-            )
+            note = Note(StorageError.code, f"{explain(error)} {NOT_KEPT}")
             return Receipt("rejected", "INVALID", errors=[note], exit_code=StorageError.exit_code)
 
     def _run(self) -> Receipt:
@@ -156,7 +154,7 @@ class _Application:
         found = recording.duplicate_of(viewer, submission, self._aim)
         if not isinstance(found, Target):
             return submission
-        return verified(self.space, submission, viewer.ref(*decide.locate(viewer, found)), found.plan)
+        return verified(self.space, submission, viewer, found)
 
     def _record(self, submission: Submission) -> Receipt:
         try:
@@ -185,12 +183,12 @@ class _Application:
             task,
             warnings=[*warnings, note],
             kept=kept,
-            exit_code=75,
+            exit_code=busy.exit_code,
         )
 
     def _reject(self, errors: list[Note], cause: PlansyncError | None) -> Receipt:
         space, checked = self.space, self.checked
-        exit_code = 3 if isinstance(cause, NoMatch) and not errors else 1
+        exit_code = NoMatch.exit_code if isinstance(cause, NoMatch) and not errors else InvalidInput.exit_code
         candidates = cast(list[TaskView], list(getattr(cause, "candidates", ())))
         if cause:
             line = cause.note.line or (checked.line_of(cause.note.field) if cause.note.field else None)

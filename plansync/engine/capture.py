@@ -84,10 +84,9 @@ def _as_result(
     viewer = space.look()
     target = intake.target_of(space, viewer, checked, plan)
     if space.config.verify.always and space.config.verify.command and status == "success":
-        from plansync.engine.decide import locate
         from plansync.engine.verify import verified
 
-        submission = verified(space, submission, viewer.ref(*locate(viewer, target)), target.plan)
+        submission = verified(space, submission, viewer, target)
     return submission, target
 
 
@@ -108,6 +107,5 @@ def _record(space: Workspace, response: Response, result: tuple[Submission, Targ
 
 def _reject(space: Workspace, step: Step, text: str, errors: list[Note]) -> CaptureReceipt:
     errors = intake.scrubbed(space, errors)
-    return CaptureReceipt(
-        "rejected", step.run, errors=errors, kept=rejects.keep(space, text, errors), exit_code=1
-    )
+    kept = rejects.keep(space, text, errors)
+    return CaptureReceipt("rejected", step.run, errors=errors, kept=kept, exit_code=InvalidInput.exit_code)

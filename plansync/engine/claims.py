@@ -102,7 +102,7 @@ def _save(
         is_kept_release = other.released and not (found == hit and executor is None)
         return (is_current or is_kept_release) and other.expires > board.now - _FORGET_AFTER
 
-    identity = plan.tasks[index].identity._replace(title=viewer.title(plan, index))
+    identity = viewer.identity(plan, index)
     fresh = Claim(
         plan.path, identity, executor or "", expires, board.last_sequence(plan, index), executor is None
     )

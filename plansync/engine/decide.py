@@ -79,7 +79,7 @@ def draft(
     record |= {
         "attempt": max(standing.attempts + 1, (data.get("metadata") or {}).get("attempt") or 0),
         "validation": verdict(warnings),
-        "warnings": [{name: value for name, value in note._asdict().items() if value} for note in warnings],
+        "warnings": [note.compact() for note in warnings],
         "evidence_source": "checked" if submission.verify else "claimed",
         "result": data,
     }
@@ -94,7 +94,7 @@ def draft(
     record |= {name: value for name, value in extras.items() if value}
     is_success = data["status"] == "success"
     change = (
-        entries.plan_change(space, plan, index, tick=True, day=submission.at[:10]) if is_success else None
+        entries.plan_change(viewer, plan, index, tick=True, day=submission.at[:10]) if is_success else None
     )
     return Draft(record, change), warnings
 

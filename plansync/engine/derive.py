@@ -45,10 +45,10 @@ def refresh(space: Workspace, catalog: Catalog) -> tuple[list[str], list[Note]]:
         try:
             if day:
                 space.ledger.write_summary(day)
-            if day or _write_state(space, state_body(space.view(catalog, worktrees=False), space.scrubber)):
+            if day or _write_state(space, state_body(space.view(catalog, worktrees=False))):
                 changed.append(path)
         except (OSError, PlansyncError) as error:
-            cause = explain(error) if isinstance(error, OSError) else str(error)
+            cause = explain(error)
             notes.append(
                 Note("derived-not-written", f"{path} was not updated: {cause} The next write catches up.")
             )

@@ -75,10 +75,9 @@ def new_record(
     return record | {name: True for name, is_set in flags.items() if is_set}
 
 
-def plan_change(space: Workspace, plan: Plan, index: int, *, tick: bool, day: str = "") -> PlanChange | None:
-    identity = plan.tasks[index].identity
-    identity = identity._replace(title=space.scrubber.keys(identity.title))
-    planned = Edit(plan.path, identity, tick, day if tick and space.config.date_suffix else None)
+def plan_change(viewer: Viewer, plan: Plan, index: int, *, tick: bool, day: str = "") -> PlanChange | None:
+    date = day if tick and viewer.board.config.date_suffix else None
+    planned = Edit(plan.path, viewer.identity(plan, index), tick, date)
     after = planned.of(plan, index)
     return PlanChange(planned, plan, after) if after.data != plan.data else None
 

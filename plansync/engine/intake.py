@@ -102,19 +102,14 @@ def target_of(space: Workspace, viewer: Viewer, checked: Checked, plan_flag: str
         else ()
     ):
         if blockers := [hit for hit in _blockers(space, viewer, name, plan) if hit != (plan, index)]:
-            waits_for += [(other.path, _identity(space, other, at)) for other, at in blockers]
+            waits_for += [(other.path, viewer.identity(other, at)) for other, at in blockers]
         else:
             message = f'"{one_line(space.scrubber.text(name), 80)}" in blocked_by names no single other task.'
             fix = "When it is out of the way, run `plansync reopen` on the blocked task."
             warnings.append(
                 Note("unknown-blocker", message, "blocked_by", checked.line_of("blocked_by"), fix)
             )
-    return Target(plan.path, _identity(space, plan, index), waits_for, warnings)
-
-
-def _identity(space: Workspace, plan: Plan, index: int) -> Identity:
-    task = plan.tasks[index]
-    return task.identity._replace(title=space.scrubber.keys(task.title))
+    return Target(plan.path, viewer.identity(plan, index), waits_for, warnings)
 
 
 def _plan_of(space: Workspace, viewer: Viewer, field: str, flag: str | None) -> Plan | None:

@@ -20,7 +20,7 @@ def keep(space: Workspace, text: str, errors: list[Note], data: object = None) -
         "id": record_id,
         "logged_at": now.isoformat(),
         "validation": "INVALID",
-        "errors": [{name: value for name, value in note._asdict().items() if value} for note in errors],
+        "errors": [note.compact() for note in errors],
     }
     if len(received := space.scrubber.source(text, data)) > _LONG:
         document = records.encode(record) + utf8(yamlio.long_field("received", received))

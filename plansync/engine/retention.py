@@ -53,7 +53,7 @@ def pack(
             _pack_day(space, day)
             packed.append(day)
         except (OSError, InvalidInput) as error:
-            cause = explain(error) if isinstance(error, OSError) else str(error)
+            cause = explain(error)
             notes.append(Note("not-archived", f"{day} was not archived: {cause}"))
         if progress:
             progress(number, len(days))

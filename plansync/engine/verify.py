@@ -9,20 +9,21 @@ import time
 from contextlib import suppress
 from typing import IO
 
-from plansync.engine.intake import Submission
+from plansync.engine.decide import locate
+from plansync.engine.intake import Submission, Target
 from plansync.engine.workspace import Workspace
+from plansync.schedule.views import Viewer
 from plansync.text import printable
 
 _READ_BYTES, _KEPT_CHARACTERS = 256 * 1024, 8000
 
 
-def verified(space: Workspace, submission: Submission, ref: str, plan: str) -> Submission:
+def verified(space: Workspace, submission: Submission, viewer: Viewer, target: Target) -> Submission:
     """The submission with the check's outcome; a failure if the check failed."""
     command, timeout = space.config.verify.command or "", space.config.verify.timeout
+    variables = {"PLANSYNC_TASK": viewer.ref(*locate(viewer, target)), "PLANSYNC_PLAN": target.plan}
     started = time.monotonic()
-    exit_code, output = _run(
-        command, space.layout.root, {"PLANSYNC_TASK": ref, "PLANSYNC_PLAN": plan}, timeout
-    )
+    exit_code, output = _run(command, space.layout.root, variables, timeout)
     shown = space.scrubber.text(command if isinstance(command, str) else " ".join(command))
     outcome = {
         "command": shown,

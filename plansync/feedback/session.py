@@ -188,7 +188,8 @@ class Session:
             exchange.output_tokens = (exchange.output_tokens or 0) + written
 
     def _ends_with(self, ending: str) -> None:
-        for exchange in [self.current] if self.exchanges else []:
+        if self.exchanges:
+            exchange = self.current
             exchange.ending = ending
             if (elapsed := elapsed_ms(exchange.timestamp, self.now)) is not None:
                 exchange.duration_ms = max(elapsed, exchange.duration_ms or 0)

@@ -86,9 +86,7 @@ def _plan_task(
             if name:
                 viewer = space.look()
                 plan, index, _ = viewer.find(name, suggest=False)
-                return viewer.task(plan, index), plan.tasks[index].identity._replace(
-                    title=viewer.title(plan, index)
-                )
+                return viewer.task(plan, index), viewer.identity(plan, index)
         except NoMatch as error:
             if error.candidates:
                 warnings.append(error.note._replace(fix="The report is linked to none of them; use a ref."))

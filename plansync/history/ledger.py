@@ -35,9 +35,8 @@ class Ledger:
     def __init__(self, layout: Layout, cache: Cache) -> None:
         self._layout, self._cache = layout, cache
         self.days = Days(layout)
-        self.save_interval = self._saved_at = (
-            0.0  # Seconds. A stream need not save the cache at every result.
-        )
+        self.save_interval = 0.0  # Seconds. A stream need not save the cache at every result.
+        self._saved_at = 0.0
         self._open()
 
     def _open(self, *, empty: bool = False) -> None:

@@ -42,6 +42,11 @@ class Standing(NamedTuple):
     def block(self) -> Row | None:
         return self.latest if self.latest and self.latest.status == "blocked" else None
 
+    def reason(self, trouble: str) -> str:
+        """Why a task is `blocked`, `failing` or `escalated`."""
+        cause = self.block if trouble == "blocked" and self.block else self.failures[-1]
+        return cause.reason or "no reason given"
+
     def essential(self) -> list[Row]:
         """The few rows that give this standing again. No later record can make a dropped one matter."""
         kept = (

@@ -7,7 +7,7 @@ from functools import lru_cache, reduce
 from typing import Any
 
 from plansync.history.rows import Counters, Row, in_order
-from plansync.text import compact_json, utf8
+from plansync.text import compact_json, json_with_records, utf8
 
 FORMAT = 1
 
@@ -34,8 +34,7 @@ def render(day: str, rows: list[Row]) -> bytes:
     }
     lines = [_line(row) for row in rows]
     head["checksum"] = _checksum(head, f"[{','.join(lines)}]")
-    opening = json.dumps(head, indent=2).removesuffix("\n}")
-    return utf8(opening + ',\n  "records": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n")
+    return json_with_records(head, lines)
 
 
 def parse(data: bytes | None) -> list[Row] | None:

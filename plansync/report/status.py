@@ -103,8 +103,7 @@ def _attention(viewer: Viewer, plan: Plan) -> Iterator[Attention]:
         elif task.state == "needs_person":
             reason = "meant for a person"
         elif trouble := board.trouble(plan, index):
-            cause = standing.block if trouble == "blocked" and standing.block else standing.failures[-1]
-            reason = cause.reason or "no reason given"
+            reason = standing.reason(trouble)
         else:
             continue
         yield Attention(task, standing.attempts, reason)

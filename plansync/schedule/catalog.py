@@ -49,7 +49,7 @@ class Parser:
 
 class Catalog:
     def __init__(self, layout: Layout, config: Config, parser: Parser, adopted: Iterable[str]) -> None:
-        self._layout, self._config, self._parser = layout, config, parser
+        self._layout, self._parser = layout, parser
         self._list = memoise(self._entries)
         self._links: set[str] = set()
         self.plans: dict[str, Plan] = {}

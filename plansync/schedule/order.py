@@ -27,7 +27,7 @@ class Schedule:
         self._offered: dict[tuple[Plan, int], Slot] = {}
 
     @cached_property
-    def _open_plans(self) -> list[Plan]:
+    def open_plans(self) -> list[Plan]:
         return [plan for plan in self.board.live if not self._is_finished(plan)]
 
     def _is_finished(self, plan: Plan) -> bool:
@@ -35,7 +35,7 @@ class Schedule:
         return done == total
 
     def offered(self, only: Plan | None = None) -> Iterator[tuple[Plan, int]]:
-        for plan in self._open_plans:
+        for plan in self.open_plans:
             for index, slot in self._arrange(plan) if only in (None, plan) else ():
                 if slot.is_offered:
                     self._offered[plan, index] = slot
@@ -114,7 +114,7 @@ class Schedule:
 
     @cached_property
     def _ranked(self) -> list[tuple[tuple[int, ...], int | None, Plan]]:
-        ranked = [(_phase_number(plan), plan.outline.wave, plan) for plan in self._open_plans]
+        ranked = [(_phase_number(plan), plan.outline.wave, plan) for plan in self.open_plans]
         return sorted((entry for entry in ranked if entry[0]), key=lambda entry: (entry[0], entry[1] or 0))
 
     def _waits_for_earlier_plans(self, plan: Plan) -> bool:
@@ -155,7 +155,7 @@ class Schedule:
 
     def warnings(self) -> list[Note]:
         notes = [error.note for error in self.board.catalog.unreadable.values()]
-        for plan in self._open_plans:
+        for plan in self.open_plans:
             for name in self.plan_dependencies(plan)[1]:
                 notes.append(
                     Note("unknown-dependency", f'{plan.path} depends on "{name}", which names no plan.')

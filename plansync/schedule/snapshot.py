@@ -17,7 +17,7 @@ from plansync.scrub import Scrubber
 from plansync.text import count, digest
 
 
-def snapshot(viewer: Viewer, scrubber: Scrubber) -> Snapshot:
+def snapshot(viewer: Viewer) -> Snapshot:
     board, ledger = viewer.board, viewer.board.ledger
     progress = {plan.path: board.progress(plan) for plan in board.live if plan.outline.tally}
     open_by_plan = {digest(path, 6): total - done for path, (done, total) in progress.items() if done < total}
@@ -36,7 +36,7 @@ def snapshot(viewer: Viewer, scrubber: Scrubber) -> Snapshot:
         ledger.fingerprint,
         (len(progress) - len(open_by_plan), len(progress), len(board.retired)),
         open_by_plan,
-        _shown_stages(Stages(board).progress(), scrubber),
+        _shown_stages(Stages(board).progress(), viewer.scrubber),
         {
             -key: _trouble_line(viewer, board.catalog.plans[path], i, state)
             for key, path, i, state in troubles[:MAX_TROUBLES]
@@ -46,8 +46,8 @@ def snapshot(viewer: Viewer, scrubber: Scrubber) -> Snapshot:
     )
 
 
-def state_body(viewer: Viewer, scrubber: Scrubber) -> str:
-    return state_block.render(snapshot(viewer, scrubber), viewer.board.config.logs_dir)
+def state_body(viewer: Viewer) -> str:
+    return state_block.render(snapshot(viewer), viewer.board.config.logs_dir)
 
 
 def _shown_stages(found: dict[str, tuple[int, int]], scrubber: Scrubber) -> dict[str, tuple[int, ...]]:
@@ -65,9 +65,8 @@ def _shown_stages(found: dict[str, tuple[int, int]], scrubber: Scrubber) -> dict
 
 def _trouble_line(viewer: Viewer, plan: Plan, index: int, state: str) -> str:
     standing = viewer.board.standing(plan, index)
-    cause = standing.block if state == "blocked" and standing.block else standing.failures[-1]
     attempts = "" if state == "blocked" else f", {count(standing.attempts, 'attempt')}"
     ref = viewer.ref(plan, index)
     where = f" (`{ref}`)" if len(ref) <= 64 else ""
-    reason = literal(cause.reason or "no reason given", REASON_BYTES)
+    reason = literal(standing.reason(state), REASON_BYTES)
     return f"**{state}**{attempts}: {literal(viewer.title(plan, index), TITLE_BYTES)}{where} — {reason}"

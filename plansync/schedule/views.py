@@ -5,7 +5,7 @@ from typing import NamedTuple
 from plansync.errors import NoMatch, Note
 from plansync.history.records import Record
 from plansync.plans import match
-from plansync.plans.model import Plan
+from plansync.plans.model import Identity, Plan
 from plansync.plans.names import parse_name
 from plansync.results.result import reason
 from plansync.schedule.board import Board
@@ -96,6 +96,10 @@ class Viewer:
 
     def title(self, plan: Plan, index: int) -> str:
         return self.scrubber.keys(plan.tasks[index].title)
+
+    def identity(self, plan: Plan, index: int) -> Identity:
+        """A task's identity in the form that is safe to store."""
+        return plan.tasks[index].identity._replace(title=self.title(plan, index))
 
     def task(self, plan: Plan, index: int) -> TaskView:
         task, state = plan.tasks[index], self.schedule.state(plan, index)
@@ -200,9 +204,8 @@ class Viewer:
             if slot.state in ("escalated", "blocked", "needs_person")
         ]
         if held:
-            return "stuck", f"A person is needed for {held[0]}" + f" and {len(held) - 1} more" * (
-                len(held) > 1
-            ) + "."
+            more = f" and {len(held) - 1} more" if len(held) > 1 else ""
+            return "stuck", f"A person is needed for {held[0]}{more}."
         return "stuck", "The open tasks depend on each other. `plansync check` shows the cycle."
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from plansync.history import records
 from plansync.history.records import Record
-from plansync.text import compact_json, digest, slug, utf8
+from plansync.text import compact_json, digest, json_with_records, slug
 
 FORMAT = 1
 
@@ -110,10 +110,7 @@ class Run(NamedTuple):
 
     def render(self) -> bytes:
         head = {"format": FORMAT, "run_id": self.run_id, "response_totals": self.totals}
-        lines = ",\n    ".join(compact_json(entry._asdict()) for entry in self.entries)
-        return utf8(
-            json.dumps(head, indent=2).removesuffix("\n}") + f',\n  "records": [\n    {lines}\n  ]\n}}\n'
-        )
+        return json_with_records(head, (compact_json(entry._asdict()) for entry in self.entries))
 
     @staticmethod
     def parse(data: bytes | None) -> "Run | None":

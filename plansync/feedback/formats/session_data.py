@@ -69,9 +69,10 @@ class _Reader:
 
     def call(self, fields: dict[str, Any], where: str) -> Call:
         name, parameters = self.text(fields, where, "name") or "", fields.pop("parameters", None)
-        self.problems += [f"{where}name is missing"] * (not name.strip()) + [
-            f"{where}parameters is missing"
-        ] * (parameters is None)
+        if not name.strip():
+            self.problems.append(f"{where}name is missing")
+        if parameters is None:
+            self.problems.append(f"{where}parameters is missing")
         result, error = (fields.pop(key, None) for key in ("result", "error"))
         return Call(
             name,
