@@ -8,7 +8,15 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from plansync.checks.findings import Finding
     from plansync.engine.receipts import Archived, CaptureReceipt, Change, Receipt
-    from plansync.errors import Busy, InvalidInput, NoMatch, Note, PlansyncError, StorageError, UsageError
+    from plansync.errors import (
+        Busy,
+        InvalidInput,
+        NoMatch,
+        Note,
+        PlansyncError,
+        StorageError,
+        UsageError,
+    )
     from plansync.feedback.write import FeedbackReport
     from plansync.install.init import Setup
     from plansync.project import Project

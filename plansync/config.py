@@ -78,8 +78,14 @@ def _is_inside(value: Any) -> bool:
 
 
 _FLAG: Rule = ("true or false", lambda value: isinstance(value, bool))
-_COUNT: Rule = ("a whole number from 1 to 1000000", lambda value: type(value) is int and 0 < value <= 10**6)
-_TIME: Rule = ("a number from 0 to 1000000", lambda value: type(value) in (int, float) and 0 <= value <= 1e6)
+_COUNT: Rule = (
+    "a whole number from 1 to 1000000",
+    lambda value: type(value) is int and 0 < value <= 10**6,
+)
+_TIME: Rule = (
+    "a number from 0 to 1000000",
+    lambda value: type(value) in (int, float) and 0 <= value <= 1e6,
+)
 _TEXTS: Rule = ('a list of strings, such as ["a", "b"]', _is_texts)
 _PATH: Rule = ("a relative path inside the project", _is_inside)
 _TOLERANCES: dict[str, Any] = {
@@ -94,7 +100,10 @@ _RULES: dict[str, Any] = {
     "state_file": _PATH,
     "logs_dir": _PATH,
     "max_attempts": _COUNT,
-    "retention_days": ("a whole number of days", lambda value: type(value) is int and 0 <= value <= 10**6),
+    "retention_days": (
+        "a whole number of days",
+        lambda value: type(value) is int and 0 <= value <= 10**6,
+    ),
     "lock_timeout": _TIME,
     "claim_minutes": _TIME,
     "strict": _FLAG,

@@ -30,7 +30,12 @@ class PlansyncError(Exception):
     code = "bug"
 
     def __init__(
-        self, message: str, *, code: str | None = None, field: str | None = None, line: int | None = None
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        field: str | None = None,
+        line: int | None = None,
     ) -> None:
         super().__init__(message)
         self.note = Note(code or self.code, message, field, line)
@@ -56,7 +61,9 @@ class NoMatch(PlansyncError):
     exit_code = 3
     code = "no-match"
 
-    def __init__(self, message: str, candidates: Sequence[object] = (), *, code: str | None = None) -> None:
+    def __init__(
+        self, message: str, candidates: Sequence[object] = (), *, code: str | None = None
+    ) -> None:
         super().__init__(message, code=code, field="task_name")
         self.candidates = tuple(candidates)
 

@@ -34,7 +34,9 @@ Progress = Callable[[int, int], None]
 class Project:
     """One project folder. Every call reads the files afresh, and threads may share one instance."""
 
-    def __init__(self, root: str, start: str, at: datetime | None, lock_timeout: float | None) -> None:
+    def __init__(
+        self, root: str, start: str, at: datetime | None, lock_timeout: float | None
+    ) -> None:
         self.root, self._start, self._at, self._lock_timeout = root, start, at, lock_timeout
 
     @classmethod
@@ -77,7 +79,11 @@ class Project:
         from plansync.results.framing import single
 
         with self._workspace(dry_run=dry_run) as space:
-            return next(apply(space, [[single([_encoded(result)])]], Options(plan, strict, verify, delivery)))
+            return next(
+                apply(
+                    space, [[single([_encoded(result)])]], Options(plan, strict, verify, delivery)
+                )
+            )
 
     def apply_stream(
         self,
@@ -202,7 +208,9 @@ class Project:
         with self._workspace() as space:
             return upkeep.sync(space, restore=restore, progress=progress)
 
-    def check(self, *, staged: bool = False, since: str | None = None, strict: bool = False) -> list[Finding]:
+    def check(
+        self, *, staged: bool = False, since: str | None = None, strict: bool = False
+    ) -> list[Finding]:
         """Where plans, records and derived files disagree."""
         from plansync.checks.run import check
 
@@ -296,7 +304,9 @@ class Project:
 
         with self._workspace() as space, ExitStack() as stack:
             file = (
-                stack.enter_context(open(source, "rb")) if isinstance(source, str | os.PathLike) else source
+                stack.enter_context(open(source, "rb"))
+                if isinstance(source, str | os.PathLike)
+                else source
             )
             return write(space, file, Request(task, outcome, log_dir, scrub, run, out), progress)
 

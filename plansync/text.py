@@ -26,7 +26,9 @@ def pattern(source: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
     return cache(lambda: re.compile(source, flags))
 
 
-COLOUR_CODES = pattern(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][A-Z0-9])")
+COLOUR_CODES = pattern(
+    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][A-Z0-9])"
+)
 _UNPRINTABLE = pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = pattern(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -57,7 +59,9 @@ def decode(data: bytes, name: str) -> tuple[str, Encoding]:
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{name} is not valid {encoding.codec}. Save it as UTF-8.") from error
     if text.count("\0", 0, 400) > min(len(text), 400) // 4:
-        raise InvalidInput(f"{name} is binary, or UTF-16 without a byte order mark. Save it as UTF-8.")
+        raise InvalidInput(
+            f"{name} is binary, or UTF-16 without a byte order mark. Save it as UTF-8."
+        )
     return text, encoding
 
 
@@ -65,7 +69,9 @@ def readable(text: str) -> str:
     """Read bytes that were not UTF-8 as Windows-1252, their likeliest meaning."""
     if text.isascii():
         return text
-    return re.sub("[\udc80-\udcff]", lambda m: bytes([ord(m[0]) & 255]).decode("cp1252", "replace"), text)
+    return re.sub(
+        "[\udc80-\udcff]", lambda m: bytes([ord(m[0]) & 255]).decode("cp1252", "replace"), text
+    )
 
 
 def utf8(text: str) -> bytes:
@@ -115,7 +121,9 @@ def slug(text: str, limit: int = 40) -> str:
 def digest(data: str | bytes, length: int = 12) -> str:
     from hashlib import blake2b
 
-    return blake2b(utf8(data) if isinstance(data, str) else data, digest_size=16).hexdigest()[:length]
+    return blake2b(utf8(data) if isinstance(data, str) else data, digest_size=16).hexdigest()[
+        :length
+    ]
 
 
 def natural(text: str) -> list[tuple[int, str]]:

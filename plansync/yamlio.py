@@ -42,7 +42,9 @@ def too_many() -> InvalidInput:
 
 
 def duplicate_key(key: str, line: int | None) -> Note:
-    return Note("duplicate-key", f"{one_line(key, 80)} is given twice.", key, line, "Keep one of them.")
+    return Note(
+        "duplicate-key", f"{one_line(key, 80)} is given twice.", key, line, "Keep one of them."
+    )
 
 
 def _new_yaml() -> Any:
@@ -99,7 +101,9 @@ class _Builder:
         if self.values > (MAX_VALUES if self.max_size else 250 * MAX_VALUES):
             raise too_many()
         if self.max_size and self.size > self.max_size:
-            raise InvalidInput("Aliases expand the input past the limit of 1 MiB.", code="too-large")
+            raise InvalidInput(
+                "Aliases expand the input past the limit of 1 MiB.", code="too-large"
+            )
 
     def _node(self, event: Any, path: Path) -> Any:
         if _is(event, "Alias"):
@@ -113,7 +117,9 @@ class _Builder:
         values, size, deepest, self.deepest = self.values, self.size, self.deepest, len(path)
         if _is(event, "Scalar"):
             self._count(1, len(event.value), len(path))
-            value = event.value if event.style or str(event.tag).endswith(":str") else Bare(event.value)
+            value = (
+                event.value if event.style or str(event.tag).endswith(":str") else Bare(event.value)
+            )
         else:
             self._count(1, 0, len(path) + 1)
             value = self._mapping(path) if _is(event, "MappingStart") else self._sequence(path)
@@ -140,7 +146,9 @@ class _Builder:
         while not _is(event := next(self.events), "MappingEnd"):
             key, line = self._node(event, (*path, "")), event.start_mark.line + self.first_line
             if not isinstance(key, str):
-                raise InvalidInput("A key must be text. Put it in quotes.", code="syntax", line=line)
+                raise InvalidInput(
+                    "A key must be text. Put it in quotes.", code="syntax", line=line
+                )
             value = self._node(next(self.events), (*path, key))
             sources = value if isinstance(value, list) else [value]
             if key == "<<" and isinstance(key, Bare) and all(isinstance(s, dict) for s in sources):
@@ -232,10 +240,16 @@ def write(data: Any) -> str:
                 yield from walk(item)
             yield events.SequenceEndEvent()
         else:
-            yield scalar(value, _style(value)) if isinstance(value, str) else scalar(_spell(value), None)
+            yield (
+                scalar(value, _style(value))
+                if isinstance(value, str)
+                else scalar(_spell(value), None)
+            )
 
     out, yaml = io.StringIO(), _new_yaml()
     yaml.width = 1 << 30  # A wrapped quoted string can gain a space.
     start = [events.StreamStartEvent(), events.DocumentStartEvent(explicit=True)]
-    yaml.emit([*start, *walk(data), events.DocumentEndEvent(explicit=False), events.StreamEndEvent()], out)
+    yaml.emit(
+        [*start, *walk(data), events.DocumentEndEvent(explicit=False), events.StreamEndEvent()], out
+    )
     return out.getvalue()

@@ -9,9 +9,15 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import Sandbox, box_plan  # noqa: E402
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
-settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
+settings.register_profile(
+    "thorough", settings.get_profile("seeded"), derandomize=False, max_examples=2000
+)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
@@ -22,7 +28,9 @@ def _own_environment(tmp_path_factory):
     git_settings.write_text("[user]\nname = Tests\nemail = tests@example.invalid\n[gc]\nauto = 0\n")
     with pytest.MonkeyPatch.context() as patch:
         for name in [
-            name for name in os.environ if name.startswith(("GIT_", "PRE_COMMIT", "NO_COLOR", "CLAUDE_"))
+            name
+            for name in os.environ
+            if name.startswith(("GIT_", "PRE_COMMIT", "NO_COLOR", "CLAUDE_"))
         ]:
             patch.delenv(name)
         patch.setenv("GIT_CONFIG_GLOBAL", str(git_settings))

@@ -18,12 +18,18 @@ def check_results(data):
     verdicts = read(data)
     assert verdicts
     for checked in verdicts:
-        record = {"format": 1, "log_type": "fuzz", "id": "a", "result": Scrubber().data(checked.data)}
+        record = {
+            "format": 1,
+            "log_type": "fuzz",
+            "id": "a",
+            "result": Scrubber().data(checked.data),
+        }
         assert checked.errors or records.decode(records.encode(record)) == record
 
 
 if __name__ == "__main__":
     atheris.Setup(
-        sys.argv[:1] + sys.argv[2:], {"plans": check_every_tick, "results": check_results}[sys.argv[1]]
+        sys.argv[:1] + sys.argv[2:],
+        {"plans": check_every_tick, "results": check_results}[sys.argv[1]],
     )
     atheris.Fuzz()

@@ -130,12 +130,16 @@ class Sandbox:
         return out, err
 
     def shell(self, script, code=0):
-        done = subprocess.run(["sh", "-c", script], cwd=self.root, capture_output=True, encoding="utf-8")
+        done = subprocess.run(
+            ["sh", "-c", script], cwd=self.root, capture_output=True, encoding="utf-8"
+        )
         assert code in (None, done.returncode), done.stdout + done.stderr
         return done.stdout + done.stderr
 
     def git(self, *arguments, code=0):
-        done = subprocess.run(["git", *map(str, arguments)], cwd=self.root, capture_output=True, text=True)
+        done = subprocess.run(
+            ["git", *map(str, arguments)], cwd=self.root, capture_output=True, text=True
+        )
         assert code in (None, done.returncode), done.stdout + done.stderr
         return done.stdout + done.stderr
 

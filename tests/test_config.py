@@ -28,7 +28,9 @@ def test_the_commented_settings_are_valid_and_show_the_defaults(empty):
     empty.write("plansync.toml", re.sub(r"(?m)^# (?=\w+ = |\[)", "", text).encode("utf-8-sig"))
     examples = {"plans", "extra_plans", "exclude", "state_file", "scrub_patterns", "verify"}
     loaded = config.load(empty.root)._asdict()
-    assert {name for name, value in config.Config()._asdict().items() if loaded[name] != value} == examples
+    assert {
+        name for name, value in config.Config()._asdict().items() if loaded[name] != value
+    } == examples
 
 
 def test_the_root_is_the_nearest_marked_folder_before_the_nearest_plan(project):

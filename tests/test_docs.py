@@ -31,12 +31,16 @@ def test_the_demo_ends_with_the_status_in_the_readme(tmp_path, monkeypatch):
 
 
 def test_the_sample_result_is_valid(empty):
-    empty.write(".planning/phases/03-a/03-05-PLAN.md", "- [ ] Task 2: Add login\n").write("src/login.py", "")
+    empty.write(".planning/phases/03-a/03-05-PLAN.md", "- [ ] Task 2: Add login\n").write(
+        "src/login.py", ""
+    )
     assert empty.api().apply(blocks("docs/results.md", "yaml")[0]).validation == "VALID"
 
 
 def test_the_workflow_example(empty):
-    assert "1. [medium] Use the new client" in empty.shell("set -e\n" + blocks("docs/workflows.md", "sh")[0])
+    assert "1. [medium] Use the new client" in empty.shell(
+        "set -e\n" + blocks("docs/workflows.md", "sh")[0]
+    )
 
 
 def test_the_python_example(project):
@@ -51,7 +55,9 @@ def test_the_sample_settings_are_valid_and_every_setting_is_listed(tmp_path):
             != config.Config()
         )
     listed = (REPOSITORY / "docs/settings.md").read_text("utf-8")
-    assert [name for name in config.Config._fields if not re.search(rf"`\[?{name}\]?`", listed)] == []
+    assert [
+        name for name in config.Config._fields if not re.search(rf"`\[?{name}\]?`", listed)
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -28,11 +28,23 @@ KEY_BLOCK = "-----{} RSA PRIVATE KEY-----"
             "curl --password {}",
             "?api_key={}&page=2",
         ),
-        *("ghp_{}", "sk-{}", "sk-ant-api03-{}", "xoxb-{}", "AIza{}0123456789a", "eyJhbGciOiJIUzI1.{}.c2lnbg"),
+        *(
+            "ghp_{}",
+            "sk-{}",
+            "sk-ant-api03-{}",
+            "xoxb-{}",
+            "AIza{}0123456789a",
+            "eyJhbGciOiJIUzI1.{}.c2lnbg",
+        ),
         *("password: |\n  {}\nnext: 1", "\x1b[1mpassword\x1b[0m={}", 'log\\nSECRET=\\"{}\\"'),
         KEY_BLOCK.format("BEGIN") + "\n{}\n" + KEY_BLOCK.format("END"),
         KEY_BLOCK.format("BEGIN") + "\nProc-Type: 4,ENCRYPTED\n\n{}",
-        *("API_KEY_PROD={}", 'const apiKey: string = "{}";', '"api_keys": ["a", "{}"]', "password:\n- {}"),
+        *(
+            "API_KEY_PROD={}",
+            'const apiKey: string = "{}";',
+            '"api_keys": ["a", "{}"]',
+            "password:\n- {}",
+        ),
         *("Server=x;Pwd={};", "curl -u admin:{} x", "<password>{}</password>", "ENV API_TOKEN {}"),
         *("- name: DB_PASSWORD\n  value: {}", "credentials: {{user: a, pw: {}}}"),
     ],
@@ -46,10 +58,22 @@ def test_secrets_are_removed(template):
 @pytest.mark.parametrize(
     "text",
     [
-        *("commit 9fceb02d0ae598e95dc970b74767f19372d61af8", "123e4567-e89b-12d3-a456-426614174000"),
-        *("input_tokens: 512", "Refresh token: add rotation", "primary_key=id", "password_file: /run/pw"),
+        *(
+            "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+            "123e4567-e89b-12d3-a456-426614174000",
+        ),
+        *(
+            "input_tokens: 512",
+            "Refresh token: add rotation",
+            "primary_key=id",
+            "password_file: /run/pw",
+        ),
         *("API_KEY=$API_KEY", "token = get_token()", "task-management-dashboard-for-the-new-team"),
-        *("https://example.com:8080/a@b", "http://localhost:5173?user=a@b.c", "test_password: PASSED"),
+        *(
+            "https://example.com:8080/a@b",
+            "http://localhost:5173?user=a@b.c",
+            "test_password: PASSED",
+        ),
         *("key=lambda x: x.id", "<li key={item.id}>", "Forgot password: Add page", "turnkey: yes"),
     ],
 )
@@ -58,7 +82,10 @@ def test_ordinary_text_stays(text):
 
 
 def test_values_under_secret_names_go_at_any_depth():
-    given_data = {"a": [{"password": 1234, "input_tokens": 5, "b": {"api_key": ["x"]}}], GITHUB_KEY: 1}
+    given_data = {
+        "a": [{"password": 1234, "input_tokens": 5, "b": {"api_key": ["x"]}}],
+        GITHUB_KEY: 1,
+    }
     assert Scrubber().data(given_data) == {
         "a": [{"password": REDACTED, "input_tokens": 5, "b": {"api_key": [REDACTED]}}],
         REDACTED: 1,
@@ -94,7 +121,9 @@ def test_scrubbing_twice_equals_scrubbing_once(text):
 def test_nothing_written_or_printed_holds_a_secret(project):
     project.write("plansync.toml", 'scrub_patterns = ["acme-[0-9]+"]')
     leak = f"{GITHUB_KEY} acme-991"
-    printed = project.run("apply", input=f"status: failure\ntask: 1\nerror: a: {leak}\n{GITHUB_KEY}: 1")
+    printed = project.run(
+        "apply", input=f"status: failure\ntask: 1\nerror: a: {leak}\n{GITHUB_KEY}: 1"
+    )
     printed += project.run("apply", input=f"status: {leak}\ntask: {leak}", code=1)
     printed += project.run("apply", input=f"status: [\n{leak}", code=1)
     written = b"".join(path.read_bytes() for path in project.root.rglob("*") if path.is_file())
@@ -103,7 +132,9 @@ def test_nothing_written_or_printed_holds_a_secret(project):
 
 
 def test_a_task_is_matched_before_scrubbing(empty):
-    receipt = empty.write("PLAN.md", "- [ ] Reject password=hunter2\n").apply("Reject password=hunter2")
+    receipt = empty.write("PLAN.md", "- [ ] Reject password=hunter2\n").apply(
+        "Reject password=hunter2"
+    )
     assert receipt.task.title == "Reject password=hunter2"
 
 

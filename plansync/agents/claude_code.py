@@ -52,15 +52,23 @@ def answer(
 
 def _holds_result(message: str) -> bool:
     """Code may have fields called status and task too, so the status must read like an outcome."""
-    status, has = _FIELD.format("status") + r"[ \t\"']*+", partial(re.search, string=message, flags=re.M)
+    status, has = (
+        _FIELD.format("status") + r"[ \t\"']*+",
+        partial(re.search, string=message, flags=re.M),
+    )
     if has(_FIELD.format("task_name")):
         return bool(has(status + r"(?!str\b|string\b|[A-Z]\w*Status)\w"))
-    return bool(has(_FIELD.format("task")) and has(status + r"(?i:succe|fail|block|complete|done\b)"))
+    return bool(
+        has(_FIELD.format("task")) and has(status + r"(?i:succe|fail|block|complete|done\b)")
+    )
 
 
 def _problems(receipt: Receipt) -> str:
     return "\n".join(
-        [*map(str, receipt.errors), *(f"closest: {task.ref}  {task.name}" for task in receipt.candidates)]
+        [
+            *map(str, receipt.errors),
+            *(f"closest: {task.ref}  {task.name}" for task in receipt.candidates),
+        ]
     )
 
 

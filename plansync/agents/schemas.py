@@ -24,7 +24,10 @@ def _object(properties: Schema, *required: str, **rest: Any) -> Schema:
 def _word(*words: str) -> Schema:
     """One of these words, in any letter case."""
     any_case = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in word) for word in words)
-    return {"type": "string", "anyOf": [{"enum": list(words)}, {"pattern": f"^(?:{'|'.join(any_case)})$"}]}
+    return {
+        "type": "string",
+        "anyOf": [{"enum": list(words)}, {"pattern": f"^(?:{'|'.join(any_case)})$"}],
+    }
 
 
 def _items(main: str, others: Schema) -> Schema:
@@ -57,14 +60,21 @@ _ISSUE_FIELDS = {
 _RESULT = _object(
     {
         "status": _word(*result.STATUSES),
-        "task_name": {**_FILLED, "description": "The task's ref, its id and title, or either alone."},
+        "task_name": {
+            **_FILLED,
+            "description": "The task's ref, its id and title, or either alone.",
+        },
         "task": {**_FILLED, "description": "The same field as task_name."},
         "plan": _optional("string", description="The plan's id or path."),
         "plan_id": _optional("string", description="The same field as plan."),
         "files_modified": _TEXTS,
         "verification": _optional(
             "object",
-            properties={"command": _TEXT, "exit_code": _optional("integer"), "output_summary": _TEXT},
+            properties={
+                "command": _TEXT,
+                "exit_code": _optional("integer"),
+                "output_summary": _TEXT,
+            },
         ),
         "done_criteria_met": _optional("boolean"),
         "evidence": _optional("string", description="What was done, and how it meets the task."),
@@ -129,7 +139,9 @@ _EXCHANGE = _object(
         "assistant_response": _TEXT,
         "tool_calls": _optional("array", items=_CALL),
         "timestamp": _TIME,
-        **dict.fromkeys(("input_tokens_estimate", "output_tokens_estimate", "exchange_duration_ms"), _AMOUNT),
+        **dict.fromkeys(
+            ("input_tokens_estimate", "output_tokens_estimate", "exchange_duration_ms"), _AMOUNT
+        ),
     },
     "user_prompt",
 )

@@ -29,7 +29,9 @@ def _json(operation: Callable[[], Any]) -> dict[str, Any]:
 
 
 def server(project: Project) -> MCPServer:
-    app = MCPServer("plansync", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+    app = MCPServer(
+        "plansync", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
+    )
     reads = ToolAnnotations(read_only_hint=True)
 
     @app.tool()

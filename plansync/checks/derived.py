@@ -18,9 +18,7 @@ def findings(scene: Scene) -> Iterator[Finding]:
     if not scene.is_mid_write:
         yield from _stale(scene)
     if scene.versions.is_ignored(layout.executions):
-        message = (
-            f"git ignores {layout.executions}/, so records are not shared and branches cannot merge them."
-        )
+        message = f"git ignores {layout.executions}/, so records are not shared and branches cannot merge them."
         why = f"git check-ignore -v {quoted(layout.executions)}/x shows the rule"
         fix = f"add the line !/{layout.logs}/ to .gitignore; {why}"
         yield finding("logs-ignored", ".gitignore", 1, message, fix)
@@ -38,12 +36,16 @@ def _stale(scene: Scene) -> Iterator[Finding]:
     stored = block_of(data)
 
     def is_current(catalog: Catalog) -> bool:
-        return state_block.says_the_same(stored or "", state_body(space.view(catalog, worktrees=False)))
+        return state_block.says_the_same(
+            stored or "", state_body(space.view(catalog, worktrees=False))
+        )
 
     is_expected = stored is not None or (
         space.ledger.sequence and not scene.versions.is_ignored(layout.state_file)
     )
-    if is_expected and not any(map(is_current, dict.fromkeys((scene.on_disk, scene.board.catalog)))):
+    if is_expected and not any(
+        map(is_current, dict.fromkeys((scene.on_disk, scene.board.catalog)))
+    ):
         line = (data or b"").count(b"\n", 0, max(0, (data or b"").find(MARKERS.begin.encode()))) + 1
         yield finding(
             "stale-state",
@@ -54,4 +56,6 @@ def _stale(scene: Scene) -> Iterator[Finding]:
         )
     for path in map(layout.summary, space.ledger.unsummarised):
         if not scene.versions.is_ignored(path):
-            yield finding("stale-state", path, 1, "The summary is behind the day's records.", "plansync sync")
+            yield finding(
+                "stale-state", path, 1, "The summary is behind the day's records.", "plansync sync"
+            )

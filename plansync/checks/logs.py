@@ -22,22 +22,30 @@ def findings(scene: Scene) -> Iterator[Finding]:
         is_archive = path.startswith(f"{scene.layout.logs}/archive/") and bool(
             day_in(path.rpartition("/")[2])
         )
-        is_derived = path.startswith((f"{scene.layout.logs}/summary/", f"{scene.layout.logs}/runs/"))
+        is_derived = path.startswith(
+            (f"{scene.layout.logs}/summary/", f"{scene.layout.logs}/runs/")
+        )
         if (path in record_files or is_derived) and (markers := conflict_markers(path, new, old)):
             reported.add(path)
             yield from markers
             continue
         if old and (path in record_files or is_archive):
             day = path.rpartition("/")[2][:10] if is_archive else path.split("/")[-2]
-            yield from _edited(scene, path, day, _archived(old) if is_archive else _by_id(old), held(day))
-        if new is not None and (cause := _unreadable(scene, path, new, path in record_files, is_archive)):
+            yield from _edited(
+                scene, path, day, _archived(old) if is_archive else _by_id(old), held(day)
+            )
+        if new is not None and (
+            cause := _unreadable(scene, path, new, path in record_files, is_archive)
+        ):
             reported.add(path)
             yield _bad_record(scene, path, cause)
         if new and old is None and not is_archive:
             yield from secret(scene.space.scrubber, path, new)
     for path, cause in scene.space.ledger.unreadable:
         # Damage that is only on disk is not part of a commit.
-        if path not in reported and (not versions.staged or versions.new(path) == scene.layout.read(path)):
+        if path not in reported and (
+            not versions.staged or versions.new(path) == scene.layout.read(path)
+        ):
             yield _bad_record(scene, path, cause)
 
 
@@ -54,14 +62,20 @@ def _restore(scene: Scene, path: str) -> str:
     return f"git checkout {(scene.versions.base or '')[:12]} -- {quoted(path)}"
 
 
-def _unreadable(scene: Scene, path: str, data: bytes, is_record: bool, is_archive: bool) -> str | None:
+def _unreadable(
+    scene: Scene, path: str, data: bytes, is_record: bool, is_archive: bool
+) -> str | None:
     try:
         if is_archive:
             from plansync.history.archive import unpack
 
             unpack(data)
         for document in records.documents(data) if is_record else ():
-            _ = records.decode(document) if path.endswith(records.RUN_SUFFIX) else scene.row(path, document)
+            _ = (
+                records.decode(document)
+                if path.endswith(records.RUN_SUFFIX)
+                else scene.row(path, document)
+            )
     except InvalidInput as error:
         return str(error)
     return None
@@ -77,7 +91,9 @@ def _archived(packed: bytes | None) -> dict[str, bytes]:
         from plansync.history.archive import unpack
 
         with suppress(InvalidInput):
-            return _by_id(*(data for name, data in unpack(packed).items() if name.endswith(".yaml")))
+            return _by_id(
+                *(data for name, data in unpack(packed).items() if name.endswith(".yaml"))
+            )
     return {}
 
 
@@ -88,7 +104,8 @@ def _edited(
     present = archived | _by_id(versions.new(path) if path.endswith(".yaml") else None)
     if committed.keys() - present.keys():  # It may have been renamed, or unpacked.
         present = (
-            _by_id(*(versions.new(other) for other in scene.record_files() if f"/{day}/" in other)) | present
+            _by_id(*(versions.new(other) for other in scene.record_files() if f"/{day}/" in other))
+            | present
         )
     for record_id, document in committed.items():
         if record_id.startswith("unreadable-") or _says_the_same(document, present.get(record_id)):
@@ -99,12 +116,17 @@ def _edited(
             and record_id in _archived(layout.read(layout.archive(day)))
         ):
             yield unstaged(
-                layout.archive(day), f"The removal of {day}'s records is staged, but its archive is not."
+                layout.archive(day),
+                f"The removal of {day}'s records is staged, but its archive is not.",
             )
         else:
             how = "was changed" if record_id in present else "is gone, and in no archive"
             yield finding(
-                "record-edited", path, 1, f"The committed record {record_id} {how}.", _restore(scene, path)
+                "record-edited",
+                path,
+                1,
+                f"The committed record {record_id} {how}.",
+                _restore(scene, path),
             )
         return
 

@@ -15,21 +15,31 @@ def findings(scene: Scene) -> Iterator[Finding]:
         yield from _left_behind(scene)
         for row in (*_summarised(scene), *_reopened(scene), *_counted_in_state(scene)):
             if not scene.is_held(row):
-                yield unstaged(scene.path_of(row), "This record is not staged, but what it changed is.")
+                yield unstaged(
+                    scene.path_of(row), "This record is not staged, but what it changed is."
+                )
 
 
 def _left_behind(scene: Scene) -> Iterator[Finding]:
     """Records are staged, but something that was written with them is not."""
     layout, versions = scene.layout, scene.versions
-    derived = {path for row in scene.new_rows for path in (layout.state_file, layout.summary(row.day))}
+    derived = {
+        path for row in scene.new_rows for path in (layout.state_file, layout.summary(row.day))
+    }
     for path in sorted(derived - versions.changed):
-        if (on_disk := layout.read(path)) and on_disk.split() != (versions.new(path) or b"").split():
+        if (on_disk := layout.read(path)) and on_disk.split() != (
+            versions.new(path) or b""
+        ).split():
             yield unstaged(path, "Records are staged, but this file, which counts them, is not.")
     for row in scene.new_rows:
         if row.status == REOPEN and row.task:
-            staged, now = (catalog.plans.get(row.plan) for catalog in (scene.board.catalog, scene.on_disk))
+            staged, now = (
+                catalog.plans.get(row.plan) for catalog in (scene.board.catalog, scene.on_disk)
+            )
             if is_done_in(staged, row.task) and not is_done_in(now, row.task):
-                yield unstaged(row.plan, "A reopening is staged, but the box that it opened is not.")
+                yield unstaged(
+                    row.plan, "A reopening is staged, but the box that it opened is not."
+                )
 
 
 def _summarised(scene: Scene) -> Iterator[Row]:

@@ -19,8 +19,12 @@ def check(space: Workspace, *, staged: bool, since: str | None, strict: bool) ->
         (f.code, f.file, f.line) if f.code == "partial-commit" else f: f
         for f in _findings(Scene(space, versions))
     }
-    graded = (finding._replace(severity="error") if strict else finding for finding in found.values())
-    return sorted(graded, key=lambda finding: (finding.severity, finding.file, finding.line, finding.code))
+    graded = (
+        finding._replace(severity="error") if strict else finding for finding in found.values()
+    )
+    return sorted(
+        graded, key=lambda finding: (finding.severity, finding.file, finding.line, finding.code)
+    )
 
 
 def _findings(scene: Scene) -> Iterator[Finding]:
@@ -35,7 +39,9 @@ def _findings(scene: Scene) -> Iterator[Finding]:
         if not scene.board.is_retired(plan.path) and not (versions.staged and before is plan):
             yield from structure.duplicate_ids(scene, plan)
     yield from structure.cycles(scene)
-    yield from structure.conflict_markers(state_file, versions.new(state_file), versions.old(state_file))
+    yield from structure.conflict_markers(
+        state_file, versions.new(state_file), versions.old(state_file)
+    )
     yield from logs.findings(scene)
     yield from derived.findings(scene)
     yield from partial.findings(scene)

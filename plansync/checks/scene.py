@@ -31,11 +31,15 @@ class Scene:
         self.is_mid_write = bool(before or self._edits)
         paths = {*self.on_disk.plans, *(path for path in versions.changed if self._is_plan(path))}
         versions.fetch([*paths, space.layout.state_file, *versions.changed_logs])
-        self.viewer = space.view(self._staged(paths) if versions.staged else self.on_disk, worktrees=False)
+        self.viewer = space.view(
+            self._staged(paths) if versions.staged else self.on_disk, worktrees=False
+        )
         self.board = self.viewer.board
 
     def _is_plan(self, path: str) -> bool:
-        return path.lower().endswith(discover.MARKDOWN) and discover.is_plan(path, self.space.config)
+        return path.lower().endswith(discover.MARKDOWN) and discover.is_plan(
+            path, self.space.config
+        )
 
     def _staged(self, paths: set[str]) -> Catalog:
         plans = []
@@ -48,10 +52,14 @@ class Scene:
 
     def before(self, plan: Plan) -> Plan | None:
         """A plan's version in the base, also from before it moved to an archive. None if it is new to git."""
-        for path in () if os.path.islink(self.layout.absolute(plan.path)) else self.board.paths(plan):
+        for path in (
+            () if os.path.islink(self.layout.absolute(plan.path)) else self.board.paths(plan)
+        ):
             if (data := self.versions.old(path)) is not None:
                 with suppress(PlansyncError):
-                    return plan if data == plan.data else self.space.parser.plan(path, data, "-base")
+                    return (
+                        plan if data == plan.data else self.space.parser.plan(path, data, "-base")
+                    )
         return None
 
     def is_being_written(self, plan: Plan, index: int) -> bool:
@@ -68,7 +76,9 @@ class Scene:
         data = self.versions.new(path := f"{self.layout.executions}/{row.file}")
         if data is None:
             is_archived = self.path_of(row) == (packed := self.layout.archive(row.day))
-            return self.versions.is_ignored(path) or (is_archived and self.versions.new(packed) is not None)
+            return self.versions.is_ignored(path) or (
+                is_archived and self.versions.new(packed) is not None
+            )
         return any(records.id_of(part) == row.id for part in records.documents(data))
 
     def ticked_elsewhere(self, plan: Plan, success: Row) -> str | None:
@@ -83,13 +93,19 @@ class Scene:
     def record_files(self) -> list[str]:
         folder = self.layout.executions + "/"
         return [
-            path for path in self.versions.changed_logs if path.startswith(folder) and path.endswith(".yaml")
+            path
+            for path in self.versions.changed_logs
+            if path.startswith(folder) and path.endswith(".yaml")
         ]
 
     def row(self, path: str, document: bytes) -> Row:
         """Raises InvalidInput. A record that the ledger has read already is not parsed again."""
         file, checksum = path.removeprefix(self.layout.executions + "/"), zlib.crc32(document)
-        known = (row for row in self.space.ledger.rows(file[:10]) if row.sum == checksum and row.file == file)
+        known = (
+            row
+            for row in self.space.ledger.rows(file[:10])
+            if row.sum == checksum and row.file == file
+        )
         return next(known, None) or records.row_of(records.decode(document), file, document)
 
     @cached_property
@@ -97,7 +113,9 @@ class Scene:
         """The task records that the base does not have."""
         rows = []
         for path in self.record_files():
-            if records.is_task_record(path.rpartition("/")[2]) and (data := self.versions.new(path)):
+            if records.is_task_record(path.rpartition("/")[2]) and (
+                data := self.versions.new(path)
+            ):
                 for document in set(records.documents(data)) - set(
                     records.documents(self.versions.old(path) or b"")
                 ):

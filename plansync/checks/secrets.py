@@ -67,7 +67,9 @@ def _in_records(scrubber: Scrubber, text: str) -> int | None:
 
 
 def _is_own(name: str, value: object) -> bool:
-    is_generated = name in ("id", "digest", "steps", "logged_at", "log_type") and isinstance(value, str)
+    is_generated = name in ("id", "digest", "steps", "logged_at", "log_type") and isinstance(
+        value, str
+    )
     return is_generated or name in (*_OWN_FIELDS, "warnings", "errors")
 
 

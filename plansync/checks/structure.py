@@ -50,7 +50,9 @@ def _dates(plan: Plan) -> Iterator[tuple[int, int, str]]:
 
 def bad_dates(scene: Scene, plan: Plan, before: Plan | None) -> Iterator[Finding]:
     old = {text for _, _, text in _dates(before)} if before and before is not plan else set()
-    latest = scene.space.now().date() + timedelta(days=1)  # Someone further east may be a day ahead.
+    latest = scene.space.now().date() + timedelta(
+        days=1
+    )  # Someone further east may be a day ahead.
     for index, line, text in _dates(plan) if before is not plan else ():
         if text in old:
             continue
@@ -62,11 +64,15 @@ def bad_dates(scene: Scene, plan: Plan, before: Plan | None) -> Iterator[Finding
             problem = "lies in the future" if is_future and not is_recorded else None
         except ValueError:
             # Whatever style a plan had before it came into git is its owner's business.
-            problem = "is not a date of the form YYYY-MM-DD" if before or _ISO_DAY.match(text) else None
+            problem = (
+                "is not a date of the form YYYY-MM-DD" if before or _ISO_DAY.match(text) else None
+            )
         if problem:
             ref = quoted(scene.viewer.ref(plan, index))
             fix = f"correct it by hand, or plansync reopen {ref} and apply the result again"
-            yield finding("bad-date", plan.path, line + 1, f"The completion date {text} {problem}.", fix)
+            yield finding(
+                "bad-date", plan.path, line + 1, f"The completion date {text} {problem}.", fix
+            )
 
 
 def duplicate_ids(scene: Scene, plan: Plan) -> Iterator[Finding]:
@@ -74,10 +80,14 @@ def duplicate_ids(scene: Scene, plan: Plan) -> Iterator[Finding]:
     seen: dict[tuple[object, ...], int] = {}
     for task in plan.tasks:
         if task.id and task.counted:
-            scope = None if task.id[0].isalpha() or task.kind == "xml" else (task.parent, task.under)
+            scope = (
+                None if task.id[0].isalpha() or task.kind == "xml" else (task.parent, task.under)
+            )
             first = seen.setdefault((task.id.lower(), task.label, scope), task.line)
             if first != task.line:
-                fix = f"renumber one of them; plansync tasks --plan {quoted(plan.path)} lists the ids"
+                fix = (
+                    f"renumber one of them; plansync tasks --plan {quoted(plan.path)} lists the ids"
+                )
                 yield finding(
                     "duplicate-id",
                     plan.path,
@@ -93,11 +103,17 @@ def cycles(scene: Scene) -> Iterator[Finding]:
     open_plans = scene.viewer.schedule.open_plans
     for plan in open_plans:
         for index, task in enumerate(plan.tasks):
-            if not task.done and (task.depends or index in plan.children or index in board.troubled(plan)):
+            if not task.done and (
+                task.depends or index in plan.children or index in board.troubled(plan)
+            ):
                 block = board.standing(plan, index).block if index in board.troubled(plan) else None
-                blockers = filter(None, (board.locate(*name) for name in (block.waits_for if block else ())))
+                blockers = filter(
+                    None, (board.locate(*name) for name in (block.waits_for if block else ()))
+                )
                 inside = (
-                    i for i in (*needs(plan, index), *plan.children.get(index, ())) if not plan.tasks[i].done
+                    i
+                    for i in (*needs(plan, index), *plan.children.get(index, ()))
+                    if not plan.tasks[i].done
                 )
                 waits[plan, index] = [*((plan, i) for i in inside), *blockers]
     if cycle := _cycle(waits):
@@ -112,7 +128,9 @@ def cycles(scene: Scene) -> Iterator[Finding]:
         }
     ):
         ids = [board.catalog.places[plan.path].id for plan, _ in plans]
-        line = next((n for n, text in enumerate(plans[0][0].lines, 1) if text.startswith("depends")), 1)
+        line = next(
+            (n for n, text in enumerate(plans[0][0].lines, 1) if text.startswith("depends")), 1
+        )
         fix = f"remove one from depends_on, or plansync close {ids[0]}"
         yield finding(
             "dependency-cycle",

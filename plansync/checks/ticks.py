@@ -36,7 +36,9 @@ def _newly_ticked(plan: Plan, before: Plan | None) -> list[int]:
     was_done = {found.position: task.done for task, found in followed if found}
     # A tick on a task that was rewritten beyond recognition is still an old tick.
     rewritten = sum(task.done for task, found in followed if not found)
-    unknown = [index for index, task in enumerate(plan.tasks) if task.done and index not in was_done]
+    unknown = [
+        index for index, task in enumerate(plan.tasks) if task.done and index not in was_done
+    ]
     was_done |= dict.fromkeys(unknown[:rewritten], True)
     return [index for index, task in enumerate(plan.tasks) if task.done and not was_done.get(index)]
 
@@ -57,9 +59,13 @@ def _judge_tick(scene: Scene, plan: Plan, index: int, *, is_new_plan: bool) -> I
     successes = _successes(scene, plan, index)
     if not successes:
         of_steps = (
-            row for step in plan.steps(index) for row in Standing.of(scene.rows(plan, step)).successes
+            row
+            for step in plan.steps(index)
+            for row in Standing.of(scene.rows(plan, step)).successes
         )
-        successes = [row for row in of_steps if all(row.sequence > other.sequence for other in against)]
+        successes = [
+            row for row in of_steps if all(row.sequence > other.sequence for other in against)
+        ]
     report = f"""echo '{{status: success, task_name: "{scene.viewer.ref(plan, index)}"}}' | plansync apply"""
     if successes:
         if task.kind != "step" and not any(map(scene.is_held, successes)):
@@ -83,7 +89,9 @@ def _judge_tick(scene: Scene, plan: Plan, index: int, *, is_new_plan: bool) -> I
                 f"The tick of {name} is staged; its {against[-1].status} record is not.",
             )
     elif task.counted and not is_new_plan:
-        yield finding("tick-without-record", plan.path, _line(task), f"{name} was ticked by hand.", report)
+        yield finding(
+            "tick-without-record", plan.path, _line(task), f"{name} was ticked by hand.", report
+        )
 
 
 def _came_after_the_tick(scene: Scene, row: Row) -> bool:
@@ -106,10 +114,13 @@ def _lost(scene: Scene, plan: Plan, before: Plan | None) -> Iterator[Finding]:
             may_be_hidden and not is_done_in(before, task.identity)
         ):
             yield unstaged(
-                plan.path, f"{_name(scene, task)} has a recorded success, but its tick is not staged."
+                plan.path,
+                f"{_name(scene, task)} has a recorded success, but its tick is not staged.",
             )
             continue
-        if not is_done_in(before, task.identity) and (place := scene.ticked_elsewhere(plan, lost.success)):
+        if not is_done_in(before, task.identity) and (
+            place := scene.ticked_elsewhere(plan, lost.success)
+        ):
             message = f"{_name(scene, task)} has a record here, but its tick is only in {place}."
             yield finding(
                 "partial-commit", plan.path, _line(task), message, f"merge or apply {quoted(place)}"

@@ -21,7 +21,9 @@ _ROUTE_CODES = {"retry": 10, "reorder": 11, "escalate": 12}
 
 
 def arguments(parser: Parser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE", help="where to read (default: standard input)")
+    parser.add_argument(
+        "files", nargs="*", metavar="FILE", help="where to read (default: standard input)"
+    )
     parser.plan_option()
     parser.flag("--dry-run", "validate and print the diff; write nothing")
     parser.flag("--strict", "refuse a result that has warnings")

@@ -17,4 +17,6 @@ def run(args: Arguments, out: Output) -> int:
     headline = f"{'Would archive' if done.dry_run else 'Archived'} {count(len(done.days), 'day')}."
     out.result(done, [headline, *(f"  {day}" for day in done.days)])
     out.warn(done.warnings)
-    return StorageError.exit_code if any(note.code == "not-archived" for note in done.warnings) else 0
+    return (
+        StorageError.exit_code if any(note.code == "not-archived" for note in done.warnings) else 0
+    )

@@ -57,11 +57,18 @@ class Parser(argparse.ArgumentParser):
         formatter = partial(argparse.RawDescriptionHelpFormatter, width=80)
         super().__init__(**options, formatter_class=formatter, allow_abbrev=False)
         # Without a default, an action's parser cannot overwrite what was given before the action.
-        add = partial(self.add_argument_group("for every command").add_argument, default=argparse.SUPPRESS)
+        add = partial(
+            self.add_argument_group("for every command").add_argument, default=argparse.SUPPRESS
+        )
         add("-C", dest="folder", metavar="DIR", help="start from DIR")
         add("--json", action="store_true", help="print JSON, and nothing else, on standard output")
         add("--at", type=timestamp, metavar="TIME", help="set the clock (ISO 8601)")
-        add("--lock-timeout", type=seconds, metavar="SECONDS", help="how long to wait for other writers")
+        add(
+            "--lock-timeout",
+            type=seconds,
+            metavar="SECONDS",
+            help="how long to wait for other writers",
+        )
 
     def flag(self, name: str, help: str) -> None:
         self.add_argument(name, action="store_true", help=help)

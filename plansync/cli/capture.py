@@ -39,7 +39,9 @@ def arguments(parser: Parser) -> None:
     parser.add_argument(
         "--attempt", type=whole_number, metavar="N", help="default: one more than the step's last"
     )
-    parser.add_argument("--duration-ms", type=whole_number, metavar="N", help="how long the step took")
+    parser.add_argument(
+        "--duration-ms", type=whole_number, metavar="N", help="how long the step took"
+    )
     parser.flag("--last", "this is the phase's last step")
     parser.add_argument("--task", help="also count the response as this task's result")
     parser.plan_option("the plan of --task")
@@ -50,7 +52,9 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    receipt = project_of(args).capture(chunks_of("-"), **{name: getattr(args, name) for name in _OPTIONS})
+    receipt = project_of(args).capture(
+        chunks_of("-"), **{name: getattr(args, name) for name in _OPTIONS}
+    )
     if args.exit_status and not receipt.exit_code:
         receipt = receipt._replace(exit_code=_DECISION_CODES.get(receipt.decision or "", 0))
     if receipt.errors and not out.as_json:

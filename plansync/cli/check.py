@@ -18,6 +18,8 @@ def run(args: Arguments, out: Output) -> int:
     errors = sum(finding.severity == "error" for finding in findings)
     lines = [str(finding) for finding in findings]
     if findings or not args.staged:  # A hook with nothing to say stays silent.
-        lines.append(f"plansync check: {count(errors, 'error')}, {count(len(findings) - errors, 'warning')}.")
+        lines.append(
+            f"plansync check: {count(errors, 'error')}, {count(len(findings) - errors, 'warning')}."
+        )
     out.result({"findings": findings}, lines)
     return int(errors > 0)

@@ -22,7 +22,9 @@ def arguments(parser: Parser) -> None:
 def run(args: Arguments, out: Output) -> int:
     project = project_of(args)
     setup = (
-        project.uninstall() if args.remove else project.init(agents=args.agents, claude_code=args.claude_code)
+        project.uninstall()
+        if args.remove
+        else project.init(agents=args.agents, claude_code=args.claude_code)
     )
     out.result(setup, _describe(setup))
     out.warn(setup.warnings)

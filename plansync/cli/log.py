@@ -19,7 +19,9 @@ def arguments(parser: Parser) -> None:
     parser.add_argument("--status", help="success, failure, blocked or reopen")
     parser.add_argument("--executor", help="the result's metadata.executor_id")
     parser.add_argument("--since", help="a date, an ISO 8601 time, or an age such as 12h or 7d")
-    parser.add_argument("--grep", metavar="TEXT", help="search evidence and errors, in any letter case")
+    parser.add_argument(
+        "--grep", metavar="TEXT", help="search evidence and errors, in any letter case"
+    )
     parser.add_argument(
         "--limit",
         type=whole_number,
@@ -34,7 +36,9 @@ def run(args: Arguments, out: Output) -> int:
     project = project_of(args)
     limit = (_SHOWN_TO_PEOPLE if args.limit is None and not out.as_json else args.limit) or None
     filters = {name: getattr(args, name) for name in _FILTERS}
-    found = project.conflicts() if args.conflicts else project.log(**filters, limit=limit and limit + 1)
+    found = (
+        project.conflicts() if args.conflicts else project.log(**filters, limit=limit and limit + 1)
+    )
     shown = found[:limit]
     if out.as_json or not shown:
         out.result({"records": shown}, "Nothing found.")
@@ -47,7 +51,9 @@ def run(args: Arguments, out: Output) -> int:
         table(out, ("when", "what", "waited", "file"), rows)
     else:
         table(out, (), [row for record in shown for row in _rows(record)])
-    reports = dict.fromkeys(report for record in shown for report in record.get("feedback_reports", ()))
+    reports = dict.fromkeys(
+        report for record in shown for report in record.get("feedback_reports", ())
+    )
     out.say(f"Feedback report: {report}" for report in reports)
     if len(found) > len(shown):
         out.say("There is more; --limit 0 shows all.")
@@ -61,7 +67,9 @@ def _when(at: str) -> str:
 def _rows(record: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     task, result = record.get("task"), record.get("result") or {}
     subject = (
-        f"{record['ref'] or record['plan']} {task['title']}" if task else record.get("plan") or record["path"]
+        f"{record['ref'] or record['plan']} {task['title']}"
+        if task
+        else record.get("plan") or record["path"]
     )
     metadata = result.get("metadata") or {}
     facts = [
@@ -76,6 +84,7 @@ def _rows(record: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     details += [note["message"] for note in record.get("errors", ())]
     for kind in ("error", "warning"):
         details += [
-            f"{kind} ({i['severity']}, {i['category']}): {i['text']}" for i in result.get(f"{kind}s") or ()
+            f"{kind} ({i['severity']}, {i['category']}): {i['text']}"
+            for i in result.get(f"{kind}s") or ()
         ]
     yield from (("", "", one_line(text, 200)) for text in details if text)

@@ -86,7 +86,8 @@ def _dispatch(argv: Sequence[str], out: Output) -> int:
     if verb not in (*known, *_FOR_GIT):
         guess = nearest(verb, known)
         raise UsageError(
-            f'"{verb}" is not a command. ' + (f"Did you mean {guess}?" if guess else "See plansync --help.")
+            f'"{verb}" is not a command. '
+            + (f"Did you mean {guess}?" if guess else "See plansync --help.")
         )
     if verb in _LONG_LIVED:
         gc.enable()
@@ -111,9 +112,15 @@ def main(argv: Sequence[str]) -> int:
         if os.environ.get("PLANSYNC_DEBUG"):
             raise
         cause = Scrubber().text(f"{type(error).__name__}: {error}")[:300]
-        code = out.fail(PlansyncError(f"This is a bug in plansync ({cause}). PLANSYNC_DEBUG=1 shows where."))
+        code = out.fail(
+            PlansyncError(f"This is a bug in plansync ({cause}). PLANSYNC_DEBUG=1 shows where.")
+        )
     # To an agent, a hook's exit code 2 means "do not stop".
-    return 1 if code == UsageError.exit_code and split_verb(argv)[0] == "hook" else code or out.exit_code
+    return (
+        1
+        if code == UsageError.exit_code and split_verb(argv)[0] == "hook"
+        else code or out.exit_code
+    )
 
 
 def _terminate(number: int, _: FrameType | None) -> NoReturn:

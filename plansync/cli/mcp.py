@@ -15,6 +15,8 @@ def run(args: Arguments, out: Output) -> int:
     try:
         from plansync.agents.server import server
     except ImportError as error:
-        raise UsageError(f"The MCP server needs its extra: pip install 'plansync[mcp]'. ({error})") from error
+        raise UsageError(
+            f"The MCP server needs its extra: pip install 'plansync[mcp]'. ({error})"
+        ) from error
     server(project_of(args)).run()
     return 0

@@ -8,7 +8,9 @@ from plansync.text import duration, percent
 
 
 def arguments(parser: Parser) -> None:
-    parser.add_argument("--level", choices=("task", "plan", "phase", "project", "day"), default="project")
+    parser.add_argument(
+        "--level", choices=("task", "plan", "phase", "project", "day"), default="project"
+    )
 
 
 def run(args: Arguments, out: Output) -> int:

@@ -15,7 +15,11 @@ def arguments(parser: Parser) -> None:
     parser.plan_option()
     parser.add_argument("--claim", metavar="EXECUTOR", help="reserve the task under this name")
     parser.add_argument(
-        "--wait", type=seconds, default=0, metavar="SECONDS", help="keep asking while the reason is waiting"
+        "--wait",
+        type=seconds,
+        default=0,
+        metavar="SECONDS",
+        help="keep asking while the reason is waiting",
     )
 
 
@@ -23,7 +27,9 @@ def run(args: Arguments, out: Output) -> int:
     answer = project_of(args).next(args.plan, claim=args.claim, wait=args.wait)
     out.result(
         answer,
-        _describe(answer.task) if answer.task else f"No task is ready ({answer.reason}). {answer.message}",
+        _describe(answer.task)
+        if answer.task
+        else f"No task is ready ({answer.reason}). {answer.message}",
     )
     out.warn(answer.warnings)
     return 0 if answer.task else NoMatch.exit_code
@@ -38,5 +44,7 @@ def _describe(task: Assignment) -> Iterator[str]:
     for failure in task.failures:
         yield f"\nAttempt {failure.attempt} failed:"
         yield from (
-            indented(text, 2) for text in (failure.error or "no reason given", failure.output) if text
+            indented(text, 2)
+            for text in (failure.error or "no reason given", failure.output)
+            if text
         )

@@ -47,7 +47,8 @@ class Output:
 
     def complain(self, text: str | Iterable[str]) -> None:
         _write(
-            sys.stderr, printable("plansync: " + (text if isinstance(text, str) else "\n".join(text))) + "\n"
+            sys.stderr,
+            printable("plansync: " + (text if isinstance(text, str) else "\n".join(text))) + "\n",
         )
 
     def warn(self, notes: Iterable[Note]) -> None:
@@ -58,7 +59,9 @@ class Output:
     def fail(self, error: PlansyncError) -> int:
         candidates = getattr(error, "candidates", ())
         if self.as_json:
-            self.json({"errors": [error.note], "candidates": candidates, "exit_code": error.exit_code})
+            self.json(
+                {"errors": [error.note], "candidates": candidates, "exit_code": error.exit_code}
+            )
         self.complain([str(error.note), *map(candidate_line, candidates)])
         return error.exit_code
 

@@ -16,7 +16,9 @@ def refusal(receipt: Receipt | CaptureReceipt) -> Iterator[str]:
     yield from (f"  {note}" for note in others)
     yield from map(candidate_line, receipt.candidates)
     yield from (
-        f"  warning: {note}" for note in receipt.warnings if note.code in ("unknown-field", "repaired")
+        f"  warning: {note}"
+        for note in receipt.warnings
+        if note.code in ("unknown-field", "repaired")
     )
     if receipt.kept:
         yield f"  Nothing was changed. The input is kept in {receipt.kept}."
@@ -25,7 +27,9 @@ def refusal(receipt: Receipt | CaptureReceipt) -> Iterator[str]:
 def acceptance(receipt: Receipt) -> Iterator[str]:
     task = receipt.task
     name = (
-        f"{one_line(task.name, 100)} ({task.plan}:{task.line})" if task else "a task that has left its plan"
+        f"{one_line(task.name, 100)} ({task.plan}:{task.line})"
+        if task
+        else "a task that has left its plan"
     )
     yield f"{_PREFIXES.get(receipt.outcome, '')}{_HEADLINES[receipt.status or '']}: {name}"
     if receipt.record or receipt.kept:

@@ -10,7 +10,9 @@ from plansync.text import utf8
 
 
 def arguments(parser: Parser) -> None:
-    parser.add_argument("--html", required=True, metavar="FILE", help="where to write; - for standard output")
+    parser.add_argument(
+        "--html", required=True, metavar="FILE", help="where to write; - for standard output"
+    )
 
 
 def run(args: Arguments, out: Output) -> int:

@@ -7,7 +7,9 @@ from plansync.cli.terminal import table
 
 
 def arguments(parser: Parser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION", prog=parser.prog)
+    actions = parser.add_subparsers(
+        dest="action", required=True, metavar="ACTION", prog=parser.prog
+    )
     finish = actions.add_parser("finish", help="end a run, and write and print its report")
     finish.flag("--cancelled", "the run was given up")
     show = actions.add_parser("show", help="print a run's report")
@@ -56,7 +58,13 @@ def _list(args: Arguments, out: Output) -> None:
     if out.as_json or not runs:
         return out.result({"runs": runs}, "There are no runs yet. `plansync capture` starts one.")
     rows = [
-        (run.run_id, run.started_at[:16], run.status if run.finished else "open", run.warnings, run.errors)
+        (
+            run.run_id,
+            run.started_at[:16],
+            run.status if run.finished else "open",
+            run.warnings,
+            run.errors,
+        )
         for run in runs
     ]
     return table(out, ("run", "started", "status", "warnings", "errors"), rows, wraps=0)

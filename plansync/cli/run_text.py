@@ -22,7 +22,12 @@ def describe(report: RunReport, form: str) -> Iterator[str]:
     yield f"{succeeded}/{steps} steps succeeded, {issues}, {duration(run['duration_ms'])}"
     if form == "minimal":
         return
-    labels = {"Workflow": "workflow_id", "Work": "work_id", "Target": "target", "Started": "started_at"}
+    labels = {
+        "Workflow": "workflow_id",
+        "Work": "work_id",
+        "Target": "target",
+        "Started": "started_at",
+    }
     yield from (f"{label}: {run[key]}" for label, key in labels.items() if run[key])
     categories = Counter(warning["category"] for warning in run["aggregated_warnings"])
     sections = {
@@ -35,7 +40,9 @@ def describe(report: RunReport, form: str) -> Iterator[str]:
             f"{number}. [{action['priority']}] {action['description']} ({action['source_step']})"
             for number, action in enumerate(run["recommended_actions"], 1)
         ],
-        "Artifacts": [item if isinstance(item, str) else compact_json(item) for item in run["artifacts"]],
+        "Artifacts": [
+            item if isinstance(item, str) else compact_json(item) for item in run["artifacts"]
+        ],
         "Feedback reports": report.feedback_reports,
         "Record": [report.record] if report.record else [],
     }
@@ -64,4 +71,6 @@ def _issues(run: dict[str, Any], kind: str) -> list[str]:
         + (f" (attempt {issue['attempt']}, since retried)" if issue["superseded"] else "")
         for issue in run[f"aggregated_{kind}"]
     ]
-    return lines + ([f"and {run['truncated'][kind]} more, past the limit"] if run["truncated"][kind] else [])
+    return lines + (
+        [f"and {run['truncated'][kind]} more, past the limit"] if run["truncated"][kind] else []
+    )

@@ -38,7 +38,9 @@ def run(args: Arguments, out: Output) -> int:
         else f"\n{status.message}"
     )
     if status.archive_due:
-        out.say(f"Archiving is due for {count(len(status.archive_due), 'day')}: run `plansync archive`.")
+        out.say(
+            f"Archiving is due for {count(len(status.archive_due), 'day')}: run `plansync archive`."
+        )
     out.warn(status.warnings)
     return 0
 

@@ -19,5 +19,9 @@ def run(args: Arguments, out: Output) -> int:
         return 0
     for number, (plan, own) in enumerate(groupby(tasks, lambda task: task.plan)):
         out.say("\n" * bool(number) + plan)
-        table(out, (), [(task.state, task.ref, "- " * (task.kind == "step") + task.name) for task in own])
+        table(
+            out,
+            (),
+            [(task.state, task.ref, "- " * (task.kind == "step") + task.name) for task in own],
+        )
     return 0

@@ -12,7 +12,14 @@ from plansync.text import one_line, printable
 _COLOURS = {
     "green": ("done", "success", "completed"),
     "red": ("failing", "failure", "failed", "escalated", "rejected"),
-    "yellow": ("blocked", "needs_person", "warning", "pending_input", "paused", "completed_with_warnings"),
+    "yellow": (
+        "blocked",
+        "needs_person",
+        "warning",
+        "pending_input",
+        "paused",
+        "completed_with_warnings",
+    ),
     "cyan": ("ready", "claimed"),
 }
 _WIDEST_PADDING = 48
@@ -27,7 +34,9 @@ class Meter(NamedTuple):
 Cell = str | int | Meter
 
 
-def table(out: Output, head: Sequence[str], rows: Sequence[Sequence[Cell]], *, wraps: int = -1) -> None:
+def table(
+    out: Output, head: Sequence[str], rows: Sequence[Sequence[Cell]], *, wraps: int = -1
+) -> None:
     """Only the column `wraps` gives way on a narrow terminal. An empty `head` prints no header."""
     if not rows:
         return
@@ -43,7 +52,8 @@ def table(out: Output, head: Sequence[str], rows: Sequence[Sequence[Cell]], *, w
     widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
     out.say(
         "  ".join(
-            cell.rjust(widths[n]) if is_number[n] else cell.ljust(widths[n]) for n, cell in enumerate(line)
+            cell.rjust(widths[n]) if is_number[n] else cell.ljust(widths[n])
+            for n, cell in enumerate(line)
         ).rstrip()
         for line in lines
     )
@@ -67,12 +77,19 @@ def _rich_table(
 
     def shown(cell: Cell) -> Any:
         if isinstance(cell, Meter) and not console.no_color:
-            return ProgressBar(cell.total or 1, cell.done, 20, complete_style="cyan", finished_style="green")
+            return ProgressBar(
+                cell.total or 1, cell.done, 20, complete_style="cyan", finished_style="green"
+            )
         # Text, not str: rich would read brackets in a title as markup.
-        return Text(_plain(cell), next((colour for colour, words in _COLOURS.items() if cell in words), ""))
+        return Text(
+            _plain(cell), next((colour for colour, words in _COLOURS.items() if cell in words), "")
+        )
 
     grid = Table(
-        box=None, show_header=bool(head), pad_edge=False, header_style="" if console.no_color else "bold"
+        box=None,
+        show_header=bool(head),
+        pad_edge=False,
+        header_style="" if console.no_color else "bold",
     )
     for number, right in enumerate(is_number):
         title = head[number] if head else ""

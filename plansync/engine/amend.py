@@ -13,7 +13,9 @@ def reopen(space: Workspace, name: str, plan_name: str | None) -> Change:
     def attempt() -> Change:
         viewer = space.look()
         plan, index, _ = viewer.find(name, space.plan_named(viewer, plan_name))
-        record = entries.new_record(space, viewer, LOG_TYPES[REOPEN], plan, index, space.now().isoformat())
+        record = entries.new_record(
+            space, viewer, LOG_TYPES[REOPEN], plan, index, space.now().isoformat()
+        )
         written = entries.write(
             space, viewer, Draft(record, entries.plan_change(viewer, plan, index, tick=False))
         )
@@ -26,7 +28,9 @@ def reopen(space: Workspace, name: str, plan_name: str | None) -> Change:
                     "`next` leaves this task out: it is optional, an aside, or under a ticked parent.",
                 )
             )
-        return Change(f"Reopened {task.ref}: {task.title}", written.changed, warnings, task, written.record)
+        return Change(
+            f"Reopened {task.ref}: {task.title}", written.changed, warnings, task, written.record
+        )
 
     space.plan_named(space.look(), plan_name)
     with session.writing(space) as notes:
@@ -44,7 +48,9 @@ def set_closed(space: Workspace, name: str, closed: bool) -> Change:
                 f"{plan.path} is retired because it lies in an archive folder. Move it back to reopen it."
             )
         if viewer.board.is_retired(plan.path) == closed:
-            return Change(f"{plan.path} is {'retired' if closed else 'live'} already.", warnings=notes)
+            return Change(
+                f"{plan.path} is {'retired' if closed else 'live'} already.", warnings=notes
+            )
         log_type = LOG_TYPES[CLOSE if closed else UNCLOSE]
         record = entries.new_record(space, viewer, log_type, plan, None, space.now().isoformat())
         written = entries.write(space, viewer, Draft(record, None))

@@ -40,7 +40,9 @@ class _Strict(InvalidInput):
         self.warnings = warnings
 
 
-def apply(space: Workspace, batches: Iterable[list[Document]], options: Options) -> Iterator[Receipt]:
+def apply(
+    space: Workspace, batches: Iterable[list[Document]], options: Options
+) -> Iterator[Receipt]:
     """Answer each result as soon as it is complete. A bad one does not stop the rest."""
     settings = space.config
     options = options._replace(
@@ -52,7 +54,11 @@ def apply(space: Workspace, batches: Iterable[list[Document]], options: Options)
         if number:
             space.ledger.save_interval = 1
         waiting = [_Application(space, document, options) for document in batch]
-        if len(batch) > 1 and os.path.isdir(space.layout.private) and not (options.verify or space.dry_run):
+        if (
+            len(batch) > 1
+            and os.path.isdir(space.layout.private)
+            and not (options.verify or space.dry_run)
+        ):
             yield from _together(space, waiting)
         yield from (application.answer() for application in waiting)
 
@@ -107,7 +113,9 @@ class _Application:
     def _run(self) -> Receipt:
         space, checked = self.space, self.checked
         if checked.errors or not os.path.isdir(space.layout.private):
-            self._require_plan(space.look())  # Before anything is created in what may be the wrong folder.
+            self._require_plan(
+                space.look()
+            )  # Before anything is created in what may be the wrong folder.
         if checked.errors:
             return self._reject(checked.errors, self._match_error())
         submission = intake.submission_of(space, checked, self.document.text, self.options.delivery)
@@ -124,7 +132,9 @@ class _Application:
             return self._reject([], error)
 
     def _require_plan(self, viewer: Viewer) -> None:
-        with suppress(InvalidInput, NoMatch):  # These are the result's own errors, and are reported with it.
+        with suppress(
+            InvalidInput, NoMatch
+        ):  # These are the result's own errors, and are reported with it.
             if self.options.plan or not self.checked.data.get("plan"):
                 self.space.plan_named(viewer, self.options.plan)
             elif not viewer.board.catalog.plans:
@@ -167,7 +177,10 @@ class _Application:
     def _queue(self, submission: Submission, busy: Busy) -> Receipt:
         viewer = self.space.look()
         target = self._aim(viewer)
-        warnings, task = submission.warnings + target.warnings, viewer.task(*decide.locate(viewer, target))
+        warnings, task = (
+            submission.warnings + target.warnings,
+            viewer.task(*decide.locate(viewer, target)),
+        )
         kept = queue.put(self.space, submission.id, (submission, target))
         note = Note(
             busy.code,
@@ -188,16 +201,30 @@ class _Application:
 
     def _reject(self, errors: list[Note], cause: PlansyncError | None) -> Receipt:
         space, checked = self.space, self.checked
-        exit_code = NoMatch.exit_code if isinstance(cause, NoMatch) and not errors else InvalidInput.exit_code
+        exit_code = (
+            NoMatch.exit_code
+            if isinstance(cause, NoMatch) and not errors
+            else InvalidInput.exit_code
+        )
         candidates = cast(list[TaskView], list(getattr(cause, "candidates", ())))
         if cause:
-            line = cause.note.line or (checked.line_of(cause.note.field) if cause.note.field else None)
-            fix = "Send it again with the ref of the task you mean as task_name." if candidates else None
-            fix = fix or ("`plansync tasks` lists the tasks." if cause.note.field == "task_name" else None)
+            line = cause.note.line or (
+                checked.line_of(cause.note.field) if cause.note.field else None
+            )
+            fix = (
+                "Send it again with the ref of the task you mean as task_name."
+                if candidates
+                else None
+            )
+            fix = fix or (
+                "`plansync tasks` lists the tasks." if cause.note.field == "task_name" else None
+            )
             errors = [*errors, cause.note._replace(line=line, fix=fix)]
         errors = intake.scrubbed(space, errors)
         warnings = [note for note in intake.scrubbed(space, checked.warnings) if note not in errors]
-        kept = None if space.dry_run else rejects.keep(space, self.document.text, errors, checked.data)
+        kept = (
+            None if space.dry_run else rejects.keep(space, self.document.text, errors, checked.data)
+        )
         warnings += [] if space.dry_run else session.catch_up(space)
         receipt = Receipt(
             "rejected", "INVALID", checked.data.get("status"), "fix_result", exit_code=exit_code

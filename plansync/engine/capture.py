@@ -17,7 +17,12 @@ from plansync.schedule.views import TaskView
 from plansync.storage import files
 from plansync.workflow.store import RunStore
 
-_AS_RESULT = {"success": "success", "warning": "success", "failure": "failure", "pending_input": "blocked"}
+_AS_RESULT = {
+    "success": "success",
+    "warning": "success",
+    "failure": "failure",
+    "pending_input": "blocked",
+}
 
 
 def capture(
@@ -62,10 +67,15 @@ def _checked_step(space: Workspace, step: Step) -> Step:
             raise UsageError(f"{flag} needs a name of 1 to 500 characters.")
     if step.hook not in (None, "pre", "post"):
         raise UsageError("--hook must be pre or post.")
-    for flag, number, least in (("--attempt", step.attempt, 1), ("--duration-ms", step.duration_ms, 0)):
+    for flag, number, least in (
+        ("--attempt", step.attempt, 1),
+        ("--duration-ms", step.duration_ms, 0),
+    ):
         if number is not None and not least <= number < MAX_NUMBER:
             raise UsageError(f"{flag} must be a whole number from {least} up.")
-    return Step._make(space.scrubber.text(value) if isinstance(value, str) else value for value in step)
+    return Step._make(
+        space.scrubber.text(value) if isinstance(value, str) else value for value in step
+    )
 
 
 def _as_result(
@@ -90,13 +100,16 @@ def _as_result(
     return submission, target
 
 
-def _record(space: Workspace, response: Response, result: tuple[Submission, Target] | None) -> CaptureReceipt:
+def _record(
+    space: Workspace, response: Response, result: tuple[Submission, Target] | None
+) -> CaptureReceipt:
     try:
         with session.writing(space) as notes:
             receipt = steps.record(space, response, result)
     except Busy as busy:
         note = Note(
-            busy.code, f"{busy} The response is queued, and the next writing command records and judges it."
+            busy.code,
+            f"{busy} The response is queued, and the next writing command records and judges it.",
         )
         kept = queue.put(space, response.id, result, response)
         return CaptureReceipt(
@@ -108,4 +121,6 @@ def _record(space: Workspace, response: Response, result: tuple[Submission, Targ
 def _reject(space: Workspace, step: Step, text: str, errors: list[Note]) -> CaptureReceipt:
     errors = intake.scrubbed(space, errors)
     kept = rejects.keep(space, text, errors)
-    return CaptureReceipt("rejected", step.run, errors=errors, kept=kept, exit_code=InvalidInput.exit_code)
+    return CaptureReceipt(
+        "rejected", step.run, errors=errors, kept=kept, exit_code=InvalidInput.exit_code
+    )

@@ -51,7 +51,9 @@ def _claim(space: Workspace, plan_name: str | None, executor: str) -> Next:
         if hit and answer.task:
             expires = viewer.board.now + space.config.claim_minutes * 60
             _save(space, viewer, hit, executor, expires)
-            until = datetime.fromtimestamp(expires, space.now().tzinfo).isoformat(timespec="seconds")
+            until = datetime.fromtimestamp(expires, space.now().tzinfo).isoformat(
+                timespec="seconds"
+            )
             answer = answer._replace(
                 task=answer.task._replace(state="claimed", claimed_by=executor, claim_expires=until)
             )
@@ -70,7 +72,9 @@ def release(space: Workspace, name: str, plan_name: str | None) -> Change:
             _save(space, viewer, (plan, index), None, viewer.board.now)
         task = space.view(viewer.board.catalog).task(plan, index)
     return Change(
-        f"Released {task.ref}." if was_held else f"{task.ref} was not claimed.", warnings=notes, task=task
+        f"Released {task.ref}." if was_held else f"{task.ref} was not claimed.",
+        warnings=notes,
+        task=task,
     )
 
 
@@ -97,13 +101,20 @@ def _save(
     def stays(other: Claim) -> bool:
         # A claim whose task is unknown here may belong to another worktree's version of the plan.
         found = board.locate(other.plan, other.task)
-        is_current = not found or (found != hit and board.claim_entries(found[0]).get(found[1]) == other)
+        is_current = not found or (
+            found != hit and board.claim_entries(found[0]).get(found[1]) == other
+        )
         # A release outlives later records: it also ends the mark of a task finished in another worktree.
         is_kept_release = other.released and not (found == hit and executor is None)
         return (is_current or is_kept_release) and other.expires > board.now - _FORGET_AFTER
 
     identity = viewer.identity(plan, index)
     fresh = Claim(
-        plan.path, identity, executor or "", expires, board.last_sequence(plan, index), executor is None
+        plan.path,
+        identity,
+        executor or "",
+        expires,
+        board.last_sequence(plan, index),
+        executor is None,
     )
     space.shared.save_claims([*filter(stays, board.all_claims), fresh])

@@ -28,7 +28,9 @@ def note(space: Workspace, kind: str, file: str, waited: float = 0) -> None:
         files.append(_path(space), json.dumps(entry).encode() + b"\n")
         if os.path.getsize(_path(space)) > _MAX_BYTES:
             files.write(
-                _path(space), (files.read(_path(space)) or b"")[-_MAX_BYTES // 2 :], space.layout.scratch
+                _path(space),
+                (files.read(_path(space)) or b"")[-_MAX_BYTES // 2 :],
+                space.layout.scratch,
             )
 
 

@@ -26,7 +26,9 @@ def known_by_id(viewer: Viewer, submission: Submission) -> Row | None:
     if submission.may_be_echo and not submission.data.get("result_id"):
         return None  # A repeated event is known by its content, and so not across a reopen or a new claim.
     known = viewer.board.ledger.result(submission.result_key) if submission.result_key else None
-    if submission.result_key and not known:  # Attempts count across worktrees, so their resends must too.
+    if (
+        submission.result_key and not known
+    ):  # Attempts count across worktrees, so their resends must too.
         elsewhere = (note.row for note in viewer.board.notes if note.row.status != "success")
         known = next(
             (
@@ -37,9 +39,7 @@ def known_by_id(viewer: Viewer, submission: Submission) -> Row | None:
             None,
         )
     if known and known.digest != submission.digest:
-        message = (
-            f"This result_id was used for other content on {known.day}. Give each result its own result_id."
-        )
+        message = f"This result_id was used for other content on {known.day}. Give each result its own result_id."
         raise InvalidInput(message, code="result-id-reused", field="result_id")
     return known
 
@@ -55,7 +55,9 @@ def known_by_content(viewer: Viewer, submission: Submission, plan: Plan, index: 
     if not latest or (latest.digest, latest.status) != (submission.digest, status):
         return None
     has_number = (submission.data.get("metadata") or {}).get("attempt") is not None
-    tried_again = index in board.claim_entries(plan) or (status == "blocked" and board.is_lifted(latest))
+    tried_again = index in board.claim_entries(plan) or (
+        status == "blocked" and board.is_lifted(latest)
+    )
     is_here = any(row.id == latest.id for row in board.own_rows(plan, index))
     is_echo = submission.may_be_echo and latest.result_id in (None, submission.result_key)
     return latest if (has_number or is_echo) and is_here and not tried_again else None
@@ -66,7 +68,9 @@ def draft(
 ) -> tuple[Draft, list[Note]]:
     plan, index = locate(viewer, target)
     data, standing = submission.data, viewer.board.standing(plan, index)
-    warnings = submission.warnings + target.warnings + _state_warnings(viewer, plan, index, data["status"])
+    warnings = (
+        submission.warnings + target.warnings + _state_warnings(viewer, plan, index, data["status"])
+    )
     waits_for = _waits_for(viewer, target, standing.block)
     if target.waits_for and all(
         hit and viewer.board.is_done(*hit) for hit in starmap(viewer.board.locate, target.waits_for)
@@ -75,7 +79,9 @@ def draft(
         warnings.append(
             Note("blocker-done", f"What blocked_by names is done already, so the task {outcome}.")
         )
-    record = entries.new_record(space, viewer, records.RESULT, plan, index, submission.at, submission.id)
+    record = entries.new_record(
+        space, viewer, records.RESULT, plan, index, submission.at, submission.id
+    )
     record |= {
         "attempt": max(standing.attempts + 1, (data.get("metadata") or {}).get("attempt") or 0),
         "validation": verdict(warnings),
@@ -94,7 +100,9 @@ def draft(
     record |= {name: value for name, value in extras.items() if value}
     is_success = data["status"] == "success"
     change = (
-        entries.plan_change(viewer, plan, index, tick=True, day=submission.at[:10]) if is_success else None
+        entries.plan_change(viewer, plan, index, tick=True, day=submission.at[:10])
+        if is_success
+        else None
     )
     return Draft(record, change), warnings
 
@@ -105,15 +113,23 @@ def _state_warnings(viewer: Viewer, plan: Plan, index: int, status: str) -> list
         fix = f"If it is not, run `plansync reopen '{viewer.ref(plan, index)}'`."
         notes.append(Note("already-done", "The task is already done, and stays ticked.", fix=fix))
     own_steps = set(plan.steps(index))
-    left = [child for child in plan.below(index) if child not in own_steps and not plan.tasks[child].done]
+    left = [
+        child
+        for child in plan.below(index)
+        if child not in own_steps and not plan.tasks[child].done
+    ]
     if status == "success" and left and not plan.tasks[index].done:
         notes.append(
-            Note("open-children", f"The task has {count(len(left), 'open subtask')}, left unticked.")
+            Note(
+                "open-children", f"The task has {count(len(left), 'open subtask')}, left unticked."
+            )
         )
     return notes
 
 
-def _waits_for(viewer: Viewer, target: Target, earlier_block: Row | None) -> list[dict[str, object]]:
+def _waits_for(
+    viewer: Viewer, target: Target, earlier_block: Row | None
+) -> list[dict[str, object]]:
     """A blocker that is done already frees the task once. Named again, it would free it for ever."""
     spent = {(path, task.key) for path, task in (earlier_block.waits_for if earlier_block else ())}
     if earlier_block and not spent:

@@ -50,7 +50,10 @@ def refresh(space: Workspace, catalog: Catalog) -> tuple[list[str], list[Note]]:
         except (OSError, PlansyncError) as error:
             cause = explain(error)
             notes.append(
-                Note("derived-not-written", f"{path} was not updated: {cause} The next write catches up.")
+                Note(
+                    "derived-not-written",
+                    f"{path} was not updated: {cause} The next write catches up.",
+                )
             )
     with suppress(OSError):
         space.ledger.save()
@@ -72,7 +75,9 @@ def _write_state(space: Workspace, body: str) -> bool:
         return after != before
 
     timeout = min(space.lock_timeout, _LONGEST_GSD_WAIT)
-    with gsd_lock(layout.absolute(path), timeout) if path == GSD_STATE else nullcontext(0) as waited:
+    with (
+        gsd_lock(layout.absolute(path), timeout) if path == GSD_STATE else nullcontext(0) as waited
+    ):
         if waited:
             contention.note(space, "lock-wait", path + ".lock", waited)
         return despite_edits(space, attempt)

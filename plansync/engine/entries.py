@@ -67,7 +67,10 @@ def new_record(
     }
     if index is not None:
         phase = plan.tasks[index].phase
-        record |= {"phase": phase and space.scrubber.keys(phase), "task": task_fields(viewer, plan, index)}
+        record |= {
+            "phase": phase and space.scrubber.keys(phase),
+            "task": task_fields(viewer, plan, index),
+        }
     flags = {
         "after_summary": board.catalog.has_summary(plan.path),
         "adopted": board.catalog.is_adopted(plan.path),
@@ -75,14 +78,18 @@ def new_record(
     return record | {name: True for name, is_set in flags.items() if is_set}
 
 
-def plan_change(viewer: Viewer, plan: Plan, index: int, *, tick: bool, day: str = "") -> PlanChange | None:
+def plan_change(
+    viewer: Viewer, plan: Plan, index: int, *, tick: bool, day: str = ""
+) -> PlanChange | None:
     date = day if tick and viewer.board.config.date_suffix else None
     planned = Edit(plan.path, viewer.identity(plan, index), tick, date)
     after = planned.of(plan, index)
     return PlanChange(planned, plan, after) if after.data != plan.data else None
 
 
-def write(space: Workspace, viewer: Viewer, draft: Draft, also: dict[str, bytes] | None = None) -> Written:
+def write(
+    space: Workspace, viewer: Viewer, draft: Draft, also: dict[str, bytes] | None = None
+) -> Written:
     """Commit a draft, and `also` in the same transaction. The caller holds the lock."""
     layout, ledger, catalog = space.layout, space.ledger, viewer.board.catalog
     record, day = draft.record, draft.record["logged_at"][:10]
@@ -104,7 +111,9 @@ def write(space: Workspace, viewer: Viewer, draft: Draft, also: dict[str, bytes]
     try:
         if row.task:
             space.shared.publish(
-                row, reason(record.get("result") or {}), output_of(record) * (row.status == "failure")
+                row,
+                reason(record.get("result") or {}),
+                output_of(record) * (row.status == "failure"),
             )
     except OSError as error:
         warnings.append(

@@ -25,7 +25,9 @@ class Submission(NamedTuple):
     warnings: list[Note]
     received: str | None = None
     verify: dict[str, Any] | None = None
-    may_be_echo: bool = False  # Taken from a message, which may quote what its author has applied already.
+    may_be_echo: bool = (
+        False  # Taken from a message, which may quote what its author has applied already.
+    )
     keeps_to_plan: bool = False  # Its sender works on one plan, so the next task comes from that.
 
 
@@ -41,7 +43,8 @@ class Target(NamedTuple):
 def scrubbed(space: Workspace, notes: list[Note]) -> list[Note]:
     scrub = space.scrubber.text
     return [
-        note._replace(message=scrub(note.message), field=note.field and scrub(note.field)) for note in notes
+        note._replace(message=scrub(note.message), field=note.field and scrub(note.field))
+        for note in notes
     ]
 
 
@@ -71,7 +74,9 @@ def _file_warnings(space: Workspace, checked: Checked) -> list[Note]:
         paths = [os.path.join(folder, name.replace("\\", "/")) for folder in (root, space.start)]
         if len(name) > 4096 or not name.isprintable():
             problems.append(("missing-file", name, "is not a file name"))
-        elif not any(files.is_inside(root, path) or os.path.realpath(path) == root for path in paths):
+        elif not any(
+            files.is_inside(root, path) or os.path.realpath(path) == root for path in paths
+        ):
             problems.append(("file-outside-root", name, "is outside the project"))
         elif not any(os.path.lexists(path) for path in paths):
             problems.append(("missing-file", name, "does not exist"))
@@ -95,13 +100,17 @@ def target_of(space: Workspace, viewer: Viewer, checked: Checked, plan_flag: str
     if loose:
         message = f'The title matched only loosely: the task is "{one_line(viewer.title(plan, index), 120)}".'
         fix = f'Use its ref, "{viewer.ref(plan, index)}".'
-        warnings.append(Note("loose-match", message, "task_name", checked.line_of("task_name"), fix))
+        warnings.append(
+            Note("loose-match", message, "task_name", checked.line_of("task_name"), fix)
+        )
     for name in (
         (checked.data.get("blocked_by") or ())[:_MAX_LISTED]
         if checked.data.get("status") == "blocked"
         else ()
     ):
-        if blockers := [hit for hit in _blockers(space, viewer, name, plan) if hit != (plan, index)]:
+        if blockers := [
+            hit for hit in _blockers(space, viewer, name, plan) if hit != (plan, index)
+        ]:
             waits_for += [(other.path, viewer.identity(other, at)) for other, at in blockers]
         else:
             message = f'"{one_line(space.scrubber.text(name), 80)}" in blocked_by names no single other task.'
@@ -124,7 +133,9 @@ def _plan_of(space: Workspace, viewer: Viewer, field: str, flag: str | None) -> 
         refusal.note = refusal.note._replace(field="plan")
         raise refusal from error
     if flagged and flagged is not named:
-        message = f"The result names {named.path}, but --plan names {flagged.path}. Drop one of them."
+        message = (
+            f"The result names {named.path}, but --plan names {flagged.path}. Drop one of them."
+        )
         raise InvalidInput(message, code="plan-mismatch", field="plan")
     return named
 

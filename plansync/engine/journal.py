@@ -105,7 +105,9 @@ def pending(layout: Layout) -> Intent | None:
         documents = {path: text.encode() for path, text in intent["files"].items()}
         staged = layout.absolute(f"{JOURNAL}/{os.path.basename(intent['staged'])}")
     except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
-        raise StorageError(f"{_INTENT} is damaged. Save what you need from it, then delete it.") from error
+        raise StorageError(
+            f"{_INTENT} is damaged. Save what you need from it, then delete it."
+        ) from error
     if any(
         ".." in path.split("/") or os.path.isabs(path)
         for path in (*documents, planned.plan if planned else "")

@@ -17,7 +17,9 @@ def put(
     space: Workspace, record_id: str, result: tuple[Submission, Target] | None, response: Any = None
 ) -> str:
     path = f"{QUEUE}/{time.time_ns()}-{record_id}.json"
-    space.layout.write(path, json.dumps({"format": 1, "result": result, "response": response}).encode())
+    space.layout.write(
+        path, json.dumps({"format": 1, "result": result, "response": response}).encode()
+    )
     return path
 
 
@@ -38,7 +40,9 @@ def drain(space: Workspace) -> list[Note]:
                 )
             )
         except journal.Unfinished as error:
-            raise StorageError(f"A queued result could not be written: {error.__cause__}.") from error
+            raise StorageError(
+                f"A queued result could not be written: {error.__cause__}."
+            ) from error
         journal.finish(space.layout)
         files.remove(space.layout.absolute(QUEUE), [name])
     return notes
@@ -66,5 +70,10 @@ def _restore(stored: list[Any], aimed: list[Any]) -> tuple[Submission, Target]:
     waits_for = [(path, Identity(*task)) for path, task in target.waits_for]
     return (
         submission._replace(warnings=[Note(*note) for note in submission.warnings]),
-        Target(target.plan, Identity(*target.task), waits_for, [Note(*note) for note in target.warnings]),
+        Target(
+            target.plan,
+            Identity(*target.task),
+            waits_for,
+            [Note(*note) for note in target.warnings],
+        ),
     )

@@ -40,7 +40,9 @@ def duplicate_of(viewer: Viewer, submission: Submission, aim: Aim) -> Row | Targ
     return decide.known_by_content(viewer, submission, *decide.locate(viewer, target)) or target
 
 
-def _attempt(space: Workspace, submission: Submission, aim: Aim, also: dict[str, bytes] | None) -> Receipt:
+def _attempt(
+    space: Workspace, submission: Submission, aim: Aim, also: dict[str, bytes] | None
+) -> Receipt:
     viewer = space.look()
     found = duplicate_of(viewer, submission, aim)
     if isinstance(found, Row):
@@ -62,13 +64,22 @@ def _attempt(space: Workspace, submission: Submission, aim: Aim, also: dict[str,
     written = entries.write(space, viewer, draft, also)
     hit = written.viewer.board.catalog.plans[plan.path], index
     receipt = decide.receipt(
-        written.viewer, "recorded", status, attempt, hit, warnings, keeps_to_plan=submission.keeps_to_plan
+        written.viewer,
+        "recorded",
+        status,
+        attempt,
+        hit,
+        warnings,
+        keeps_to_plan=submission.keeps_to_plan,
     )
     unreadable = [
-        error.note._replace(code="unreadable-plan") for error in viewer.board.catalog.unreadable.values()
+        error.note._replace(code="unreadable-plan")
+        for error in viewer.board.catalog.unreadable.values()
     ]
     return receipt._replace(
-        record=written.record, changed=written.changed, warnings=warnings + written.warnings + unreadable
+        record=written.record,
+        changed=written.changed,
+        warnings=warnings + written.warnings + unreadable,
     )
 
 
@@ -96,4 +107,6 @@ def _diff(space: Workspace, draft: Draft) -> str:
 
     path, versions = draft.change.before.path, (draft.change.before, draft.change.after)
     before, after = ([line.rstrip("\r\n") + "\n" for line in plan.lines] for plan in versions)
-    return space.scrubber.keys(readable("".join(unified_diff(before, after, f"a/{path}", f"b/{path}", n=1))))
+    return space.scrubber.keys(
+        readable("".join(unified_diff(before, after, f"a/{path}", f"b/{path}", n=1)))
+    )

@@ -26,7 +26,12 @@ def daily(space: Workspace) -> list[Note]:
         notes = pack(space, [day for day in days if day not in tracked])[1]
     except PlansyncError as error:
         notes = [Note("not-archived", f"Old days were not archived: {error}")]
-    files.write(space.layout.absolute(_LAST_RUN), space.today().encode(), space.layout.scratch, durable=False)
+    files.write(
+        space.layout.absolute(_LAST_RUN),
+        space.today().encode(),
+        space.layout.scratch,
+        durable=False,
+    )
     return notes
 
 
@@ -35,7 +40,9 @@ def _tracked(space: Workspace) -> set[str]:
 
     repository, folder = Repository.around(space.layout.root), space.layout.executions
     return (
-        {path[len(folder) + 1 :][:10] for path in repository.files(under=[folder])} if repository else set()
+        {path[len(folder) + 1 :][:10] for path in repository.files(under=[folder])}
+        if repository
+        else set()
     )
 
 
@@ -74,6 +81,7 @@ def _pack_day(space: Workspace, day: str) -> None:
         if archive.unpack(layout.read(layout.archive(day)) or b"") != members:
             raise InvalidInput("its archive did not read back the same. Check the disk.")
         files.remove(
-            folder, [name for name in names if files.read(f"{folder}/{name}") == live[f"{day}/{name}"]]
+            folder,
+            [name for name in names if files.read(f"{folder}/{name}") == live[f"{day}/{name}"]],
         )
     files.remove_if_empty(folder)

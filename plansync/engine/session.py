@@ -20,7 +20,9 @@ def writing(space: Workspace, *, tidy: bool = True) -> Iterator[list[Note]]:
     space.layout.prepare()
     with ExitStack() as held:
         try:
-            waited = held.enter_context(lock.exclusive(space.layout.absolute(LOCK), space.lock_timeout))
+            waited = held.enter_context(
+                lock.exclusive(space.layout.absolute(LOCK), space.lock_timeout)
+            )
         except Busy:
             contention.note(space, "lock-timeout", LOCK, space.lock_timeout)
             raise

@@ -32,7 +32,11 @@ class Step(NamedTuple):
 
     @property
     def id(self) -> str:
-        return f"hook:{self.hook}_{self.phase}:{self.name}" if self.hook else f"{self.phase}:{self.name}"
+        return (
+            f"hook:{self.hook}_{self.phase}:{self.name}"
+            if self.hook
+            else f"{self.phase}:{self.name}"
+        )
 
 
 class Response(NamedTuple):
@@ -49,14 +53,18 @@ class Response(NamedTuple):
         return Response(*stored)._replace(step=Step(*stored[2]))
 
 
-def record(space: Workspace, response: Response, result: tuple[Submission, Target] | None) -> CaptureReceipt:
+def record(
+    space: Workspace, response: Response, result: tuple[Submission, Target] | None
+) -> CaptureReceipt:
     """With `result`, the response also counts as that task's result, in the same transaction."""
     store, step = RunStore(space.layout), response.step
     run = store.load(step.run, only_day=response.at[:10])
     if any(entry.id == response.id for entry in run.entries):
         return CaptureReceipt("recorded", step.run)
     if run.finish:
-        raise InvalidInput(f'The run "{step.run}" is finished. Use a new run id.', code="run-finished")
+        raise InvalidInput(
+            f'The run "{step.run}" is finished. Use a new run id.', code="run-finished"
+        )
     entry = _head(records.STEP, response.id, run, response.at) | _body(response, run)
     file = _file(entry, f"{slug(step.phase, 20)}-{slug(step.name, 30)}")
     unjudged = Entry.of(entry, file)
@@ -69,13 +77,17 @@ def record(space: Workspace, response: Response, result: tuple[Submission, Targe
     run = run.plus([Entry.of(entry, file)])
     documents = _documents(space, run, entry, file)
     receipt = (
-        recording.record(space, result[0], recording.at(space, result[1]), documents) if result else None
+        recording.record(space, result[0], recording.at(space, result[1]), documents)
+        if result
+        else None
     )
     warnings = receipt.warnings if receipt else []
     if not receipt or receipt.outcome == "duplicate":
         warnings = warnings + journal.commit(space.layout, documents, None)
     path = journal.whereabouts(space.layout, next(iter(documents)))
-    return CaptureReceipt("recorded", step.run, *judgement[:2], path, entry, run.totals, receipt, warnings)
+    return CaptureReceipt(
+        "recorded", step.run, *judgement[:2], path, entry, run.totals, receipt, warnings
+    )
 
 
 def finish(space: Workspace, run: Run, *, cancelled: bool) -> list[Note]:
@@ -83,7 +95,9 @@ def finish(space: Workspace, run: Run, *, cancelled: bool) -> list[Note]:
 
     store, record_id = RunStore(space.layout), files.unique()
     responses = [store.record(entry) for entry in run.responses]
-    entry = _head(records.RUN, record_id, run, space.now().isoformat()) | {"execution_id": record_id}
+    entry = _head(records.RUN, record_id, run, space.now().isoformat()) | {
+        "execution_id": record_id
+    }
     entry |= outcome(run, responses, space.config.autonomy, space.now(), cancelled=cancelled)
     file = _file(entry, "finish")
     return journal.commit(
@@ -99,7 +113,9 @@ def _head(log_type: str, record_id: str, run: Run, at: str) -> Record:
 
 def _body(response: Response, run: Run) -> Record:
     step = response.step
-    last_attempt = max((entry.attempt for entry in run.responses if entry.step_id == step.id), default=0)
+    last_attempt = max(
+        (entry.attempt for entry in run.responses if entry.step_id == step.id), default=0
+    )
     return {
         "response_id": response.id,
         "workflow_id": step.workflow,

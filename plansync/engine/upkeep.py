@@ -27,11 +27,14 @@ def sync(space: Workspace, *, restore: bool, progress: Progress = None) -> Chang
         derived, warnings = derive.refresh(space, space.look().board.catalog)
         changed += [*mended, *restored, *derived, *_rebuild_runs(space)]
     warnings += [
-        Note("conflict-markers", f"{path} has conflicts in people's own text. Resolve them by hand.")
+        Note(
+            "conflict-markers", f"{path} has conflicts in people's own text. Resolve them by hand."
+        )
         for path in unresolved
     ]
     warnings += [
-        Note("bad-record", f"{path} is not counted. {cause}") for path, cause in space.ledger.unreadable
+        Note("bad-record", f"{path} is not counted. {cause}")
+        for path, cause in space.ledger.unreadable
     ]
     changed = list(dict.fromkeys(changed))
     message = f"Updated {count(len(changed), 'file')}." if changed else "Everything is up to date."
@@ -46,7 +49,10 @@ def _restore(space: Workspace) -> dict[str, int]:
         edited, lost = plan, list(lost_ticks(board, plan))
         for tick in lost:
             edited = edit.tick(
-                edited, tick.position, tick.success.at[:10] if space.config.date_suffix else None, tick.steps
+                edited,
+                tick.position,
+                tick.success.at[:10] if space.config.date_suffix else None,
+                tick.steps,
             )
         if edited.data != plan.data:
             space.layout.write(plan.path, edited.data, plan.data)

@@ -18,7 +18,9 @@ from plansync.text import printable
 _READ_BYTES, _KEPT_CHARACTERS = 256 * 1024, 8000
 
 
-def verified(space: Workspace, submission: Submission, viewer: Viewer, target: Target) -> Submission:
+def verified(
+    space: Workspace, submission: Submission, viewer: Viewer, target: Target
+) -> Submission:
     """The submission with the check's outcome; a failure if the check failed."""
     command, timeout = space.config.verify.command or "", space.config.verify.timeout
     variables = {"PLANSYNC_TASK": viewer.ref(*locate(viewer, target)), "PLANSYNC_PLAN": target.plan}

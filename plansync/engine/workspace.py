@@ -20,7 +20,13 @@ class Workspace:
     """Belongs to one thread. A stream of results reuses one, and with it what was parsed before."""
 
     def __init__(
-        self, root: str, start: str, at: datetime | None, lock_timeout: float | None, *, dry_run: bool = False
+        self,
+        root: str,
+        start: str,
+        at: datetime | None,
+        lock_timeout: float | None,
+        *,
+        dry_run: bool = False,
     ) -> None:
         self.start, self._at, self.dry_run = start, at, dry_run
         self.config = config.load(root)
@@ -29,7 +35,9 @@ class Workspace:
         self.scrubber = Scrubber(self.config.scrub_patterns)
         self._cache = Cache(self.layout, writable=not dry_run)
         self.parser = Parser(self._cache)
-        self.is_in_batch = False  # The lock is held already, and the derived files are written later.
+        self.is_in_batch = (
+            False  # The lock is held already, and the derived files are written later.
+        )
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -69,7 +77,11 @@ class Workspace:
 
     def view(self, catalog: Catalog, *, worktrees: bool = True) -> Viewer:
         board = Board(
-            catalog, self.ledger, self.config, self.now().timestamp(), self.shared if worktrees else None
+            catalog,
+            self.ledger,
+            self.config,
+            self.now().timestamp(),
+            self.shared if worktrees else None,
         )
         return Viewer(board, self.scrubber, self.layout.executions)
 

@@ -25,9 +25,12 @@ def collect(folder: str, scrubber: Scrubber) -> list[dict[str, Any]]:
     for name in sorted(os.listdir(folder)):
         if name.lower().endswith(".log") and os.path.isfile(path := os.path.join(folder, name)):
             with open(path, encoding="utf-8-sig", errors="replace") as file:
-                lines = scrubber.text(file.read()).split("\n")  # Whole, because a private key spans lines.
+                lines = scrubber.text(file.read()).split(
+                    "\n"
+                )  # Whole, because a private key spans lines.
             mentions = (
-                {"raw": line} | {key: (hit := topic.search(line)) and hit[0] for key, topic in topics.items()}
+                {"raw": line}
+                | {key: (hit := topic.search(line)) and hit[0] for key, topic in topics.items()}
                 for line in lines
             )
             found.append(

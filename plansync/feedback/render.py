@@ -48,7 +48,9 @@ def _header(
 ) -> list[str]:
     def line(text: Any, limit: int = 300) -> str:
         # As the first thing on a line, these would start a heading or a list.
-        return re.sub(r"^(?:(?=[#+=-])|(\d+)(?=[.)] ))", r"\1\\", markdown(str(text or "unknown"), limit))
+        return re.sub(
+            r"^(?:(?=[#+=-])|(\d+)(?=[.)] ))", r"\1\\", markdown(str(text or "unknown"), limit)
+        )
 
     seconds = figures["duration_seconds"]
     labels = {
@@ -60,7 +62,8 @@ def _header(
         "Git Branch": metadata["git_branch"],
     }
     problems = [
-        f"- {line(error.type, 60)}: {line(error.message.value)}" for error in session.errors[:_MOST_PROBLEMS]
+        f"- {line(error.type, 60)}: {line(error.message.value)}"
+        for error in session.errors[:_MOST_PROBLEMS]
     ]
     more = [f"- and {len(session.errors) - len(problems)} more, in `errors` below"] * (
         len(session.errors) > len(problems)
@@ -85,7 +88,9 @@ def _exchange(exchange: Exchange) -> dict[str, Any]:
     read, written = tokens(exchange)
     return {
         "user_prompt": exchange.prompt,
-        "assistant_response": Packed(b'"' + b"\\n\\n".join(reply[1:-1] for reply in exchange.replies) + b'"'),
+        "assistant_response": Packed(
+            b'"' + b"\\n\\n".join(reply[1:-1] for reply in exchange.replies) + b'"'
+        ),
         "tool_calls": map(_call, exchange.calls),
         "timestamp": exchange.timestamp,
         "input_tokens_estimate": read,

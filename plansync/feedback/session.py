@@ -13,7 +13,15 @@ from plansync.errors import InvalidInput
 from plansync.scrub import Scrubber
 from plansync.text import compact_json, utf8
 
-METADATA = ("session_id", "model", "start_time", "end_time", "working_directory", "git_branch", "log_dir")
+METADATA = (
+    "session_id",
+    "model",
+    "start_time",
+    "end_time",
+    "working_directory",
+    "git_branch",
+    "log_dir",
+)
 ENVIRONMENT = (
     "os_name",
     "os_version",
@@ -81,7 +89,9 @@ def moment(timestamp: Any) -> datetime | None:
 
 def elapsed_ms(start: Any, end: Any) -> float | None:
     first, last = moment(start), moment(end)
-    return round((last - first).total_seconds() * 1000) if first and last and first <= last else None
+    return (
+        round((last - first).total_seconds() * 1000) if first and last and first <= last else None
+    )
 
 
 class Session:
@@ -95,7 +105,9 @@ class Session:
         self.errors: list[Problem] = []
         self.debug_logs: list[Any] = []
         self.extra: dict[str, Any] = {}
-        self.tokens: tuple[float, float] | None = None  # Input and output, where the transcript has totals.
+        self.tokens: tuple[float, float] | None = (
+            None  # Input and output, where the transcript has totals.
+        )
         self.now: str | None = None
         self._calls: dict[str, Call] = {}
         self._subagents: dict[str, Exchange] = {}
@@ -152,7 +164,9 @@ class Session:
             known.timestamp = self.now or known.timestamp
             return
         if not name:
-            raise InvalidInput("The transcript is incomplete: a tool call has no name.", code="incomplete")
+            raise InvalidInput(
+                "The transcript is incomplete: a tool call has no name.", code="incomplete"
+            )
         if not isinstance(parameters, dict):
             parameters = {} if parameters is None else {"input": parameters}
         call = Call(self.scrubber.text(str(name)), self.pack(parameters), self.now)
@@ -168,7 +182,9 @@ class Session:
         if call.result is None and call.error is None:
             call.result, call.error = (None, packed) if failed else (packed, None)
             call.duration_ms = elapsed_ms(call.timestamp, self.now)
-            self.errors += [Problem("ToolError", packed, {"tool": call.name}, self.now)] if failed else []
+            self.errors += (
+                [Problem("ToolError", packed, {"tool": call.name}, self.now)] if failed else []
+            )
             self._ends_with("failed call" if failed else "call")
 
     def error(self, kind: str, message: str, context: dict[str, Any]) -> None:

@@ -34,7 +34,9 @@ def read(
     for line in lines:
         opening.append(line)
         record = _record(line)
-        if reader := next((reader for reader in _READERS if record and reader.recognises(record)), None):
+        if reader := next(
+            (reader for reader in _READERS if record and reader.recognises(record)), None
+        ):
             warnings = _read_transcript(chain(opening, lines), reader(session).read)
             if not session.exchanges:
                 raise InvalidInput(
@@ -88,7 +90,9 @@ def _record(line: str) -> dict[str, Any] | None:
     return None
 
 
-def _read_transcript(lines: Iterator[str], read_record: Callable[[dict[str, Any]], None]) -> list[Note]:
+def _read_transcript(
+    lines: Iterator[str], read_record: Callable[[dict[str, Any]], None]
+) -> list[Note]:
     skipped, last = [], 0
     for number, line in enumerate(lines, 1):
         if not line.isspace():
@@ -126,4 +130,6 @@ def _document(text: str) -> Any:
             return None
         with suppress(InvalidInput):
             return yamlio.typed(yamlio.read(text, max_size=1 << 20).value)
-        raise InvalidInput(f"The input is not valid JSON: {error}. Is it cut off?", code="syntax") from error
+        raise InvalidInput(
+            f"The input is not valid JSON: {error}. Is it cut off?", code="syntax"
+        ) from error

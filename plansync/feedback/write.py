@@ -54,7 +54,11 @@ def write(
         session.debug_logs += debug_logs.collect(request.log_dir, session.scrubber)
     task, identity = _plan_task(space, request.task, warnings)
     outcome, reason = (request.outcome, "") if request.outcome else verdict.outcome_of(session)
-    attempted = task.name if task and request.task == task.ref else session.scrubber.text(request.task or "")
+    attempted = (
+        task.name
+        if task and request.task == task.ref
+        else session.scrubber.text(request.task or "")
+    )
     figures = statistics(session)
     report = render(
         session,
@@ -67,13 +71,17 @@ def write(
         if request.out
         else space.layout.absolute(f"{space.layout.logs}/feedback")
     )
-    path = files.write_new(os.path.join(folder, f"feedback-{space.now():%Y-%m-%d-%H%M}"), ".md", report)
+    path = files.write_new(
+        os.path.join(folder, f"feedback-{space.now():%Y-%m-%d-%H%M}"), ".md", report
+    )
     path = path.removeprefix(os.path.join(space.layout.root, "")).replace(os.sep, "/")
     run_id = request.run and space.scrubber.text(request.run)
     if task or run_id:
         links.write(space.layout, links.Link(path, run_id, task.plan if task else None, identity))
     if run_id and not RunStore(space.layout).load(run_id).entries:
-        warnings.append(Note("no-run", f'No run is called "{run_id}" yet. The link shows once there is one.'))
+        warnings.append(
+            Note("no-run", f'No run is called "{run_id}" yet. The link shows once there is one.')
+        )
     return FeedbackReport(path, kind, outcome, figures, task, warnings + store.catch_up(space))
 
 
@@ -89,5 +97,7 @@ def _plan_task(
                 return viewer.task(plan, index), viewer.identity(plan, index)
         except NoMatch as error:
             if error.candidates:
-                warnings.append(error.note._replace(fix="The report is linked to none of them; use a ref."))
+                warnings.append(
+                    error.note._replace(fix="The report is linked to none of them; use a ref.")
+                )
     return None, None

@@ -18,7 +18,10 @@ class Repository:
             for name in ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
             if name in os.environ
         }
-        self._environment = {**os.environ, **{name: os.path.join(top, path) for name, path in paths.items()}}
+        self._environment = {
+            **os.environ,
+            **{name: os.path.join(top, path) for name, path in paths.items()},
+        }
         self._environment["GIT_OPTIONAL_LOCKS"] = "0"
 
     @staticmethod
@@ -30,7 +33,11 @@ class Repository:
         """Runs at the top of the work tree: with GIT_DIR set, git takes any other folder for the top."""
         try:
             done = subprocess.run(
-                ["git", *arguments], cwd=self.top, env=self._environment, input=feed, capture_output=True
+                ["git", *arguments],
+                cwd=self.top,
+                env=self._environment,
+                input=feed,
+                capture_output=True,
             )
         except FileNotFoundError:
             raise UsageError("git is needed for this, and is not on PATH.") from None
@@ -46,7 +53,9 @@ class Repository:
 
     def commit(self, revision: str) -> str | None:
         return (
-            self.text("rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}", allow=[1])
+            self.text(
+                "rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}", allow=[1]
+            )
             or None
         )
 
@@ -79,7 +88,11 @@ class Repository:
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """The content of each object, such as `HEAD:PLAN.md`, in one call."""
         asked = [name if name and "\n" not in name else "0" * 40 for name in names]
-        output = self.run("cat-file", "--batch", feed=os.fsencode("\n".join(asked) + "\n")) if names else b""
+        output = (
+            self.run("cat-file", "--batch", feed=os.fsencode("\n".join(asked) + "\n"))
+            if names
+            else b""
+        )
         found: list[bytes | None] = []
         at = 0
         for _ in names:

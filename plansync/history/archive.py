@@ -21,7 +21,11 @@ def pack(members: Mapping[str, bytes]) -> bytes:
     """`members` are named `DAY/NAME`."""
     held = [data for name, data in members.items() if records.is_task_record(name)]
     # With this in the header, a summary can be checked against the archive without unpacking it.
-    header = {"comment": fingerprint(zlib.crc32(part) for data in held for part in records.documents(data))}
+    header = {
+        "comment": fingerprint(
+            zlib.crc32(part) for data in held for part in records.documents(data)
+        )
+    }
     out = io.BytesIO()
     with (
         gzip.GzipFile("", "wb", fileobj=out, mtime=0) as zipped,
@@ -39,10 +43,14 @@ def unpack(data: bytes) -> dict[str, bytes]:
     try:
         with tarfile.open(None, "r:", io.BytesIO(gzip.decompress(data))) as tar:
             return {
-                info.name: file.read() for info in tar if info.isfile() and (file := tar.extractfile(info))
+                info.name: file.read()
+                for info in tar
+                if info.isfile() and (file := tar.extractfile(info))
             }
     except _DAMAGE as error:
-        raise InvalidInput(f"The archive is damaged ({error}). Restore it from git or a backup.") from error
+        raise InvalidInput(
+            f"The archive is damaged ({error}). Restore it from git or a backup."
+        ) from error
 
 
 def stated_fingerprint(data: bytes) -> str | None:
@@ -61,5 +69,7 @@ def combine(*sets: Mapping[str, bytes]) -> dict[str, bytes]:
             if name.endswith(".yaml"):
                 combined[name] = records.union(combined.get(name, b""), data)
             else:
-                combined[name if combined.get(name, data) == data else f"{name}.{digest(data, 6)}"] = data
+                combined[
+                    name if combined.get(name, data) == data else f"{name}.{digest(data, 6)}"
+                ] = data
     return combined

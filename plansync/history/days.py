@@ -34,7 +34,9 @@ def overdue(layout: Layout, today: date, retention_days: int) -> list[str]:
     """The days that are old enough to be archived."""
     oldest_kept = date.fromordinal(max(1, today.toordinal() - retention_days)).isoformat()
     return [
-        name for name in Days(layout).names(layout.executions) if day_in(name) == name and name < oldest_kept
+        name
+        for name in Days(layout).names(layout.executions)
+        if day_in(name) == name and name < oldest_kept
     ]
 
 
@@ -50,7 +52,11 @@ class Days:
     def all(self) -> dict[str, list[str]]:
         """Each day, in order, with those of its folders and its archive that exist."""
         layout, found = self._layout, defaultdict(list)
-        for folder in (layout.executions, layout.fallback(layout.executions), f"{layout.logs}/archive"):
+        for folder in (
+            layout.executions,
+            layout.fallback(layout.executions),
+            f"{layout.logs}/archive",
+        ):
             for name in self.names(folder):
                 if day := day_in(name):
                     found[day].append(f"{folder}/{name}")
@@ -64,7 +70,9 @@ class Days:
 
     def _content(self, path: str) -> bytes:
         """Empty where there is no such file, or its folder is closed to us."""
-        return (self._layout.read(path) or b"") if os.path.exists(self._layout.absolute(path)) else b""
+        return (
+            (self._layout.read(path) or b"") if os.path.exists(self._layout.absolute(path)) else b""
+        )
 
     def live_names(self, day: str) -> list[str]:
         return [
@@ -96,14 +104,18 @@ class Days:
         for folder in self.folders(day):
             for name in filter(records.is_task_record, self.names(folder)):
                 try:
-                    take(f"{folder}/{name}", f"{day}/{name}", layout.read(f"{folder}/{name}") or b"")
+                    take(
+                        f"{folder}/{name}", f"{day}/{name}", layout.read(f"{folder}/{name}") or b""
+                    )
                 except OSError as error:
                     unreadable.append((f"{folder}/{name}", explain(error)))
         if packed := self._content(layout.archive(day)):
             from plansync.history import archive
 
             rest = set(known.values()) - set(rows)
-            if rest and archive.stated_fingerprint(packed) == archive.fingerprint(row.sum for row in rest):
+            if rest and archive.stated_fingerprint(packed) == archive.fingerprint(
+                row.sum for row in rest
+            ):
                 rows += rest
             else:
                 try:
@@ -113,13 +125,16 @@ class Days:
                 except InvalidInput as error:
                     unreadable.append((layout.archive(day), str(error)))
                     rows += rest  # Now the summary is all that is left of them.
-        rows = in_order(row for row in reversed(rows) if row.at[:10] == day or not self._is_a_copy(row))
+        rows = in_order(
+            row for row in reversed(rows) if row.at[:10] == day or not self._is_a_copy(row)
+        )
         return Day(rows, unreadable, rows == (stored or []))
 
     def _is_a_copy(self, row: Row) -> bool:
         """Whether a record that lies in another day's folder is in its own as well."""
         return any(
-            records.id_of(part) == row.id for _, part in self.documents(row.at[:10], records.is_task_record)
+            records.id_of(part) == row.id
+            for _, part in self.documents(row.at[:10], records.is_task_record)
         )
 
     def documents(self, day: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
@@ -127,7 +142,8 @@ class Days:
         for folder in self.folders(day):
             for name in filter(wanted, self.names(folder)):
                 yield from (
-                    (name, part) for part in records.documents(self._layout.read(f"{folder}/{name}") or b"")
+                    (name, part)
+                    for part in records.documents(self._layout.read(f"{folder}/{name}") or b"")
                 )
         for file, data in self._archived(day).items():
             if wanted(name := file.rpartition("/")[2]):
@@ -155,7 +171,9 @@ class Days:
         """The path of a record's file, or of the archive that holds it."""
         day, _, name = file.partition("/")
         paths = [*(f"{folder}/{name}" for folder in self.folders(day)), self._layout.archive(day)]
-        return next((path for path in paths if os.path.exists(self._layout.absolute(path))), paths[0])
+        return next(
+            (path for path in paths if os.path.exists(self._layout.absolute(path))), paths[0]
+        )
 
     def record(self, row: Row) -> Record | None:
         """The whole record behind a row, if it can still be read."""

@@ -79,7 +79,9 @@ class Ledger:
             raise Damaged("a day has gone")
         self._fold_days([day for day, paths in days.items() if not self._is_unchanged(day, paths)])
 
-    def _fold_days(self, days: list[str], progress: Callable[[int, int], None] | None = None) -> None:
+    def _fold_days(
+        self, days: list[str], progress: Callable[[int, int], None] | None = None
+    ) -> None:
         rows: list[Row] = []
         for number, day in enumerate(days, 1):
             rows += self._take_in(day)
@@ -124,7 +126,10 @@ class Ledger:
             "stamp": stamp,
             "listing": "" if names is None else _listing(names),
             "counts": Counters.of(read.rows),
-            "tasks": [_distinct_tasks(read.rows, RESULTS), _distinct_tasks(read.rows, ("success",))],
+            "tasks": [
+                _distinct_tasks(read.rows, RESULTS),
+                _distinct_tasks(read.rows, ("success",)),
+            ],
             "unreadable": read.unreadable,
             "summarised": read.is_summarised,
         }
@@ -151,7 +156,9 @@ class Ledger:
         head["totals"] = Counters.of(rows).plus(head["totals"])
         for path, own in by_plan.items():
             others = [other for other in head["troubled"] if other != path]
-            head["troubled"] = [*others, path] if fold_plan(self._table, path, own).troubled else others
+            head["troubled"] = (
+                [*others, path] if fold_plan(self._table, path, own).troubled else others
+            )
 
     def _safely(self, look_up: Callable[[], T]) -> T:
         """Shards are read late, so damage, or a writer's newer version, can show at any lookup."""
@@ -233,7 +240,9 @@ class Ledger:
     @property
     def unreadable(self) -> list[tuple[str, str]]:
         return sorted(
-            (path, cause) for known in self._head["days"].values() for path, cause in known["unreadable"]
+            (path, cause)
+            for known in self._head["days"].values()
+            for path, cause in known["unreadable"]
         )
 
     def is_closed(self, path: str) -> bool:
@@ -248,7 +257,8 @@ class Ledger:
 
     def plans(self) -> list[PlanHistory]:
         return sorted(
-            plan_history_of(found, "") for found in self._safely(lambda: self._table.values("plan "))
+            plan_history_of(found, "")
+            for found in self._safely(lambda: self._table.values("plan "))
         )
 
     def troubled(self, path: str) -> dict[str, list[str]]:
@@ -259,13 +269,16 @@ class Ledger:
 
     def all_trails(self) -> list[Trail]:
         return [
-            trail for found in self._safely(lambda: self._table.values("task ")) for trail in trails_of(found)
+            trail
+            for found in self._safely(lambda: self._table.values("task "))
+            for trail in trails_of(found)
         ]
 
     def titles_with_id(self, path: str, task_id: str) -> dict[str, str]:
         """The latest titles that tasks with this id have had, by key."""
         return {
-            key: title for _, key, title in self._get(f"id {digest(path)} {digest(task_id.lower())}") or ()
+            key: title
+            for _, key, title in self._get(f"id {digest(path)} {digest(task_id.lower())}") or ()
         }
 
 
@@ -282,4 +295,6 @@ def _listing(names: Iterable[str]) -> str:
 
 
 def _is_young(stamp: list[str], now: int) -> bool:
-    return any(int(time_ns) > now - _COARSEST_CLOCK_NS for part in stamp for time_ns in part.split()[:2])
+    return any(
+        int(time_ns) > now - _COARSEST_CLOCK_NS for part in stamp for time_ns in part.split()[:2]
+    )

@@ -30,7 +30,10 @@ def read_all(layout: Layout) -> list[Link]:
                 link = json.loads(layout.read(f"{folder}/{name}") or b"")
                 found.append(
                     Link(
-                        link["report"], link["run_id"], link["plan"], link["task"] and Identity(*link["task"])
+                        link["report"],
+                        link["run_id"],
+                        link["plan"],
+                        link["task"] and Identity(*link["task"]),
                     )
                 )
     return sorted(found, key=lambda link: link.report)

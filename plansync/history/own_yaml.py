@@ -20,7 +20,9 @@ def read(text: str) -> Any:
     lines = text.split("\n")
     if lines[0] != "---" or lines[-1] or not "".join(lines).replace("\t", "").isprintable():
         return None
-    lines = lines[:0:-1]  # Reversed, so that reading a line is a pop; the empty last one ends every block.
+    lines = lines[
+        :0:-1
+    ]  # Reversed, so that reading a line is a pop; the empty last one ends every block.
     try:
         value = _block(lines, 0)
     except (ValueError, IndexError, RecursionError):

@@ -61,7 +61,8 @@ def union(*versions: bytes) -> bytes:
     if len(distinct) == 1:
         return distinct.pop()
     whole = {
-        (b"" if part.startswith(b"---\n") else b"---\n") + part.rstrip(b"\n") + b"\n" for part in distinct
+        (b"" if part.startswith(b"---\n") else b"---\n") + part.rstrip(b"\n") + b"\n"
+        for part in distinct
     }
     return b"".join(sorted(whole, key=lambda part: (id_of(part), part)))
 
@@ -79,7 +80,9 @@ def file_name(record: Record) -> str:
     if not task:
         return f"{record['plan_id']}-{status}.yaml"
     number = (task["id"] or "").zfill(2) if (task["id"] or "").isdigit() else task["id"]
-    return f"{record['plan_id']}-task-{slug(number or task['title']) or task['key'][:6]}-{status}.yaml"
+    return (
+        f"{record['plan_id']}-task-{slug(number or task['title']) or task['key'][:6]}-{status}.yaml"
+    )
 
 
 def status_of(record: Record) -> str:
@@ -120,7 +123,9 @@ def _row(record: Record, file: str, checksum: int) -> Row:
         result_id=_text(record.get("result_key")),
         digest=str(record.get("digest") or ""),
         reason="" if status == "success" else one_line(reason(result), 200),
-        waits_for=tuple((str(task["plan"]), _identity(task)) for task in record.get("waits_for") or ()),
+        waits_for=tuple(
+            (str(task["plan"]), _identity(task)) for task in record.get("waits_for") or ()
+        ),
         steps=str(record.get("steps") or ""),
         after_summary=bool(record.get("after_summary")),
         adopted=bool(record.get("adopted")),
@@ -133,7 +138,9 @@ def _text(value: Any) -> str | None:
 
 def _identity(task: dict[str, Any]) -> Identity:
     twin = str(task.get("twin") or "")
-    if not re.fullmatch(r"(?:[0-9]{1,9}/[0-9]{1,9})?", twin) or not re.fullmatch(r"[0-9a-f]+", task["key"]):
+    if not re.fullmatch(r"(?:[0-9]{1,9}/[0-9]{1,9})?", twin) or not re.fullmatch(
+        r"[0-9a-f]+", task["key"]
+    ):
         raise ValueError("task")
     return Identity(
         task["key"], _text(task["id"]), str(task["title"])[:400], str(task.get("under") or ""), twin

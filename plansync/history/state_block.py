@@ -30,7 +30,9 @@ class Snapshot(NamedTuple):
     counters: Counters = Counters()
     fingerprint: int = 0
     plans: tuple[int, ...] = (0, 0, 0)  # Done, live, retired.
-    open_by_plan: dict[str, int] = {}  # Lets a merge see that two branches finished a plan between them.
+    open_by_plan: dict[
+        str, int
+    ] = {}  # Lets a merge see that two branches finished a plan between them.
     stages: dict[str, tuple[int, ...]] = {}  # Done and total.
     troubles: dict[int, str] = {}  # By the sequence of the record behind each.
     trouble_count: int = 0
@@ -69,7 +71,9 @@ def render(state: Snapshot, logs_dir: str) -> str:
         lines.append(_LATEST + state.latest[2])
     if state.stages:
         lines += ["", "| Stage | Done | Total | Share |", "| --- | ---: | ---: | --- |"]
-        lines += [f"| {name} | {d} | {t} | `{bar(d, t, 10)}` |" for name, (d, t) in state.stages.items()]
+        lines += [
+            f"| {name} | {d} | {t} | `{bar(d, t, 10)}` |" for name, (d, t) in state.stages.items()
+        ]
     shown = sorted(state.troubles, reverse=True)[:MAX_TROUBLES]
     if shown:
         lines += ["", "### Needs attention", "", *(f"- {state.troubles[key]}" for key in shown)]
@@ -122,7 +126,9 @@ def says_the_same(stored: str, fresh: str) -> bool:
 def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
     """Each number moves by what both sides added to it."""
 
-    def moved(old: tuple[int, ...], one: tuple[int, ...], other: tuple[int, ...]) -> tuple[int, ...]:
+    def moved(
+        old: tuple[int, ...], one: tuple[int, ...], other: tuple[int, ...]
+    ) -> tuple[int, ...]:
         return tuple(max(0, a + b - was) for was, a, b in zip(old, one, other, strict=True))
 
     sides = (base, ours, theirs)
@@ -139,7 +145,9 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
         {renamed.get(name, name): counts for name, counts in side.stages.items()} for side in sides
     )
     names = other | one if list(other) != list(was) else one
-    stages = {name: moved(*(side.get(name, (0, 0)) for side in (was, one, other))) for name in names}
+    stages = {
+        name: moved(*(side.get(name, (0, 0)) for side in (was, one, other))) for name in names
+    }
     cleared = base.troubles.keys() - (ours.troubles.keys() & theirs.troubles.keys())
     return Snapshot(
         Counters(*moved(base.counters, ours.counters, theirs.counters)),
@@ -147,7 +155,11 @@ def merge(base: Snapshot, ours: Snapshot, theirs: Snapshot) -> Snapshot:
         (min(done + finished_together, live), live, retired),
         open_by_plan,
         {name: (min(counts), counts[1]) for name, counts in stages.items() if counts[1]},
-        {key: line for key, line in (ours.troubles | theirs.troubles).items() if key not in cleared},
+        {
+            key: line
+            for key, line in (ours.troubles | theirs.troubles).items()
+            if key not in cleared
+        },
         moved(*((side.trouble_count,) for side in sides))[0],
         max(ours.latest, theirs.latest),
     )
@@ -158,6 +170,8 @@ def _renames(base: Snapshot, side: Snapshot) -> dict[str, str]:
     new, found = [name for name in side.stages if name not in base.stages], {}
     for old, (_, total) in base.stages.items():
         if new and old not in side.stages:
-            found[old] = min((abs(side.stages[name][1] - total), n, name) for n, name in enumerate(new))[2]
+            found[old] = min(
+                (abs(side.stages[name][1] - total), n, name) for n, name in enumerate(new)
+            )[2]
             new.remove(found[old])
     return found

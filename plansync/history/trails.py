@@ -30,7 +30,9 @@ class PlanHistory(NamedTuple):
     plan_id: str
     counts: Counters
     last_success: float
-    troubled: dict[str, list[str]]  # The keys, with their ids, whose latest record is not a success.
+    troubled: dict[
+        str, list[str]
+    ]  # The keys, with their ids, whose latest record is not a success.
 
 
 def fold_plan(table: Table, path: str, rows: list[Row]) -> PlanHistory:
@@ -45,13 +47,17 @@ def fold_plan(table: Table, path: str, rows: list[Row]) -> PlanHistory:
         trails = _extended(trails_of(table.get(f"task {code} {key}")), own)
         table.set(f"task {code} {key}", trails)
         plan.troubled.pop(key, None)
-        if ids := [trail.identity.id or "" for trail in trails if trail.rows[-1].status != "success"]:
+        if ids := [
+            trail.identity.id or "" for trail in trails if trail.rows[-1].status != "success"
+        ]:
             plan.troubled[key] = ids
     for task_id, own_titles in titles.items():
         name = f"id {code} {digest(task_id)}"
         latest = {entry[1]: entry for entry in sorted([*(table.get(name) or ()), *own_titles])}
         table.set(name, sorted(latest.values())[-_TITLES_KEPT:])
-    last_success = max([plan.last_success, *(row.instant[0] for row in rows if row.status == "success")])
+    last_success = max(
+        [plan.last_success, *(row.instant[0] for row in rows if row.status == "success")]
+    )
     plan_id = min(filter(None, [plan.plan_id, *(row.plan_id for row in rows)]), default="")
     counts = Counters.of(rows).plus(plan.counts)
     plan = PlanHistory(path, plan_id, counts, last_success, plan.troubled)
@@ -67,7 +73,10 @@ def plan_history_of(stored: Any, path: str) -> PlanHistory:
 
 def trails_of(stored: Any) -> list[Trail]:
     return [
-        Trail(Counters(*counts), [Row.expand(dict(zip(Row._fields, row, strict=True))) for row in rows])
+        Trail(
+            Counters(*counts),
+            [Row.expand(dict(zip(Row._fields, row, strict=True))) for row in rows],
+        )
         for counts, rows in stored or ()
     ]
 
@@ -76,7 +85,9 @@ def _extended(trails: list[Trail], rows: list[Row]) -> list[Trail]:
     def variant(task: Identity | None) -> tuple[str, ...]:
         return (task.id or "", task.under, task.twin) if task else ()
 
-    if not trails and len(rows) == 1:  # Most tasks have one record, and a fresh clone folds them all.
+    if (
+        not trails and len(rows) == 1
+    ):  # Most tasks have one record, and a fresh clone folds them all.
         return [Trail(Counters.of(rows), rows)]
     known, added = {variant(trail.identity): trail for trail in trails}, defaultdict(list)
     for row in rows:

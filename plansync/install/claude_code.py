@@ -28,7 +28,9 @@ def add(text: str) -> str:
 def remove(text: str) -> str:
     def change(hooks: Hooks) -> None:
         for event in hooks.keys() & set(_EVENTS):
-            for group in [group for group in hooks[event] if any(map(_is_ours, group.get("hooks", ())))]:
+            for group in [
+                group for group in hooks[event] if any(map(_is_ours, group.get("hooks", ())))
+            ]:
                 group["hooks"] = [hook for hook in group["hooks"] if not _is_ours(hook)]
                 if not group["hooks"]:
                     hooks[event].remove(group)

@@ -16,7 +16,9 @@ from plansync.text import split_lines
 
 _KEPT = "pre-commit.before-plansync"
 _FRESH = "#!/bin/sh\n# Made by plansync init.\n"
-_WRAPPER = _FRESH + f'earlier="$(dirname "$0")/{_KEPT}"\n[ ! -x "$earlier" ] || exec "$earlier" "$@"\n'
+_WRAPPER = (
+    _FRESH + f'earlier="$(dirname "$0")/{_KEPT}"\n[ ! -x "$earlier" ] || exec "$earlier" "$@"\n'
+)
 _SHELL = re.compile(rb"#![ \t]*\S*/(?:env +)?(?:ba|da|k|z)?sh(?:[ \t].*)?\n")
 
 # The interpreter's path is in git's settings, not here: a hook may be committed.
@@ -49,8 +51,12 @@ def _path(repository: Repository) -> str:
 
 def _is_shared(repository: Repository, path: str) -> bool:
     """Whether other repositories may run this hook too."""
-    common = os.path.realpath(os.path.join(repository.top, repository.text("rev-parse", "--git-common-dir")))
-    return not any(files.is_inside(folder, os.path.dirname(path)) for folder in (repository.top, common))
+    common = os.path.realpath(
+        os.path.join(repository.top, repository.text("rev-parse", "--git-common-dir"))
+    )
+    return not any(
+        files.is_inside(folder, os.path.dirname(path)) for folder in (repository.top, common)
+    )
 
 
 def add(edits: Edits, repository: Repository) -> None:
@@ -104,7 +110,8 @@ def remove(edits: Edits, repository: Repository) -> bool:
         return False
     if _is_shared(repository, path):
         edits.warn(
-            "shared-hook", f"{path} may serve other repositories, so its block stays. It no longer runs here."
+            "shared-hook",
+            f"{path} may serve other repositories, so its block stays. It no longer runs here.",
         )
         return False
 
@@ -115,7 +122,9 @@ def remove(edits: Edits, repository: Repository) -> bool:
         return "" if "".join(lines) in (_FRESH, _WRAPPER) else "".join(lines)
 
     edits.edit(path, without_block)
-    if not os.path.lexists(path) and os.path.lexists(kept := os.path.join(os.path.dirname(path), _KEPT)):
+    if not os.path.lexists(path) and os.path.lexists(
+        kept := os.path.join(os.path.dirname(path), _KEPT)
+    ):
         files.rename(kept, path)
         return False
     return b"# plansync:begin" in (files.read(path) or b"")

@@ -39,9 +39,13 @@ def init(space: Workspace, *, agents: bool, claude_code: bool) -> Setup:
     if claude_code:  # First, because it is the one step that can refuse.
         edits.edit(claude_settings.SETTINGS, claude_settings.add)
     if agents:
-        edits.edit(_AGENTS, lambda text: instructions.MARKERS.write(text, instructions.INSTRUCTIONS))
+        edits.edit(
+            _AGENTS, lambda text: instructions.MARKERS.write(text, instructions.INSTRUCTIONS)
+        )
     if (agents or claude_code) and not shutil.which("plansync"):
-        edits.warn("not-on-path", "Agents will not find the plansync command.", "Put it on their PATH.")
+        edits.warn(
+            "not-on-path", "Agents will not find the plansync command.", "Put it on their PATH."
+        )
     if not os.path.lexists(layout.absolute(config.FILE_NAME)):
         edits.edit(
             config.FILE_NAME,
@@ -53,10 +57,14 @@ def init(space: Workspace, *, agents: bool, claude_code: bool) -> Setup:
     _add_git_parts(edits, space, board)
     if not board.catalog.plans:
         edits.warn(
-            "no-plan", "No plan was found.", "Create PLAN.md, or list yours under `plans` in plansync.toml."
+            "no-plan",
+            "No plan was found.",
+            "Create PLAN.md, or list yours under `plans` in plansync.toml.",
         )
     plans = [
-        FoundPlan(board.catalog.places[path].id, path, *board.progress(plan), board.is_retired(path))
+        FoundPlan(
+            board.catalog.places[path].id, path, *board.progress(plan), board.is_retired(path)
+        )
         for path, plan in board.catalog.plans.items()
     ]
     started = {
@@ -66,7 +74,9 @@ def init(space: Workspace, *, agents: bool, claude_code: bool) -> Setup:
     }
     untouched = [plan.id for plan in plans if plan.total and plan.path not in started]
     unreadable = [error.note for error in board.catalog.unreadable.values()]
-    return Setup(plans, untouched, changed + edits.changed, notes + warnings + unreadable + edits.warnings)
+    return Setup(
+        plans, untouched, changed + edits.changed, notes + warnings + unreadable + edits.warnings
+    )
 
 
 def _add_git_parts(edits: Edits, space: Workspace, board: Board) -> None:
@@ -82,7 +92,11 @@ def _add_git_parts(edits: Edits, space: Workspace, board: Board) -> None:
     hook.add(edits, repository)
     if repository.ignored([f"{layout.day(space.today())}/a.yaml"]):
         message = f"git ignores {layout.logs}/, so records will not be committed."
-        edits.warn("logs-ignored", message, f"Add the line !/{layout.logs}/ to .gitignore, or set logs_dir.")
+        edits.warn(
+            "logs-ignored",
+            message,
+            f"Add the line !/{layout.logs}/ to .gitignore, or set logs_dir.",
+        )
 
 
 def remove(space: Workspace) -> Setup:

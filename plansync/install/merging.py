@@ -26,11 +26,19 @@ def _git_settings() -> dict[str, str]:
         f"case $? in 0) ;; {CONFLICT_EXIT_CODE}) exit 1 ;; "
         "*) git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1 ;; esac"
     )
-    return {"merge.plansync.name": "plansync", "merge.plansync.driver": driver, "plansync.python": python}
+    return {
+        "merge.plansync.name": "plansync",
+        "merge.plansync.driver": driver,
+        "plansync.python": python,
+    }
 
 
 def _line(glob: str, attributes: str) -> str:
-    return "/" + re.sub(r"\s", "[[:space:]]", glob.replace("\\", "/").removeprefix("./")) + f" {attributes}\n"
+    return (
+        "/"
+        + re.sub(r"\s", "[[:space:]]", glob.replace("\\", "/").removeprefix("./"))
+        + f" {attributes}\n"
+    )
 
 
 def _attributes(config: Config, plans: Iterable[str]) -> str:
@@ -47,12 +55,18 @@ def _attributes(config: Config, plans: Iterable[str]) -> str:
         _line(f"{config.logs_dir}/{glob}", "merge=plansync text eol=lf")
         for glob in ("executions/*/*.yaml", "summary/*.json", "runs/*.json")
     ]
-    return "".join([*lines, _line(f"{config.logs_dir}/archive/*.tar.gz", "merge=plansync -text -diff")])
+    return "".join(
+        [*lines, _line(f"{config.logs_dir}/archive/*.tar.gz", "merge=plansync -text -diff")]
+    )
 
 
 def add(edits: Edits, repository: Repository, config: Config, plans: Iterable[str]) -> None:
     edits.edit(".gitattributes", lambda text: _MARKERS.write(text, _attributes(config, plans)))
-    stale = {name: value for name, value in _git_settings().items() if _setting(repository, name) != value}
+    stale = {
+        name: value
+        for name, value in _git_settings().items()
+        if _setting(repository, name) != value
+    }
     for name, value in stale.items():
         repository.run("config", "--local", "--replace-all", name, value)
     edits.changed += [edits.shown(repository.git_path("config"))] if stale else []

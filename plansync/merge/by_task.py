@@ -20,7 +20,9 @@ def ticks_by_task(merged: str, *versions: str) -> str:
             mark, date = merged_tick(*ticks)
             for number in range(box.line, box.last + 1):
                 own = tick_of(lines[number])
-                wanted = Tick(mark if number == box.line else own.mark, date if number == box.last else None)
+                wanted = Tick(
+                    mark if number == box.line else own.mark, date if number == box.last else None
+                )
                 lines[number] = lines[number] if own == wanted else with_tick(lines[number], wanted)
     return "".join(lines)
 

@@ -20,7 +20,9 @@ from plansync.text import decode
 def _stages(repository: Repository | None, path: str) -> list[bytes | None]:
     """Base, ours and theirs, while git still holds the file as unmerged."""
     return (
-        repository.blobs([f":{n}:{repository.prefix}{path}" for n in (1, 2, 3)]) if repository else [None] * 3
+        repository.blobs([f":{n}:{repository.prefix}{path}" for n in (1, 2, 3)])
+        if repository
+        else [None] * 3
     )
 
 
@@ -31,8 +33,12 @@ def mend_logs(layout: Layout) -> list[str]:
         for path in (f"{folder}/{name}" for name in days.names(folder) if name.endswith(".yaml")):
             if records.has_conflict_markers(data := layout.read(path) or b""):
                 sides = conflicts.sides(data.decode("utf-8", "surrogateescape"))
-                mended[path] = records.union(*(side.encode("utf-8", "surrogateescape") for side in sides))
-    for path in set(repository.files("--unmerged", under=[f"{layout.logs}/archive"]) if repository else ()):
+                mended[path] = records.union(
+                    *(side.encode("utf-8", "surrogateescape") for side in sides)
+                )
+    for path in set(
+        repository.files("--unmerged", under=[f"{layout.logs}/archive"]) if repository else ()
+    ):
         _, ours, theirs = _stages(repository, path)
         both = logs.union(path, ours or b"", theirs or b"")
         if (
@@ -51,7 +57,8 @@ def mend_texts(layout: Layout, board: Board) -> tuple[list[str], list[str]]:
     repository = Repository.around(layout.root)
     menders: dict[str, Callable[[str], str]] = {layout.state_file: state.resolve_block}
     menders |= {
-        path: partial(_mend_plan, repository, board, plan) for path, plan in board.catalog.plans.items()
+        path: partial(_mend_plan, repository, board, plan)
+        for path, plan in board.catalog.plans.items()
     }
     changed, unresolved = [], []
     for path, mend in menders.items():

@@ -31,7 +31,9 @@ def _merge_text(base: str, ours: str, theirs: str, marker_size: int) -> tuple[st
     return _merge_with_list((base, ours, theirs), [text or "" for text in lists], marker_size)
 
 
-def _merge_with_list(texts: tuple[str, str, str], lists: list[str], marker_size: int) -> tuple[str, bool]:
+def _merge_with_list(
+    texts: tuple[str, str, str], lists: list[str], marker_size: int
+) -> tuple[str, bool]:
     """The appended list is plansync's own, so its entries are joined, never in conflict."""
     was_there = MARKERS.read(texts[0]) is not None
     bare = [MARKERS.write(text, "") if was_there else MARKERS.remove(text) for text in texts]
@@ -51,7 +53,9 @@ def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[st
     for index, line in enumerate(theirs):
         if index in to_ours:
             anchor = to_ours[index]
-        elif (index not in theirs_was or base[theirs_was[index]] != line) and (line.strip() or not ours):
+        elif (index not in theirs_was or base[theirs_was[index]] != line) and (
+            line.strip() or not ours
+        ):
             anchor = len(ours) if anchor < 0 or box_text(line) else anchor
             added[anchor].append(line)
     joined = []
@@ -61,7 +65,9 @@ def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[st
             other = theirs[to_theirs[index]]
             text = other if old is not None and words_of(old) == words_of(line) else line
             joined.append(
-                with_tick(text, merged_tick(tick_of(old) if old else None, tick_of(line), tick_of(other)))
+                with_tick(
+                    text, merged_tick(tick_of(old) if old else None, tick_of(line), tick_of(other))
+                )
             )
         elif line != old or not line.strip():
             joined.append(line)
@@ -81,7 +87,9 @@ def _agree_on_ticks(*texts: str) -> list[str]:
     ]
     old_ours, old_theirs = set(in_ours.values()), set(in_theirs.values())
     same += [
-        (None, a, b) for a, b in _align(ours, theirs).items() if a not in old_ours and b not in old_theirs
+        (None, a, b)
+        for a, b in _align(ours, theirs).items()
+        if a not in old_ours and b not in old_theirs
     ]
     for old, one, other in same:
         tick = merged_tick(
@@ -99,12 +107,19 @@ def _align(lines: list[str], others: list[str]) -> dict[int, int]:
         [(i, words_of(line).rstrip()) for i, line in enumerate(side) if line.strip()]
         for side in (lines, others)
     )
-    matcher = SequenceMatcher(None, [text for _, text in own], [text for _, text in other], autojunk=False)
+    matcher = SequenceMatcher(
+        None, [text for _, text in own], [text for _, text in other], autojunk=False
+    )
     paired = {
-        own[a + n][0]: other[b + n][0] for a, b, size in matcher.get_matching_blocks() for n in range(size)
+        own[a + n][0]: other[b + n][0]
+        for a, b, size in matcher.get_matching_blocks()
+        for n in range(size)
     }
     for label in (str.strip, _title, _id):
-        taken, groups = set(paired.values()), defaultdict[str, tuple[list[int], list[int]]](lambda: ([], []))
+        taken, groups = (
+            set(paired.values()),
+            defaultdict[str, tuple[list[int], list[int]]](lambda: ([], [])),
+        )
         for side, (entries, used) in enumerate(((own, paired), (other, taken))):
             for index, text in entries:
                 if index not in used and (name := label(text)):
@@ -117,7 +132,9 @@ def _align(lines: list[str], others: list[str]) -> dict[int, int]:
     return paired | _reworded_in_place(lines, others, paired)
 
 
-def _reworded_in_place(lines: list[str], others: list[str], paired: dict[int, int]) -> dict[int, int]:
+def _reworded_in_place(
+    lines: list[str], others: list[str], paired: dict[int, int]
+) -> dict[int, int]:
     """Boxes with similar words and no id, where each side has only one such box left."""
     taken = set(paired.values())
     own, other = (
@@ -145,7 +162,9 @@ def _id(line: str) -> str:
 
 
 def _similar(line: str, other: str) -> bool:
-    return one_within_other(*(words(parse_name(box_text(text) or "").title) for text in (line, other)))
+    return one_within_other(
+        *(words(parse_name(box_text(text) or "").title) for text in (line, other))
+    )
 
 
 def resolve_ticks(
@@ -162,16 +181,22 @@ def resolve_ticks(
         ours, theirs = list(map(words_of, hunk.ours)), list(map(words_of, hunk.theirs))
         if ours != theirs:
             in_list = (
-                hunk.ours and listed.issuperset(hunk.ours) and all(map(box_text, hunk.ours + hunk.theirs))
+                hunk.ours
+                and listed.issuperset(hunk.ours)
+                and all(map(box_text, hunk.ours + hunk.theirs))
             )
             return join_entries([], hunk.ours, hunk.theirs) if in_list else None
         known = hunk.base if hunk.base and list(map(words_of, hunk.base)) == ours else None
         chosen = []
         for index, (one, other) in enumerate(zip(hunk.ours, hunk.theirs, strict=True)):
             old = tick_of(known[index]) if known else before.get(ours[index])
-            reopened = old is None and tick_of(one).is_done != tick_of(other).is_done and was_reopened(one)
+            reopened = (
+                old is None and tick_of(one).is_done != tick_of(other).is_done and was_reopened(one)
+            )
             chosen.append(
-                ours[index] if reopened else with_tick(one, merged_tick(old, tick_of(one), tick_of(other)))
+                ours[index]
+                if reopened
+                else with_tick(one, merged_tick(old, tick_of(one), tick_of(other)))
             )
         return chosen
 

@@ -5,7 +5,9 @@ from plansync.history.state_block import MARKERS, Snapshot
 from plansync.merge import conflicts
 
 
-def merge(base: str, ours: str, theirs: str, logs_dir: str, marker_size: int = 7) -> tuple[str, bool]:
+def merge(
+    base: str, ours: str, theirs: str, logs_dir: str, marker_size: int = 7
+) -> tuple[str, bool]:
     texts = (base, ours, theirs)
     bodies = [MARKERS.read(text) for text in texts]
     if not any(bodies[1:]) or (bodies[0] and not all(bodies)):
@@ -16,9 +18,13 @@ def merge(base: str, ours: str, theirs: str, logs_dir: str, marker_size: int = 7
     ]
     merged, is_clean = conflicts.merge_lines(bare, marker_size)
     old, one, other = (state_block.parse(body or "") for body in bodies)
-    body = bodies[1] or bodies[2] or ""  # Where the numbers cannot be read, the next write corrects them.
+    body = (
+        bodies[1] or bodies[2] or ""
+    )  # Where the numbers cannot be read, the next write corrects them.
     if one and other:
-        body = state_block.render(state_block.merge(old or _assumed_base(one, other), one, other), logs_dir)
+        body = state_block.render(
+            state_block.merge(old or _assumed_base(one, other), one, other), logs_dir
+        )
     return MARKERS.write(merged, body, despite_conflicts=True), is_clean
 
 
@@ -33,7 +39,9 @@ def resolve_block(text: str) -> str:
 
     def is_only_block(hunk: conflicts.Hunk) -> bool:
         def taking(side: list[str]) -> str:
-            chosen = conflicts.resolve(text, lambda other: side if other.line == hunk.line else other.ours)
+            chosen = conflicts.resolve(
+                text, lambda other: side if other.line == hunk.line else other.ours
+            )
             return MARKERS.write(chosen, "", despite_conflicts=True)
 
         return taking(hunk.ours) == taking(hunk.theirs)

@@ -50,4 +50,6 @@ def merged_tick(base: Tick | None, ours: Tick, theirs: Tick) -> Tick:
     """The side that changed wins. If both did, done beats open, and the earlier date the later."""
     if base in (ours, theirs):
         return theirs if base == ours else ours
-    return min(ours, theirs, key=lambda t: (not t.is_done, t.date or "9", t.mark == " ", t.mark or ""))
+    return min(
+        ours, theirs, key=lambda t: (not t.is_done, t.date or "9", t.mark == " ", t.mark or "")
+    )

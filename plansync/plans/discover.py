@@ -54,7 +54,9 @@ def find(lister: Lister, config: Config, also: Iterable[str] = ()) -> list[str]:
     for glob in globs(config):
         found.update(dict.fromkeys(sorted(_walk(lister, "", _parts(glob)), key=natural)))
     found.update(dict.fromkeys(sorted(also)))
-    return [path for path in found if path.lower().endswith(MARKDOWN) and not _is_excluded(path, config)]
+    return [
+        path for path in found if path.lower().endswith(MARKDOWN) and not _is_excluded(path, config)
+    ]
 
 
 def is_plan(path: str, config: Config) -> bool:
@@ -79,7 +81,9 @@ def _parts(glob: str) -> list[str]:
 def _fits(name: str, part: str) -> bool:
     if part == "*":
         return True
-    return name.lower() == part or (any(char in part for char in "*?[") and fnmatchcase(name.lower(), part))
+    return name.lower() == part or (
+        any(char in part for char in "*?[") and fnmatchcase(name.lower(), part)
+    )
 
 
 def _walk(lister: Lister, folder: str, parts: list[str]) -> Iterator[str]:
@@ -136,7 +140,9 @@ def places(paths: list[str]) -> list[Place]:
     return [
         Place(
             path,
-            name if keep or (name and taken[name] == 1) else f"{name}-{digest(path, 6)}".lstrip("-"),
+            name
+            if keep or (name and taken[name] == 1)
+            else f"{name}-{digest(path, 6)}".lstrip("-"),
             origin(path),
         )
         for path, name, keep in zip(paths, ids, keeps, strict=True)
@@ -146,7 +152,11 @@ def places(paths: list[str]) -> list[Place]:
 def _short_id(path: str) -> str:
     folder, _, name = path.rpartition("/")
     stem = name.rpartition(".")[0].lower()
-    if stem[:1].isdigit() and stem.endswith("-plan") and (is_gsd(path) or re.fullmatch(r"[\d.-]+plan", stem)):
+    if (
+        stem[:1].isdigit()
+        and stem.endswith("-plan")
+        and (is_gsd(path) or re.fullmatch(r"[\d.-]+plan", stem))
+    ):
         stem = stem.removesuffix("-plan")
     elif folder and stem in ("plan", "tasks", "fix_plan"):
         stem = folder.rpartition("/")[2]

@@ -11,7 +11,9 @@ from plansync.plans.progress import settle, tally
 from plansync.text import Encoding, newline_of
 
 
-def tick(plan: Plan, index: int, date: str | None, only_steps: Collection[int] | None = None) -> Plan:
+def tick(
+    plan: Plan, index: int, date: str | None, only_steps: Collection[int] | None = None
+) -> Plan:
     """Tick and date a task and its open steps. Boxes that are ticked already stay as they are."""
     task, steps = plan.tasks[index], plan.steps(index)
     if task.done and (task.box or steps):
@@ -56,7 +58,9 @@ def _confirmed(plan: Plan, lines: list[str], expected: list[Task], subject: Task
     from plansync.plans.parse import parse
 
     edited = parse(plan.path, _encode(plan, lines))
-    if [(task.key, task.done) for task in edited.tasks] != [(task.key, task.done) for task in expected]:
+    if [(task.key, task.done) for task in edited.tasks] != [
+        (task.key, task.done) for task in expected
+    ]:
         raise _unsafe(plan, subject)
     return edited
 
@@ -89,7 +93,9 @@ def _splice(lines: list[str], box: Box, ticked: bool, date: str | None) -> None:
         line = lines[box.last]
         end = len(line.rstrip())
         if line.rfind("<!--") > line.rfind("-->") and not line[line.rfind("<!--") :].count("`"):
-            end = len(line[: line.rfind("<!--")].rstrip())  # The date must not land inside a comment.
+            end = len(
+                line[: line.rfind("<!--")].rstrip()
+            )  # The date must not land inside a comment.
         lines[box.last] = f"{line[:end]} (completed {date}){line[end:]}"
 
 
@@ -98,9 +104,13 @@ def _update_list(plan: Plan) -> Plan:
     lines, newline = list(plan.lines), newline_of("".join(plan.lines[:1]))
     end, entries = plan.outline.list_end, []
     needing = [
-        i for i, task in enumerate(plan.tasks) if task.kind in ("xml", "heading") and not plan.steps(i)
+        i
+        for i, task in enumerate(plan.tasks)
+        if task.kind in ("xml", "heading") and not plan.steps(i)
     ]
-    begin = max((n for n in range(end or 0) if lines[n].strip() == task_list.MARKERS.begin), default=0)
+    begin = max(
+        (n for n in range(end or 0) if lines[n].strip() == task_list.MARKERS.begin), default=0
+    )
     for task in (plan.tasks[index] for index in needing):
         if not task.box:
             entries.append(f"- [ ] {task_list.label(task)}{newline}")

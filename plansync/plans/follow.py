@@ -33,18 +33,26 @@ def is_done_in(plan: Plan | None, identity: Identity) -> bool:
 def _among_twins(plan: Plan, identity: Identity, twins: list[int]) -> Followed | None:
     position, _, total = identity.twin.partition("/")
     in_place = (
-        twins[int(position) - 1] if total == str(len(twins)) and 0 < int(position) <= len(twins) else None
+        twins[int(position) - 1]
+        if total == str(len(twins)) and 0 < int(position) <= len(twins)
+        else None
     )
-    if in_place is not None and plan.tasks[in_place].identity[1::2] == (identity.id, identity.under):
+    if in_place is not None and plan.tasks[in_place].identity[1::2] == (
+        identity.id,
+        identity.under,
+    ):
         return Followed(in_place, True)
     same_parent = [index for index in twins if plan.tasks[index].under == identity.under]
     if len(same_parent) == 1:
         # If a twin has gone from this very section, the one that is left may be the other.
         task = plan.tasks[same_parent[0]]
         return Followed(
-            same_parent[0], int(total or 1) <= len(twins) or bool(task.id and task.id == identity.id)
+            same_parent[0],
+            int(total or 1) <= len(twins) or bool(task.id and task.id == identity.id),
         )
     if in_place is not None:
         return Followed(in_place, in_place in same_parent)
-    same_id = [index for index in same_parent if identity.id and plan.tasks[index].id == identity.id]
+    same_id = [
+        index for index in same_parent if identity.id and plan.tasks[index].id == identity.id
+    ]
     return Followed(same_id[0], False) if len(same_id) == 1 else None

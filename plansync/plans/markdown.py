@@ -53,7 +53,9 @@ class Structure:
         self.hidden: list[range] = []
         self.comments: list[int] = []
         self.unclosed: int | None = None
-        self.quotes = [found[0].count(">") if (found := _QUOTE.match(line)) else 0 for line in lines]
+        self.quotes = [
+            found[0].count(">") if (found := _QUOTE.match(line)) else 0 for line in lines
+        ]
         self.open_tags: list[str] = []
 
 
@@ -62,7 +64,8 @@ def scan(lines: list[str], body_start: int) -> Structure:
     found = Structure(lines)
     # Every change keeps each character's column.
     source = ["\n"] * body_start + [
-        (_QUOTE.sub(lambda m: m[0].replace(">", " "), line, 1) if quoted else line).rstrip("\r\n") + "\n"
+        (_QUOTE.sub(lambda m: m[0].replace(">", " "), line, 1) if quoted else line).rstrip("\r\n")
+        + "\n"
         for line, quoted in zip(lines[body_start:], found.quotes[body_start:], strict=True)
     ]
     tokens: list[Token] = []
@@ -75,7 +78,9 @@ def scan(lines: list[str], body_start: int) -> Structure:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("zero", {"maxNesting": 2 * MAX_LIST_DEPTH + 2}).enable(["list", "heading", "hr"])
+    parser = MarkdownIt("zero", {"maxNesting": 2 * MAX_LIST_DEPTH + 2}).enable(
+        ["list", "heading", "hr"]
+    )
     rules = parser.block.ruler
     rules.before("hr", "plan_fence", _fence, {"alt": ["paragraph"]})
     rules.before("hr", "plan_markup", _comment_or_tag, {"alt": ["paragraph"]})
@@ -84,7 +89,9 @@ def _parser() -> "MarkdownIt":
 
 
 def _collect(tokens: "list[Token]", source: list[str], found: Structure) -> None:
-    around: list[tuple[int, int | None]] = []  # For each open item: its end, and the nearest box's line.
+    around: list[
+        tuple[int, int | None]
+    ] = []  # For each open item: its end, and the nearest box's line.
     like_code = False
     for index, token in enumerate(tokens):
         first, end = token.map or (0, 0)
@@ -106,7 +113,9 @@ def _collect(tokens: "list[Token]", source: list[str], found: Structure) -> None
         elif token.type == "box":
             box, optional, tag = token.meta["box"]
             end, parent = around[-1]
-            found.items.append(Item(box, token.content, optional, end, parent, tag, like_code and not tag))
+            found.items.append(
+                Item(box, token.content, optional, end, parent, tag, like_code and not tag)
+            )
             around[-1] = (end, box.line)
 
 
@@ -220,7 +229,9 @@ def _push_box(state: "StateBlock", first: int, last: int, opens_comment: bool) -
         return
     text = "\n".join(_text(state, line) for line in range(first, last + 1))
     mark = BOX().match(text)
-    if mark and (content := (text[: text.rfind("<!--")] if opens_comment else text)[mark.end() :].strip()):
+    if mark and (
+        content := (text[: text.rfind("<!--")] if opens_comment else text)[mark.end() :].strip()
+    ):
         tags = state.env["found"].open_tags
         box = Box(first, state.tShift[first], last, "x" in mark["mark"].lower())
         token = state.push("box", "", 0)

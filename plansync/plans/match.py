@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from plansync.plans.model import Plan, Task
-from plansync.plans.names import final_mark, one_within_other, parse_name, plain_title, title_key, words
+from plansync.plans.names import (
+    final_mark,
+    one_within_other,
+    parse_name,
+    plain_title,
+    title_key,
+    words,
+)
 from plansync.text import COLOUR_CODES
 
 Hit = tuple[Plan, int]
@@ -36,14 +43,20 @@ def find(query: Query, groups: Sequence[Sequence[Plan]], plan_ids: dict[str, str
     everywhere = [plan for plans in groups for plan in plans]
     if query.ref:
         named = [plan for plan in everywhere if plan_ids[plan.path] == query.ref[1]]
-        hits = [(p, i) for p in named for i, task in enumerate(p.tasks) if task.tail == query.ref[2]]
+        hits = [
+            (p, i) for p in named for i, task in enumerate(p.tasks) if task.tail == query.ref[2]
+        ]
         # plansync prints a ref with the task's name, and models copy both. They must agree.
         if hits and (not query.after_ref or hits[0] in _exact(Query(query.after_ref), named)):
             return Matches(hits)
     for plans in groups:
         if hits := _exact(query, plans):
             return Matches(hits)
-        if query.key and not _titled(query, query.key, everywhere) and (hits := _loose(query, plans)):
+        if (
+            query.key
+            and not _titled(query, query.key, everywhere)
+            and (hits := _loose(query, plans))
+        ):
             return Matches(hits, loose=True)
     return Matches([])
 
@@ -53,7 +66,12 @@ def _where(hits: Iterable[Hit], test: Callable[[Task], object]) -> list[Hit]:
 
 
 def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Hit]:
-    hits = [(plan, index) for plan in plans if key in plan.outline.keys for index in plan.by_key.get(key, ())]
+    hits = [
+        (plan, index)
+        for plan in plans
+        if key in plan.outline.keys
+        for index in plan.by_key.get(key, ())
+    ]
     if not hits or not (own := final_mark(query.name.text)):
         return hits
     return _where(hits, lambda task: final_mark(task.name) == own) or _where(
@@ -63,7 +81,10 @@ def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Hit]:
 
 def _numbered(query: Query, plans: Sequence[Plan]) -> list[Hit]:
     hits = [
-        (p, index) for p in plans if f" {query.id} " in p.outline.ids for index in p.by_id.get(query.id, ())
+        (p, index)
+        for p in plans
+        if f" {query.id} " in p.outline.ids
+        for index in p.by_id.get(query.id, ())
     ]
     return _where(hits, lambda task: task.label == query.name.label)
 
@@ -74,7 +95,9 @@ def _exact(query: Query, plans: Sequence[Plan]) -> list[Hit]:
     if not query.key:
         hits = _numbered(query, plans)
         return (
-            _where(hits, lambda task: task.kind != "step") or hits or _titled(query, query.whole_key, plans)
+            _where(hits, lambda task: task.kind != "step")
+            or hits
+            or _titled(query, query.whole_key, plans)
         )
     titled = _titled(query, query.key, plans)
     same_id = _where(titled, lambda task: (task.id or "").lower() == query.id)
@@ -102,7 +125,9 @@ def _loose(query: Query, plans: Sequence[Plan]) -> list[Hit]:
                 and (not mark or final_mark(task.name) in (None, mark))
             ),
         )
-    wrapped = [(p, index) for p in plans if query.key in p.outline.keys for index in range(len(p.tasks))]
+    wrapped = [
+        (p, index) for p in plans if query.key in p.outline.keys for index in range(len(p.tasks))
+    ]
     return _where(wrapped, lambda task: task.first_line_key == query.key)
 
 
@@ -117,7 +142,9 @@ def suggest(query: Query, plans: Sequence[Plan], most: int = 5) -> list[Hit]:
             shared = sum(gram in title for gram in wanted)
             score = 2 * shared / (len(wanted) + len(title)) + shared / (2 * len(wanted) or 1)
             score += 0.5 * (bool(query.id) and (task.id or "").lower() == query.id)
-            score += 2 * (task.key == query.key or (code is not None and task.tail.endswith(f"-{code}")))
+            score += 2 * (
+                task.key == query.key or (code is not None and task.tail.endswith(f"-{code}"))
+            )
             if score >= 0.4:
                 scored.append((-score, len(scored), plan, index))
     return [(plan, index) for _, _, plan, index in sorted(scored)[:most]]

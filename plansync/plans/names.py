@@ -105,7 +105,9 @@ def _tidy(title: str) -> str:
 def _strip_emoji(text: str, *, right: bool = True) -> str:
     if text.isascii():
         return text
-    marks = "".join(c for c in set(text) if c in " \ufe0f\u200d" or unicodedata.category(c) in ("So", "Cf"))
+    marks = "".join(
+        c for c in set(text) if c in " \ufe0f\u200d" or unicodedata.category(c) in ("So", "Cf")
+    )
     return text.strip(marks) if right else text.lstrip(marks)
 
 
@@ -155,7 +157,9 @@ def dependencies(text: str) -> tuple[str, ...]:
     """The ids in `(depends on T007, T009-T011)`, with ranges spelled out."""
     found: list[str] = []
     for clause in _DEPENDS().findall(text) if "epends" in text else ():
-        for part in re.split(r"\s*(?:[,;&+]|\band\b)\s*", re.sub(r"(?i)\btasks\b|[`*]", "", clause).strip()):
+        for part in re.split(
+            r"\s*(?:[,;&+]|\band\b)\s*", re.sub(r"(?i)\btasks\b|[`*]", "", clause).strip()
+        ):
             span = re.fullmatch(r"(T?)(\d{1,4}) ?(?:[-–]|\.\.|to|through) ?T?(\d{1,4})", part, re.I)
             if span:
                 found += [part] * (not span[1]) + [

@@ -8,25 +8,41 @@ from plansync.errors import InvalidInput
 from plansync.plans import front_matter, markdown, task_list, xml_tasks
 from plansync.plans.discover import is_gsd
 from plansync.plans.markdown import Heading, Item
-from plansync.plans.model import ASIDE, FOR_PERSON, MAX_PLAN, OPTIONAL, PARALLEL, Box, Outline, Plan, Task
+from plansync.plans.model import (
+    ASIDE,
+    FOR_PERSON,
+    MAX_PLAN,
+    OPTIONAL,
+    PARALLEL,
+    Box,
+    Outline,
+    Plan,
+    Task,
+)
 from plansync.plans.names import BOX, dependencies, parse_name, title_key
 from plansync.plans.progress import settle, tally
 from plansync.scrub import Scrubber
 from plansync.text import decode, digest, one_line, readable, slug, split_lines
 
 _LONG_WORD = re.compile(r"[\w-]{16}")
-_TASK_HEADING = re.compile(r"[^\w]*+(?:\[\w+\]\W*+)*+(?:(?:sub-?)?task\b|task\d|T-?\d|任务|タスク)", re.I)
+_TASK_HEADING = re.compile(
+    r"[^\w]*+(?:\[\w+\]\W*+)*+(?:(?:sub-?)?task\b|task\d|T-?\d|任务|タスク)", re.I
+)
 
 
 def parse(path: str, data: bytes) -> Plan:
     if len(data) > MAX_PLAN:
-        raise InvalidInput(f"{path} is over the limit of 10 MiB for a plan. Split it.", code="too-large")
+        raise InvalidInput(
+            f"{path} is over the limit of 10 MiB for a plan. Split it.", code="too-large"
+        )
     lines = split_lines(decode(data, path)[0])
     front = front_matter.read(lines)
     try:
         structure = markdown.scan(lines, front.length)
     except InvalidInput as error:
-        raise InvalidInput(f"{path}:{error.note.line}: {error} Flatten them.", code="too-deep") from None
+        raise InvalidInput(
+            f"{path}:{error.note.line}: {error} Flatten them.", code="too-deep"
+        ) from None
     lists = task_list.spans(lines, structure)
     listed = {line for span in lists for line in span}
     items = [item for item in structure.items if item.box.line not in listed]
@@ -36,7 +52,10 @@ def parse(path: str, data: bytes) -> Plan:
     if _opens_with_a_title(headings, items):
         headings[0] = headings[0]._replace(text="")
     elements = _elements(
-        path, _visible_text(lines, [range(front.length), *structure.hidden, *lists]), items, headings
+        path,
+        _visible_text(lines, [range(front.length), *structure.hidden, *lists]),
+        items,
+        headings,
     )
     tasks = _Walk(lines, front.phase, elements).tasks(headings, [] if elements else items)
     tasks, list_is_current = _attach_boxes(tasks, entries, items)
@@ -57,10 +76,14 @@ def parse(path: str, data: bytes) -> Plan:
 
 def _visible_text(lines: list[str], hidden_spans: list[range]) -> str:
     hidden = {line for span in hidden_spans for line in span}
-    return "\n".join("" if number in hidden else line.rstrip("\r\n") for number, line in enumerate(lines))
+    return "\n".join(
+        "" if number in hidden else line.rstrip("\r\n") for number, line in enumerate(lines)
+    )
 
 
-def _elements(path: str, text: str, items: list[Item], headings: list[Heading]) -> list[xml_tasks.Element]:
+def _elements(
+    path: str, text: str, items: list[Item], headings: list[Heading]
+) -> list[xml_tasks.Element]:
     """The plan's XML tasks. A GSD plan with no tasks of any shape is one task."""
     found = xml_tasks.find(text)
     has_boxes = any(item.tag in (None, "tasks", "details") for item in items)
@@ -74,7 +97,11 @@ def _elements(path: str, text: str, items: list[Item], headings: list[Heading]) 
 
 def _opens_with_a_title(headings: list[Heading], items: list[Item]) -> bool:
     """A lone `# Task 42: …` above other numbered tasks names the plan, and is no task itself."""
-    if not headings or not _is_task(headings[0]) or [h for h in headings if h.level == 1] != headings[:1]:
+    if (
+        not headings
+        or not _is_task(headings[0])
+        or [h for h in headings if h.level == 1] != headings[:1]
+    ):
         return False
     return any(map(_is_task, headings[1:])) or any(map(_is_task, items))
 
@@ -87,10 +114,14 @@ def _is_task(thing: Heading | Item) -> bool:
 class _Walk:
     """Visits headings, boxes and elements in order, knowing the sections that enclose each."""
 
-    def __init__(self, lines: list[str], phase: str | None, elements: list[xml_tasks.Element]) -> None:
+    def __init__(
+        self, lines: list[str], phase: str | None, elements: list[xml_tasks.Element]
+    ) -> None:
         self.lines, self.plan_phase, self.elements = lines, phase, elements
         self.found: list[Task] = []
-        self.sections: list[tuple[int, str, str | None, int | None]] = []  # Level, key, phase, task.
+        self.sections: list[
+            tuple[int, str, str | None, int | None]
+        ] = []  # Level, key, phase, task.
         self.at_line: dict[int | None, int] = {}
         self.numbered: dict[str, int] = {}
 
@@ -110,7 +141,9 @@ class _Walk:
 
     def _heading(self, heading: Heading) -> None:
         while self.sections and self.sections[-1][0] >= heading.level:
-            if (closed := self.sections.pop()[3]) is not None and self.found[closed].end > heading.line:
+            if (closed := self.sections.pop()[3]) is not None and self.found[
+                closed
+            ].end > heading.line:
                 self.found[closed] = self.found[closed]._replace(end=heading.line)
         self.numbered = {}
         _, _, phase, task = self._section
@@ -132,12 +165,20 @@ class _Walk:
         parent = self.at_line.get(item.parent, owner)
         flags = OPTIONAL * item.optional + ASIDE * item.like_code
         task = self._add(
-            "box" if owner is None else "step", item.text, item.box.line, item.end, parent, flags, item.box
+            "box" if owner is None else "step",
+            item.text,
+            item.box.line,
+            item.end,
+            parent,
+            flags,
+            item.box,
         )
         index = self.at_line[item.box.line] = len(self.found) - 1
         if task.id and item.parent is None:
             # Kiro writes 2.1 beside its parent 2, not beneath it.
-            self.found[index] = task._replace(parent=self.numbered.get(task.id.rpartition(".")[0], parent))
+            self.found[index] = task._replace(
+                parent=self.numbered.get(task.id.rpartition(".")[0], parent)
+            )
             self.numbered[task.id] = index
 
     @property
@@ -157,12 +198,27 @@ class _Walk:
         name = parse_name(text)
         title = name.title or name.text
         first_line = parse_name(text.partition("\n")[0]).title if box and "\n" in text else ""
-        flags += PARALLEL * ("[P]" in text) + FOR_PERSON * ("user manual verification" in text.lower())
+        flags += PARALLEL * ("[P]" in text) + FOR_PERSON * (
+            "user manual verification" in text.lower()
+        )
         under = (
-            self._section[1] if parent is None else digest(self.found[parent].key + self.found[parent].under)
+            self._section[1]
+            if parent is None
+            else digest(self.found[parent].key + self.found[parent].under)
         )
         task = Task(
-            *(kind, name.text, name.label, name.id, title, title_key(title), line, end, box, parent),
+            *(
+                kind,
+                name.text,
+                name.label,
+                name.id,
+                title,
+                title_key(title),
+                line,
+                end,
+                box,
+                parent,
+            ),
             phase=self.plan_phase or self._section[2],
             under=under[:6],
             first_line_key=first_line and title_key(first_line),
@@ -173,9 +229,13 @@ class _Walk:
         return task
 
 
-def _attach_boxes(tasks: list[Task], entries: list[Item], items: list[Item]) -> tuple[list[Task], bool]:
+def _attach_boxes(
+    tasks: list[Task], entries: list[Item], items: list[Item]
+) -> tuple[list[Task], bool]:
     """Give XML and heading tasks their boxes. Also says whether the appended list has every entry right."""
-    boxless = {i: task for i, task in enumerate(tasks) if task.kind in ("xml", "heading") and not task.box}
+    boxless = {
+        i: task for i, task in enumerate(tasks) if task.kind in ("xml", "heading") and not task.box
+    }
     if not boxless:
         return tasks, True
     with_steps = {task.parent for task in tasks if task.kind == "step"}
@@ -184,7 +244,9 @@ def _attach_boxes(tasks: list[Task], entries: list[Item], items: list[Item]) -> 
     )
     steps = {task.line for task in tasks if task.kind == "step"}
     free = [item for item in items if item.box.line not in steps]
-    mirrored = task_list.pair({i: t for i, t in boxless.items() if i not in listed}, free, follow_edits=False)
+    mirrored = task_list.pair(
+        {i: t for i, t in boxless.items() if i not in listed}, free, follow_edits=False
+    )
     for index, item in (listed | mirrored).items():
         tasks[index] = tasks[index]._replace(box=item.box)
     is_current = all(i in with_steps or tasks[i].box for i in boxless) and all(
@@ -204,7 +266,9 @@ def _set_aside(tasks: list[Task]) -> list[Task]:
     if not real:
         return [task._replace(flags=task.flags.replace(ASIDE, "")) for task in tasks]
     known = {task.key for task in real} | {task.id for task in real if task.id}
-    tasks = _without(tasks, {i for i, t in enumerate(tasks) if ASIDE in t.flags and known & {t.key, t.id}})
+    tasks = _without(
+        tasks, {i for i, t in enumerate(tasks) if ASIDE in t.flags and known & {t.key, t.id}}
+    )
     has_headings = any(task.kind == "heading" for task in real)
     has_t_ids = any(re.fullmatch(r"T\d{3,}", task.id or "") for task in real)
     return [
@@ -229,18 +293,28 @@ def _without_keys(title: str) -> str:
 
 def _identify(tasks: list[Task]) -> list[Task]:
     """Tell apart tasks with one title, and give each a ref that changes rather than names another task."""
-    titles, places = Counter(task.key for task in tasks), Counter((task.key, task.under) for task in tasks)
+    titles, places = (
+        Counter(task.key for task in tasks),
+        Counter((task.key, task.under) for task in tasks),
+    )
     seen: Counter[str] = Counter()
     tails: set[str] = set()
     identified = []
     for task in tasks:
         seen[task.key] += 1
         twin = f"{seen[task.key]}/{titles[task.key]}" if titles[task.key] > 1 else ""
-        code = digest(task.key + task.under + twin * (places[task.key, task.under] > 1)) if twin else task.key
+        code = (
+            digest(task.key + task.under + twin * (places[task.key, task.under] > 1))
+            if twin
+            else task.key
+        )
         if task.id:
             stem, length = slug(f"{task.label} {task.id}") or "task", 4
         else:
-            stem, length = "-".join(slug(_without_keys(task.title)[:60]).split("-")[:3]) or "task", 6
+            stem, length = (
+                "-".join(slug(_without_keys(task.title)[:60]).split("-")[:3]) or "task",
+                6,
+            )
         tail = f"{stem}-{code[:length]}"
         tail = f"{stem}-{code}" if tail in tails else tail
         tails.add(tail)

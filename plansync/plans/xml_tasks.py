@@ -24,16 +24,27 @@ def find(text: str) -> list[Element]:
         counted = opening.start()
         stop = openings[number].start() if number < len(openings) else len(text)
         body = text[counted:stop].partition("</task>")[0]
-        attributes = dict(re.findall(r"""(?<![\w-])(\w++)=["']((?<=")[^"]*+|[^']*+)""", opening[1] or ""))
+        attributes = dict(
+            re.findall(r"""(?<![\w-])(\w++)=["']((?<=")[^"]*+|[^']*+)""", opening[1] or "")
+        )
         before, _, rest = body.partition("<action>")
         own = before + (rest.partition("</action>")[2] if "</action>" in rest else rest)
         name = (
-            content(own, "name") or content(own, "title") or attributes.get("name") or attributes.get("title")
+            content(own, "name")
+            or content(own, "title")
+            or attributes.get("name")
+            or attributes.get("title")
         )
         for_person = attributes.get("type", "").startswith("checkpoint")
         end = line + body.count("\n") + 1
         found.append(
-            Element(line, end, (name or "").strip() or f"Task {number}", attributes.get("id"), for_person)
+            Element(
+                line,
+                end,
+                (name or "").strip() or f"Task {number}",
+                attributes.get("id"),
+                for_person,
+            )
         )
     return found
 
@@ -55,4 +66,8 @@ def content(text: str, tag: str) -> str:
     """What the first `<tag>` holds; up to the end of its line if it is never closed."""
     inside, closed, _ = text.partition(f"<{tag}>")[2].partition(f"</{tag}>")
     inside = (inside if closed else inside.partition("\n")[0]).strip()
-    return inside[9:-3].strip() if inside.startswith("<![CDATA[") and inside.endswith("]]>") else inside
+    return (
+        inside[9:-3].strip()
+        if inside.startswith("<![CDATA[") and inside.endswith("]]>")
+        else inside
+    )

@@ -40,7 +40,11 @@ def charts(days: list[MetricsRow]) -> Charts:
     for number, (offset, day) in enumerate(zip(offsets, days, strict=True)):
         line += [(offset * slot, heights[number]), ((offset + 1) * slot, heights[number + 1])]
         top = float(HEIGHT)
-        outcomes = {"success": day.tasks_succeeded, "failure": day.tasks_failed, "blocked": day.tasks_blocked}
+        outcomes = {
+            "success": day.tasks_succeeded,
+            "failure": day.tasks_failed,
+            "blocked": day.tasks_blocked,
+        }
         for status, results in outcomes.items():
             if height := HEIGHT * results / busiest:
                 top -= height

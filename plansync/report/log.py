@@ -46,7 +46,9 @@ def history(space: Workspace, viewer: Viewer, wanted: Filter) -> Iterator[Record
         if not is_recent(f"{day}T23:59:59-12:00"):
             return
         rows = [
-            row for row in space.ledger.rows(day) if is_recent(row.at) and all(test(row) for test in tests)
+            row
+            for row in space.ledger.rows(day)
+            if is_recent(row.at) and all(test(row) for test in tests)
         ]
         for row in sorted(rows, key=lambda row: row.instant, reverse=True):
             raw = (days.document(row.file, row.id) or b"").lower() if needles else b""
@@ -64,8 +66,14 @@ def history(space: Workspace, viewer: Viewer, wanted: Filter) -> Iterator[Record
 
 def rejected(space: Workspace, wanted: Filter) -> Iterator[Record]:
     if wanted.task or wanted.plan or wanted.status or wanted.executor:
-        raise UsageError("Refused input has no task, plan, status or executor. Use --grep or --since.")
-    layout, names, is_recent = space.layout, space.ledger.days.names, _since(wanted.since, space.now())
+        raise UsageError(
+            "Refused input has no task, plan, status or executor. Use --grep or --since."
+        )
+    layout, names, is_recent = (
+        space.layout,
+        space.ledger.days.names,
+        _since(wanted.since, space.now()),
+    )
     folders = (f"{layout.logs}/rejected", layout.fallback(f"{layout.logs}/rejected"))
     found = [
         (day, name, folder)
@@ -96,7 +104,9 @@ def _row_tests(space: Workspace, viewer: Viewer, wanted: Filter) -> list[Callabl
         except UsageError:
             if not (
                 paths := [
-                    gone.path for gone in space.ledger.plans() if wanted.plan in (gone.path, gone.plan_id)
+                    gone.path
+                    for gone in space.ledger.plans()
+                    if wanted.plan in (gone.path, gone.plan_id)
                 ]
             ):
                 raise
@@ -108,7 +118,9 @@ def _row_tests(space: Workspace, viewer: Viewer, wanted: Filter) -> list[Callabl
         except NoMatch as error:
             # A task that has left its plan is still known to the history by its title.
             query = Query(wanted.task)
-            keys = {query.key, query.whole_key} & {trail.identity.key for trail in space.ledger.all_trails()}
+            keys = {query.key, query.whole_key} & {
+                trail.identity.key for trail in space.ledger.all_trails()
+            }
             if error.note.code == "ambiguous" or not keys:
                 raise
             tests.append(lambda row: bool(row.task and row.task.key in keys))

@@ -36,7 +36,11 @@ class MetricsRow(NamedTuple):
 
 
 def _row(
-    key: str, progress: tuple[int, int], counts: Counters, title: str | None = None, retired: bool = False
+    key: str,
+    progress: tuple[int, int],
+    counts: Counters,
+    title: str | None = None,
+    retired: bool = False,
 ) -> MetricsRow:
     return MetricsRow(key, title, retired, progress[1], progress[0], **counts.published())
 
@@ -97,7 +101,9 @@ def _by_plan(viewer: Viewer) -> Iterator[MetricsRow]:
 def _by_phase(viewer: Viewer) -> Iterator[MetricsRow]:
     stages = Stages(viewer.board)
     progress, (counts, orphans) = stages.progress(), _attach(viewer.board)
-    named = [(stages.name(plan, plan.tasks[index].phase), own) for (plan, index), own in counts.items()]
+    named = [
+        (stages.name(plan, plan.tasks[index].phase), own) for (plan, index), own in counts.items()
+    ]
     for own, (*_, row) in orphans:
         plan = viewer.board.plan_at(row.plan)
         named.append((stages.name(plan, row.phase) if plan else row.phase or row.plan, own))
@@ -106,7 +112,10 @@ def _by_phase(viewer: Viewer) -> Iterator[MetricsRow]:
         totals[name] = totals[name].plus(own)
     for name in (*progress, *sorted(totals.keys() - progress.keys())):
         yield _row(
-            viewer.scrubber.keys(name), progress.get(name, (0, 0)), totals[name], retired=name not in progress
+            viewer.scrubber.keys(name),
+            progress.get(name, (0, 0)),
+            totals[name],
+            retired=name not in progress,
         )
 
 

@@ -71,7 +71,10 @@ def status(space: Workspace, viewer: Viewer) -> Status:
         plans_total=len(plans),
         plans_done=sum(done == total for done, total in plans),
         plans_retired=len(board.retired),
-        phases=[Progress(space.scrubber.keys(name), *own) for name, own in Stages(board).progress().items()],
+        phases=[
+            Progress(space.scrubber.keys(name), *own)
+            for name, own in Stages(board).progress().items()
+        ],
         attention=sorted(attention, key=lambda found: _MOST_URGENT_FIRST.index(found.task.state)),
         next=ready,
         reason=reason,
@@ -111,15 +114,20 @@ def _attention(viewer: Viewer, plan: Plan) -> Iterator[Attention]:
 
 def _store_warnings(space: Workspace) -> list[Note]:
     notes = [
-        Note("bad-record", f"{path} is not counted. {cause}") for path, cause in space.ledger.unreadable[:5]
+        Note("bad-record", f"{path} is not counted. {cause}")
+        for path, cause in space.ledger.unreadable[:5]
     ]
     if os.path.isdir(logs := space.layout.absolute(space.layout.logs)) and not os.access(
         logs, os.R_OK | os.X_OK
     ):
-        notes.append(Note("storage", f"{space.layout.logs}/ cannot be read, so its records are not counted."))
+        notes.append(
+            Note("storage", f"{space.layout.logs}/ cannot be read, so its records are not counted.")
+        )
     if waiting := len(space.layout.names(QUEUE)) + bool(space.layout.names(JOURNAL)):
         message = f"{count(waiting, 'write')} not finished yet."
         notes.append(
-            Note("unfinished", message, fix="`plansync sync`, or any writing command, finishes that.")
+            Note(
+                "unfinished", message, fix="`plansync sync`, or any writing command, finishes that."
+            )
         )
     return notes

@@ -29,7 +29,9 @@ def fenced_result(parts: list[Document]) -> Document | None:
     if "```" not in whole and "~~~" not in whole:
         return None
     prose: list[str] = []
-    blocks = [block for part in parts for block in _blocks(part, prose) if _STATUS().search(block.text)]
+    blocks = [
+        block for part in parts for block in _blocks(part, prose) if _STATUS().search(block.text)
+    ]
     blocks = [block for block in blocks if _SUBJECT().search(block.text)] or blocks
     if not blocks:
         return None
@@ -72,7 +74,13 @@ def _is_another_result(prose: str, fenced: str) -> bool:
     (status, subject), (own_status, own_subject) = (
         (_STATUS().search(t), _SUBJECT().search(t)) for t in (prose, fenced)
     )
-    if not (status and subject and own_status) or status[2].lower() not in ("success", "failure", "blocked"):
+    if not (status and subject and own_status) or status[2].lower() not in (
+        "success",
+        "failure",
+        "blocked",
+    ):
         return False
-    names_another = status[1].islower() and (not own_subject or subject[2].strip() != own_subject[2].strip())
+    names_another = status[1].islower() and (
+        not own_subject or subject[2].strip() != own_subject[2].strip()
+    )
     return names_another or status[2].lower() != own_status[2].lower()

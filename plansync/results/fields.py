@@ -37,10 +37,14 @@ class Fields:
         # Scrubbed before it is cut: half a secret would no longer be recognised.
         return f'"{one_line(self._scrub(text), 60)}"'
 
-    def _note(self, notes: list[Note], code: str, path: Path, message: str, fix: str | None) -> None:
+    def _note(
+        self, notes: list[Note], code: str, path: Path, message: str, fix: str | None
+    ) -> None:
         field = one_line(self._scrub(".".join(map(str, path))), 80)
         if len(notes) < _MAX_NOTES:
-            notes.append(Note(code, message.replace("{field}", field, 1), field, self.line(path), fix))
+            notes.append(
+                Note(code, message.replace("{field}", field, 1), field, self.line(path), fix)
+            )
 
     def _wrong_type(self, value: Any, path: Path, expected: str, example: str) -> None:
         if isinstance(value, dict | list):
@@ -51,7 +55,11 @@ class Fields:
         self.error("wrong-type", path, message, f"Write it like {example}.")
 
     def mapping(
-        self, value: Any, path: Path, readers: Mapping[str, Reader], aliases: Mapping[str, str] | None = None
+        self,
+        value: Any,
+        path: Path,
+        readers: Mapping[str, Reader],
+        aliases: Mapping[str, str] | None = None,
     ) -> dict[str, Any] | None:
         """Known fields as their types, under their usual names. Unknown ones are kept, with a warning."""
         if not isinstance(value, dict):
@@ -91,7 +99,9 @@ class Fields:
         """Text that models often write as bullet points."""
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
             if value:
-                self.warn("list-as-text", path, "{field} is a list; its items were joined as lines.")
+                self.warn(
+                    "list-as-text", path, "{field} is a list; its items were joined as lines."
+                )
             return "\n".join(value)
         return "" if value == {} else self.text(value, path)
 
@@ -100,7 +110,9 @@ class Fields:
             if isinstance(value, str) and value.strip().lower() in words:
                 return value.strip().lower()
             found = self.quote(value) if isinstance(value, str) else "not text"
-            self.error("unknown-value", path, f"{{field}} is {found}.", f"Use one of: {', '.join(words)}.")
+            self.error(
+                "unknown-value", path, f"{{field}} is {found}.", f"Use one of: {', '.join(words)}."
+            )
             return None
 
         return read
@@ -115,7 +127,9 @@ class Fields:
     def integer(self, least: int) -> Reader:
         def read(value: Any, path: Path) -> int | None:
             found = (
-                re.fullmatch(r"\s*([-+]?[0-9]{1,15})(?:\.0+)?\s*", value) if isinstance(value, str) else None
+                re.fullmatch(r"\s*([-+]?[0-9]{1,15})(?:\.0+)?\s*", value)
+                if isinstance(value, str)
+                else None
             )
             if found and int(found[1]) >= least:
                 return int(found[1])
@@ -141,19 +155,31 @@ class Fields:
     def list_of(self, reader: Reader) -> Reader:
         def read(value: Any, path: Path) -> list[Any] | None:
             if isinstance(value, str) and not (
-                isinstance(value, Bare) and path[-1] != "blocked_by" and not isinstance(typed(value), str)
+                isinstance(value, Bare)
+                and path[-1] != "blocked_by"
+                and not isinstance(typed(value), str)
             ):
-                self.warn("text-as-list", path, "{field} should be a list; it was read as one item.")
+                self.warn(
+                    "text-as-list", path, "{field} should be a list; it was read as one item."
+                )
                 value = [value] if value.strip() else []
             if not isinstance(value, list):
                 self._wrong_type(value, path, "a list", '["one", "two"]')
                 return None
-            items = (reader(item, (*path, index)) for index, item in enumerate(value) if not is_null(item))
+            items = (
+                reader(item, (*path, index))
+                for index, item in enumerate(value)
+                if not is_null(item)
+            )
             return [item for item in items if item is not None]
 
         return read
 
-    def require(self, data: Mapping[str, Any], name: str, fix: str, aliases: Sequence[str] = ()) -> None:
-        reported = any(note.field and note.field.lower() in (name, *aliases) for note in self.errors)
+    def require(
+        self, data: Mapping[str, Any], name: str, fix: str, aliases: Sequence[str] = ()
+    ) -> None:
+        reported = any(
+            note.field and note.field.lower() in (name, *aliases) for note in self.errors
+        )
         if not str(data.get(name) or "").strip() and not reported:
             self.error("missing-field", (name,), "{field} is missing.", fix)

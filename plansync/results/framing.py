@@ -47,9 +47,15 @@ def single(chunks: Iterable[bytes]) -> Document:
     if len(given) == 1:
         return given[0]
     several = Note(
-        "several-results", "The input holds more than one document.", None, given[1].line, "Send only one."
+        "several-results",
+        "The input holds more than one document.",
+        None,
+        given[1].line,
+        "Send only one.",
     )
-    return Document("---\n".join(document.text for document in given), problem=given[0].problem or several)
+    return Document(
+        "---\n".join(document.text for document in given), problem=given[0].problem or several
+    )
 
 
 class _Lines:
@@ -102,7 +108,9 @@ def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
         head += chunk
     encoding = Encoding.of(head)
     errors = "surrogateescape" if encoding.codec == "utf-8" else "replace"
-    decoder = IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding.codec)(errors), translate=True)
+    decoder = IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(encoding.codec)(errors), translate=True
+    )
     yield decoder.decode(head[len(encoding.mark) :])
     for chunk in source:
         yield decoder.decode(chunk)
@@ -193,7 +201,11 @@ def _is_one_json_line(line: str) -> bool:
 
 
 def _is_bare_result(text: str) -> bool:
-    lines = [line for line in (COLOUR_CODES().sub("", text) if "\x1b" in text else text).split("\n") if line]
+    lines = [
+        line
+        for line in (COLOUR_CODES().sub("", text) if "\x1b" in text else text).split("\n")
+        if line
+    ]
     fields = sum(line.startswith(_OPENERS + _ALSO_IN_PROSE) for line in lines)
     has_opener = any(line.startswith(_OPENERS) for line in lines)
     return has_opener and (fields > 1 or all(_KEY_LINE().match(line) for line in lines))
@@ -206,5 +218,7 @@ def _checked(document: Document) -> Document:
         return Document(text.replace("\0", ""), document.line, Note("encoding", message, fix=fix))
     if not text.isascii() and (bad := re.search("[\udc80-\udcff]", text)):
         line = document.line + text.count("\n", 0, bad.start())
-        return document._replace(problem=Note("encoding", "The input is not valid UTF-8.", None, line, fix))
+        return document._replace(
+            problem=Note("encoding", "The input is not valid UTF-8.", None, line, fix)
+        )
     return document

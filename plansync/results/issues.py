@@ -16,11 +16,15 @@ def readers(fields: Fields) -> dict[str, Reader]:
             value = {main: value} if isinstance(value, str) else value
             found = fields.mapping(value, path, {main: fields.text, **others}, {"message": main})
             if found is not None and not (found.get(main) or "").strip():
-                fields.error("missing-field", path, f"{{field}} has no {main}.", f"Give it a {main}.")
+                fields.error(
+                    "missing-field", path, f"{{field}} has no {main}.", f"Give it a {main}."
+                )
                 return None
             if found and classify:
                 found["severity"] = found.get("severity") or severity_of(found[main])
-                found["category"] = (found.get("category") or "").strip().lower() or category_of(found[main])
+                found["category"] = (found.get("category") or "").strip().lower() or category_of(
+                    found[main]
+                )
             return found
 
         return fields.list_of(read)
@@ -30,7 +34,9 @@ def readers(fields: Fields) -> dict[str, Reader]:
         return usual or fields.choice(*reversed(keywords.SEVERITY))(value, path)
 
     issue = item(
-        "text", {"severity": severity, "category": fields.text, "suggested_fix": fields.text}, classify=True
+        "text",
+        {"severity": severity, "category": fields.text, "suggested_fix": fields.text},
+        classify=True,
     )
     return {
         "warnings": issue,
@@ -53,7 +59,12 @@ def category_of(text: str) -> str:
 def _detect(text: str, table: Mapping[str, tuple[str, str]]) -> str | None:
     lower = text.lower()
     return next(
-        (name for tier in (0, 1) for name, rules in table.items() if _compiled(rules[tier]).search(lower)),
+        (
+            name
+            for tier in (0, 1)
+            for name, rules in table.items()
+            if _compiled(rules[tier]).search(lower)
+        ),
         None,
     )
 
@@ -61,4 +72,6 @@ def _detect(text: str, table: Mapping[str, tuple[str, str]]) -> str | None:
 @cache
 def _compiled(rules: str) -> re.Pattern[str]:
     phrases = [" ".join(f"(?:{part})" for part in rule.split(" > ")) for rule in rules.split(", ")]
-    return re.compile(r"\b(?:" + "|".join(phrases).replace("*", r"\w*").replace(" ", r"\s++") + r")\b")
+    return re.compile(
+        r"\b(?:" + "|".join(phrases).replace("*", r"\w*").replace(" ", r"\s++") + r")\b"
+    )

@@ -56,7 +56,9 @@ def _json(document: Document) -> Tree | None:
     _check_limits(value)
     lines: dict[yamlio.Path, int] = {}
     for key in list(value)[:100] if isinstance(value, dict) else ():
-        lines[key,] = document.line + document.text.count("\n", 0, max(0, document.text.find(f'"{key}"')))
+        lines[key,] = document.line + document.text.count(
+            "\n", 0, max(0, document.text.find(f'"{key}"'))
+        )
     return Tree(value, lines, duplicates)
 
 

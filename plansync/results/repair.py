@@ -8,12 +8,24 @@ from plansync.text import COLOUR_CODES, pattern
 from plansync.yamlio import MAX_VALUES
 
 _ISSUE_LISTS = ("warnings", "errors", "messages", "suggested_fixes")
-_ITEM_KEYS = ("text", "severity", "category", "suggested_fix", "description", "command", "file", "message")
+_ITEM_KEYS = (
+    "text",
+    "severity",
+    "category",
+    "suggested_fix",
+    "description",
+    "command",
+    "file",
+    "message",
+)
 _TEXT_LISTS = ("files_modified", "blocked_by", *_ISSUE_LISTS)
 _TEXT_FIELDS: dict[tuple[str, ...], tuple[str, ...]] = {
     (): ("task_name", "task", "evidence", "error", "message", "warning_analysis", "error_analysis"),
     ("verification",): ("command", "output_summary"),
-    **{(name,): ("text", "message", "suggested_fix", "description", "command") for name in _ISSUE_LISTS},
+    **{
+        (name,): ("text", "message", "suggested_fix", "description", "command")
+        for name in _ISSUE_LISTS
+    },
 }
 
 _LINE = re.compile(r"( *+)(- ++)?(?:([\w-]++|\"[\w-]++\") *+:(?:[ \t]++|$))?(.*)")
@@ -34,7 +46,9 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
         notes.append(Note("repaired", "A no-break space after a field's name was read as a space."))
     lines = text.split("\n")
     if "\t" in text and _untab(lines):
-        notes.append(Note("repaired", "Tab indentation was read as spaces.", fix="Indent with spaces."))
+        notes.append(
+            Note("repaired", "Tab indentation was read as spaces.", fix="Indent with spaces.")
+        )
     margin = len(lines[0]) - len(lines[0].lstrip(" "))
     parents: list[tuple[int, str]] = []
     anchors = set(re.findall(r"(?<!\S)&([\w-]++)", text)) & set(re.findall(r"\*([\w-]++)", text))
@@ -82,13 +96,19 @@ def repair(text: str, first_line: int) -> tuple[str, list[Note]]:
         if opens and key:
             parents.append((own_indent, key))
             awaited = (own_indent, ".".join((*path, key))) if is_text else None
-        elif is_text and _needs_quotes(value, anchors) and not _continues(lines, number, own_indent):
-            notes.append(_quote(lines, number, start, ".".join((*path, key) if key else path), first_line))
+        elif (
+            is_text and _needs_quotes(value, anchors) and not _continues(lines, number, own_indent)
+        ):
+            notes.append(
+                _quote(lines, number, start, ".".join((*path, key) if key else path), first_line)
+            )
     return "\n".join(lines), notes
 
 
 def _quote(lines: list[str], number: int, start: int, field: str, first_line: int) -> Note:
-    lines[number] = lines[number][:start] + json.dumps(lines[number][start:].rstrip(), ensure_ascii=False)
+    lines[number] = lines[number][:start] + json.dumps(
+        lines[number][start:].rstrip(), ensure_ascii=False
+    )
     message = f"{field} is not quoted as YAML needs, and was taken as typed."
     return Note("repaired", message, field, number + first_line, "Put it in quotes.")
 
@@ -105,10 +125,19 @@ def _needs_quotes(value: str, anchors: set[str]) -> bool:
         return bool(closed and value[closed.end() :].strip()[:1] not in ("", "#"))
     if value[0] in "&*" and value[1:].partition(" ")[0] in anchors:
         return False
-    if value in ("[]", "{}") or value.startswith("!!") or ("#" in value and _COMMENTED().match(value)):
+    if (
+        value in ("[]", "{}")
+        or value.startswith("!!")
+        or ("#" in value and _COMMENTED().match(value))
+    ):
         return False
     marked = any(mark in value for mark in (": ", " #", ":\t", "\t#"))
-    return marked or value[0] in "`[]{}*@%!&|>#," or value.startswith(("- ", "? ")) or value.endswith(":")
+    return (
+        marked
+        or value[0] in "`[]{}*@%!&|>#,"
+        or value.startswith(("- ", "? "))
+        or value.endswith(":")
+    )
 
 
 def _continues(lines: list[str], number: int, indent: int) -> bool:

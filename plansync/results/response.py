@@ -16,7 +16,10 @@ def response_rules(fields: Fields, given: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict):
             return typed(value)
         fields.error(
-            "wrong-type", path, "{field} must be a mapping.", "Write it like {artifacts: [report.md]}."
+            "wrong-type",
+            path,
+            "{field} must be a mapping.",
+            "Write it like {artifacts: [report.md]}.",
         )
         return None
 

@@ -27,7 +27,9 @@ class Checked(NamedTuple):
 
 
 def check(
-    document: Document, scrubber: Scrubber, rules: Callable[[Fields, dict[str, Any]], dict[str, Any]]
+    document: Document,
+    scrubber: Scrubber,
+    rules: Callable[[Fields, dict[str, Any]], dict[str, Any]],
 ) -> Checked:
     if document.problem:
         return Checked({}, [], [document.problem])
@@ -38,7 +40,9 @@ def check(
         return Checked({}, [], [error.note._replace(line=error.note.line or document.line)])
     fields = Fields(tree, document.line, scrubber.text)
     data = rules(fields, given)
-    return Checked(data, repairs[:50] + fields.warnings, fields.errors, lambda field: fields.line((field,)))
+    return Checked(
+        data, repairs[:50] + fields.warnings, fields.errors, lambda field: fields.line((field,))
+    )
 
 
 def _readers(fields: Fields) -> dict[str, Reader]:
@@ -63,7 +67,11 @@ def _readers(fields: Fields) -> dict[str, Reader]:
         "blocked_by": fields.list_of(fields.text),
         "result_id": fields.text,
         "metadata": group(
-            {"duration_ms": fields.milliseconds, "attempt": fields.integer(0), "executor_id": fields.text}
+            {
+                "duration_ms": fields.milliseconds,
+                "attempt": fields.integer(0),
+                "executor_id": fields.text,
+            }
         ),
         **issues.readers(fields),
     }
@@ -77,36 +85,59 @@ def result_rules(fields: Fields, given: dict[str, Any]) -> dict[str, Any]:
     if status == "success":
         _check_success(fields, data)
     elif status and not reason(data):
-        fields.warn("no-error", ("error",), f"A {status} result has no error.", "Say what went wrong.")
+        fields.warn(
+            "no-error", ("error",), f"A {status} result has no error.", "Say what went wrong."
+        )
     if status == "blocked" and data.get("files_modified"):
         message = "A blocked result lists modified files."
         fields.warn(
-            "blocked-with-files", ("files_modified",), message, "If work began and failed, report a failure."
+            "blocked-with-files",
+            ("files_modified",),
+            message,
+            "If work began and failed, report a failure.",
         )
     return data
 
 
 def _check_success(fields: Fields, data: dict[str, Any]) -> None:
-    fix, verification = "Report status: failure, or finish the task first.", data.get("verification") or {}
+    fix, verification = (
+        "Report status: failure, or finish the task first.",
+        data.get("verification") or {},
+    )
     if code := verification.get("exit_code"):
-        fields.error("contradiction", ("verification", "exit_code"), f"A success has exit_code {code}.", fix)
+        fields.error(
+            "contradiction", ("verification", "exit_code"), f"A success has exit_code {code}.", fix
+        )
     if type(code := data.get("exit_code")) is int and code:  # Misplaced, but its meaning is plain.
         fields.error("contradiction", ("exit_code",), f"A success has exit_code {code}.", fix)
     if data.get("done_criteria_met") is False:
-        fields.error("contradiction", ("done_criteria_met",), "A success has done_criteria_met: false.", fix)
+        fields.error(
+            "contradiction", ("done_criteria_met",), "A success has done_criteria_met: false.", fix
+        )
     if (data.get("error") or "").strip().lower() not in _NO_ERROR:
         fields.error(
-            "contradiction", ("error",), "A success has an error.", "Set error: null, or report a failure."
+            "contradiction",
+            ("error",),
+            "A success has an error.",
+            "Set error: null, or report a failure.",
         )
     if data.get("errors"):
         fields.warn(
-            "success-with-errors", ("errors",), "A success lists errors.", "If they stand, report a failure."
+            "success-with-errors",
+            ("errors",),
+            "A success lists errors.",
+            "If they stand, report a failure.",
         )
     if not (data.get("evidence") or "").strip():
-        fields.warn("no-evidence", ("evidence",), "A success has no evidence.", "Say what was done.")
+        fields.warn(
+            "no-evidence", ("evidence",), "A success has no evidence.", "Say what was done."
+        )
     if not any(value not in (None, "") for value in verification.values()):
         fields.warn(
-            "no-verification", ("verification",), "A success has no verification.", "Name the check you ran."
+            "no-verification",
+            ("verification",),
+            "A success has no verification.",
+            "Name the check you ran.",
         )
 
 
@@ -120,5 +151,8 @@ def reason(data: dict[str, Any]) -> str:
 def content_digest(data: dict[str, Any]) -> str:
     """The same for the same result, however it was wrapped, ordered or quoted."""
     return digest(
-        json.dumps({key: value for key, value in data.items() if value is not None}, sort_keys=True), 16
+        json.dumps(
+            {key: value for key, value in data.items() if value is not None}, sort_keys=True
+        ),
+        16,
     )

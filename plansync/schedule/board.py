@@ -22,7 +22,13 @@ class Board:
     def __init__(
         self, catalog: Catalog, ledger: Ledger, config: Config, now: float, shared: Shared | None
     ) -> None:
-        self.catalog, self.ledger, self.config, self.now, self._shared = catalog, ledger, config, now, shared
+        self.catalog, self.ledger, self.config, self.now, self._shared = (
+            catalog,
+            ledger,
+            config,
+            now,
+            shared,
+        )
         self._standings: dict[tuple[Plan, int], Standing] = {}
         self._troubled: dict[Plan, set[int]] = {}
         self._remote: dict[Plan, dict[int, list[Remote]]] = {}
@@ -77,10 +83,16 @@ class Board:
     def standing(self, plan: Plan, index: int) -> Standing:
         """Failures and blocks count from every worktree; a success counts only where it is merged."""
         if (plan, index) not in self._standings:
-            remote = [note.row for note in self.remote(plan).get(index, ()) if note.row.status != "success"]
+            remote = [
+                note.row
+                for note in self.remote(plan).get(index, ())
+                if note.row.status != "success"
+            ]
             heading = plan.heading_of(index)  # Reopening it reopens its steps.
             above = [] if heading is None else filter(None, [self.standing(plan, heading).reopen])
-            self._standings[plan, index] = Standing.of([*remote, *above, *self.own_rows(plan, index)])
+            self._standings[plan, index] = Standing.of(
+                [*remote, *above, *self.own_rows(plan, index)]
+            )
         return self._standings[plan, index]
 
     def troubled(self, plan: Plan) -> set[int]:
@@ -91,7 +103,9 @@ class Board:
                 for key, ids in self.ledger.troubled(path).items():
                     if key in plan.by_key or any(task_id.lower() in plan.by_id for task_id in ids):
                         found.update(
-                            self._followed(plan, (t.identity for t in self.ledger.trails(path, key)))
+                            self._followed(
+                                plan, (t.identity for t in self.ledger.trails(path, key))
+                            )
                         )
             self._troubled[plan] = found
         return self._troubled[plan]
@@ -110,7 +124,9 @@ class Board:
         return not any(row and row.after_summary for row in undone)
 
     def open_tasks(self, plan: Plan) -> set[int]:
-        unticked = {index for index, task in enumerate(plan.tasks) if task.counted and not task.done}
+        unticked = {
+            index for index, task in enumerate(plan.tasks) if task.counted and not task.done
+        }
         if not self.catalog.has_summary(plan.path):
             return unticked
         return {index for index in unticked if not self.is_done(plan, index)}
@@ -120,7 +136,9 @@ class Board:
             return plan.outline.tally
         if not self.troubled(plan):
             return [(phase, total, total) for phase, _, total in plan.outline.tally]
-        return tally(task._replace(done=self.is_done(plan, index)) for index, task in enumerate(plan.tasks))
+        return tally(
+            task._replace(done=self.is_done(plan, index)) for index, task in enumerate(plan.tasks)
+        )
 
     def progress(self, plan: Plan) -> tuple[int, int]:
         phases = self.tally(plan)
@@ -154,7 +172,11 @@ class Board:
         if plan not in self._remote:
             found = defaultdict(list)
             for note in self.notes:
-                if note.row.plan == plan.path and note.row.task and (hit := follow(plan, note.row.task)):
+                if (
+                    note.row.plan == plan.path
+                    and note.row.task
+                    and (hit := follow(plan, note.row.task))
+                ):
                     found[hit.position].append(note)
             self._remote[plan] = dict(found)
         return self._remote[plan]
@@ -171,7 +193,11 @@ class Board:
     def claim_entries(self, plan: Plan) -> dict[int, Claim]:
         """The claims made since each task's latest record, even if they have expired or were released."""
         if plan not in self._claims:
-            own = [(follow(plan, claim.task), claim) for claim in self.all_claims if claim.plan == plan.path]
+            own = [
+                (follow(plan, claim.task), claim)
+                for claim in self.all_claims
+                if claim.plan == plan.path
+            ]
             self._claims[plan] = {
                 hit.position: claim
                 for hit, claim in own
@@ -195,6 +221,8 @@ class Board:
         standing, last = self.standing(plan, index), max(notes, key=lambda note: note.row.sequence)
         endings = [row.sequence for row in (standing.reopen, *standing.successes) if row]
         endings += [
-            c.after for c in self.all_claims if c.released and self.locate(c.plan, c.task) == (plan, index)
+            c.after
+            for c in self.all_claims
+            if c.released and self.locate(c.plan, c.task) == (plan, index)
         ]
         return None if max(endings, default=0) >= last.row.sequence else last.worktree

@@ -48,7 +48,9 @@ class Parser:
 
 
 class Catalog:
-    def __init__(self, layout: Layout, config: Config, parser: Parser, adopted: Iterable[str]) -> None:
+    def __init__(
+        self, layout: Layout, config: Config, parser: Parser, adopted: Iterable[str]
+    ) -> None:
         self._layout, self._parser = layout, parser
         self._list = memoise(self._entries)
         self._links: set[str] = set()
@@ -57,7 +59,9 @@ class Catalog:
         self._real: dict[str, str] = {}
         found = discover.find(self._list, config)
         self._discovered = set(found)
-        if adopted := [path for path in adopted if path not in self._discovered and self._is_plan_file(path)]:
+        if adopted := [
+            path for path in adopted if path not in self._discovered and self._is_plan_file(path)
+        ]:
             found = discover.find(self._list, config, adopted)
         # Where a link and its target are both plans, the target stands for both.
         for path in sorted(found, key=self._is_linked):
@@ -65,7 +69,9 @@ class Catalog:
         for path in found:
             if self._real[self._real_path(path)] == path and path != layout.state_file:
                 self._load(path)
-        self.places: dict[str, Place] = {place.path: place for place in discover.places([*self.plans])}
+        self.places: dict[str, Place] = {
+            place.path: place for place in discover.places([*self.plans])
+        }
 
     def _entries(self, folder: str) -> list[tuple[str, bool]]:
         try:
@@ -77,7 +83,9 @@ class Catalog:
         return [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries]
 
     def _is_linked(self, path: str) -> bool:
-        return path not in self._discovered or any(f"{path}/".startswith(link + "/") for link in self._links)
+        return path not in self._discovered or any(
+            f"{path}/".startswith(link + "/") for link in self._links
+        )
 
     def _real_path(self, path: str) -> str:
         absolute = self._layout.absolute(path)
@@ -85,13 +93,19 @@ class Catalog:
 
     def _is_plan_file(self, path: str) -> bool:
         absolute = self._layout.absolute(path)
-        return "\0" not in path and os.path.isfile(absolute) and files.is_inside(self._layout.root, absolute)
+        return (
+            "\0" not in path
+            and os.path.isfile(absolute)
+            and files.is_inside(self._layout.root, absolute)
+        )
 
     def _load(self, path: str) -> None:
         try:
             if self._is_linked(path) and not self._is_plan_file(path):
                 if os.path.isfile(self._layout.absolute(path)):
-                    raise UsageError(f"{path} links outside the project, where plansync does not write.")
+                    raise UsageError(
+                        f"{path} links outside the project, where plansync does not write."
+                    )
             elif (data := files.read(self._layout.absolute(path), MAX_PLAN)) is not None:
                 self.plans[path] = self._parser.plan(path, data)
         except (InvalidInput, UsageError) as error:
@@ -107,7 +121,9 @@ class Catalog:
                 wanted.lower() == place.id and not wanted.lower().endswith(discover.MARKDOWN)
             ):
                 return self.plans[place.path]
-        for folder in (self._layout.root, start) if "\0" not in wanted and wanted.isprintable() else ():
+        for folder in (
+            (self._layout.root, start) if "\0" not in wanted and wanted.isprintable() else ()
+        ):
             if os.path.isfile(absolute := os.path.join(folder, wanted)):
                 return self._at(os.path.realpath(absolute), wanted)
         tail = "/" + wanted.lower().removeprefix("./").rstrip("/")
@@ -120,8 +136,14 @@ class Catalog:
             return self.plans[ends[0]]
         ids = [place.id for place in self.places.values()]
         guess = nearest(wanted, ids)
-        hint = f'Did you mean "{guess}"?' if guess else f"The plans are: {', '.join(ids[:10]) or 'none'}."
-        raise UsageError(f'No plan is called "{one_line(name, 80)}". {hint}', code="no-plan", field="plan")
+        hint = (
+            f'Did you mean "{guess}"?'
+            if guess
+            else f"The plans are: {', '.join(ids[:10]) or 'none'}."
+        )
+        raise UsageError(
+            f'No plan is called "{one_line(name, 80)}". {hint}', code="no-plan", field="plan"
+        )
 
     def _at(self, real: str, name: str) -> Plan:
         inside = files.is_inside(self._layout.root, real)
@@ -136,7 +158,9 @@ class Catalog:
             or path == self._layout.state_file
         ):
             rule = "it must be a markdown file of your own inside the project"
-            raise UsageError(f"{one_line(name, 80)} cannot be a plan: {rule}.", code="no-plan", field="plan")
+            raise UsageError(
+                f"{one_line(name, 80)} cannot be a plan: {rule}.", code="no-plan", field="plan"
+            )
         if path not in self.plans:
             self._load(path)
             if path not in self.plans:
@@ -147,7 +171,9 @@ class Catalog:
     def holding(self, plans: Iterable[Plan]) -> "Catalog":
         """This catalog with other versions of the plans, such as those that are staged."""
         other = object.__new__(Catalog)
-        other.__dict__.update(self.__dict__, plans={plan.path: plan for plan in plans}, unreadable={})
+        other.__dict__.update(
+            self.__dict__, plans={plan.path: plan for plan in plans}, unreadable={}
+        )
         other.places = {place.path: place for place in discover.places([*other.plans])}
         return other
 

@@ -31,10 +31,14 @@ def lost_ticks(board: Board, plan: Plan) -> Iterator[LostTick]:
             row.status == "success" for row in board.own_rows(plan, index, reworded=False)
         ):
             continue
-        successes = [row for row in Standing.of(board.own_rows(plan, index)).successes if is_exact(plan, row)]
+        successes = [
+            row for row in Standing.of(board.own_rows(plan, index)).successes if is_exact(plan, row)
+        ]
         if not successes or _reopened_since(board, plan, index, successes[-1]):
             continue
-        steps = [i for i in plan.steps(index) if _step_is_lost(board, plan, index, i, successes[-1])]
+        steps = [
+            i for i in plan.steps(index) if _step_is_lost(board, plan, index, i, successes[-1])
+        ]
         if steps or not plan.steps(index):
             yield LostTick(index, successes[0], steps)
 
@@ -52,4 +56,6 @@ def _step_is_lost(board: Board, plan: Plan, heading: int, index: int, success: R
         (i for i in plan.steps(heading) if plan.tasks[i].key == step.key),
         key=lambda i: not plan.tasks[i].done,
     )
-    return index in twins[:had] and not step.done and not _reopened_since(board, plan, index, success)
+    return (
+        index in twins[:had] and not step.done and not _reopened_since(board, plan, index, success)
+    )

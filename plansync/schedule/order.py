@@ -59,13 +59,16 @@ class Schedule:
         board, tasks = self.board, plan.tasks
         implied = board.config.order == "plan"
         plan_is_free = all(
-            board.is_retired(p.path) or self._is_finished(p) for p in self.plan_dependencies(plan)[0]
+            board.is_retired(p.path) or self._is_finished(p)
+            for p in self.plan_dependencies(plan)[0]
         )
         behind_other_plans = implied and self._waits_for_earlier_plans(plan)
         uses_groups = any(PARALLEL in task.flags for task in tasks if task.counted)
         open_tasks = board.open_tasks(plan)
         special = board.troubled(plan) | board.claim_entries(plan).keys()
-        special |= {heading for i in board.troubled(plan) if (heading := plan.heading_of(i)) is not None}
+        special |= {
+            heading for i in board.troubled(plan) if (heading := plan.heading_of(i)) is not None
+        }
         # The first group and the first phase that still have a task which holds up others.
         group, before, open_group, open_phase = 0, None, None, None
         for index in _children_first(plan):
@@ -83,16 +86,28 @@ class Schedule:
                 and self._dependencies_done(plan, index)
             )
             slot = self._slot(
-                plan, index, index in special, is_free, behind_other_plans or bool(implied and waits)
+                plan,
+                index,
+                index in special,
+                is_free,
+                behind_other_plans or bool(implied and waits),
             )
             if slot.holds_up_others:
                 open_group, open_phase = open_group or group, open_phase or task.phase
             yield index, slot
 
-    def _slot(self, plan: Plan, index: int, has_history: bool, is_free: bool, waits_its_turn: bool) -> Slot:
+    def _slot(
+        self, plan: Plan, index: int, has_history: bool, is_free: bool, waits_its_turn: bool
+    ) -> Slot:
         """A task that waits for a stated dependency holds up nothing: that does, unless it is stuck."""
-        troubles = [self.board.trouble(plan, i) for i in (index, *plan.steps(index))] if has_history else []
-        trouble = next((state for state in ("escalated", "blocked", "failing") if state in troubles), None)
+        troubles = (
+            [self.board.trouble(plan, i) for i in (index, *plan.steps(index))]
+            if has_history
+            else []
+        )
+        trouble = next(
+            (state for state in ("escalated", "blocked", "failing") if state in troubles), None
+        )
         if has_history and self.board.finished_elsewhere(plan, index):
             return Slot("waiting", False, True)
         if trouble in ("escalated", "blocked"):
@@ -115,7 +130,9 @@ class Schedule:
     @cached_property
     def _ranked(self) -> list[tuple[tuple[int, ...], int | None, Plan]]:
         ranked = [(_phase_number(plan), plan.outline.wave, plan) for plan in self.open_plans]
-        return sorted((entry for entry in ranked if entry[0]), key=lambda entry: (entry[0], entry[1] or 0))
+        return sorted(
+            (entry for entry in ranked if entry[0]), key=lambda entry: (entry[0], entry[1] or 0)
+        )
 
     def _waits_for_earlier_plans(self, plan: Plan) -> bool:
         phase, wave = _phase_number(plan), plan.outline.wave
@@ -135,9 +152,13 @@ class Schedule:
         for plan in (*self.board.retired, *self.board.live):
             folder, _, name = plan.path.lower().rpartition("/")
             numbers = _numbers(name)
-            found[self.board.catalog.places[plan.path].id] = found[plan.path.lower()] = found[name] = plan
+            found[self.board.catalog.places[plan.path].id] = found[plan.path.lower()] = found[
+                name
+            ] = plan
             if numbers:
-                found[str(numbers)] = found[f"{folder} {numbers}"] = found[f"{folder} {numbers[-1:]}"] = plan
+                found[str(numbers)] = found[f"{folder} {numbers}"] = found[
+                    f"{folder} {numbers[-1:]}"
+                ] = plan
         return found
 
     def plan_dependencies(self, plan: Plan) -> tuple[list[Plan], list[str]]:
@@ -158,7 +179,10 @@ class Schedule:
         for plan in self.open_plans:
             for name in self.plan_dependencies(plan)[1]:
                 notes.append(
-                    Note("unknown-dependency", f'{plan.path} depends on "{name}", which names no plan.')
+                    Note(
+                        "unknown-dependency",
+                        f'{plan.path} depends on "{name}", which names no plan.',
+                    )
                 )
         return notes
 
@@ -170,7 +194,12 @@ def needs(plan: Plan, index: int) -> list[int]:
 
 
 def _run_together(before: Task | None, task: Task) -> bool:
-    return bool(before and PARALLEL in before.flags and PARALLEL in task.flags and before.phase == task.phase)
+    return bool(
+        before
+        and PARALLEL in before.flags
+        and PARALLEL in task.flags
+        and before.phase == task.phase
+    )
 
 
 def _children_first(plan: Plan) -> list[int]:

@@ -85,7 +85,9 @@ class Shared:
             return []
         own = _token(self._checkout.git_dir)
         names = [
-            name[:-6] for name in files.names(self.folder) if name.endswith(".jsonl") and name[:-6] != own
+            name[:-6]
+            for name in files.names(self.folder)
+            if name.endswith(".jsonl") and name[:-6] != own
         ]
         live = (
             {_token(git): work for git, work in locate.worktrees(self._checkout.common_dir).items()}
@@ -98,7 +100,8 @@ class Shared:
             with suppress(OSError):
                 if name in live or os.path.getmtime(path) > time.time() - _FORGET_AFTER:
                     found += [
-                        Remote(row, live.get(name), error, output) for row, error, output in _notes(path)
+                        Remote(row, live.get(name), error, output)
+                        for row, error, output in _notes(path)
                     ]
         return found
 

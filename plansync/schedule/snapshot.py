@@ -20,17 +20,23 @@ from plansync.text import count, digest
 def snapshot(viewer: Viewer) -> Snapshot:
     board, ledger = viewer.board, viewer.board.ledger
     progress = {plan.path: board.progress(plan) for plan in board.live if plan.outline.tally}
-    open_by_plan = {digest(path, 6): total - done for path, (done, total) in progress.items() if done < total}
+    open_by_plan = {
+        digest(path, 6): total - done for path, (done, total) in progress.items() if done < total
+    }
     troubles = sorted(
         (-latest.sequence, plan.path, index, trouble)
         for plan in board.live
         for index in board.troubled(plan)
-        if (trouble := board.trouble(plan, index)) and (latest := board.standing(plan, index).latest)
+        if (trouble := board.trouble(plan, index))
+        and (latest := board.standing(plan, index).latest)
     )
     latest, newest = ledger.latest, (0.0, 0, "")
     if latest and latest.task:
         when = latest.at[:16].replace("T", " ")
-        newest = (*latest.instant, f"{latest.status}, {literal(latest.task.title, TITLE_BYTES)} ({when})")
+        newest = (
+            *latest.instant,
+            f"{latest.status}, {literal(latest.task.title, TITLE_BYTES)} ({when})",
+        )
     return Snapshot(
         ledger.totals,
         ledger.fingerprint,
@@ -50,12 +56,18 @@ def state_body(viewer: Viewer) -> str:
     return state_block.render(snapshot(viewer), viewer.board.config.logs_dir)
 
 
-def _shown_stages(found: dict[str, tuple[int, int]], scrubber: Scrubber) -> dict[str, tuple[int, ...]]:
+def _shown_stages(
+    found: dict[str, tuple[int, int]], scrubber: Scrubber
+) -> dict[str, tuple[int, ...]]:
     """The last stages by name and the rest as one. The choice ignores progress, so branches agree on it."""
     folded = len(found) - MAX_STAGES + 1 if len(found) > MAX_STAGES else 0
     shown: dict[str, tuple[int, ...]] = {}
     for number, (name, (done, total)) in enumerate(found.items()):
-        label = f"{folded} earlier stages" if number < folded else literal(scrubber.keys(name), LABEL_BYTES)
+        label = (
+            f"{folded} earlier stages"
+            if number < folded
+            else literal(scrubber.keys(name), LABEL_BYTES)
+        )
         # GSD would read a row that opens with one of its field names.
         label += " (1)" if label.lower() in ("plan", "phase", "status", "progress") else ""
         before = shown.get(label, (0, 0))

@@ -33,7 +33,9 @@ class TaskView(NamedTuple):
         if not self.id or not parse_name(self.title).title:
             return self.title
         label = "Step" if "#step-" in self.ref else "Phase" if "#phase-" in self.ref else "Task"
-        return f"{label} {self.id}: {self.title}" if self.id.isdigit() else f"{self.id} {self.title}"
+        return (
+            f"{label} {self.id}: {self.title}" if self.id.isdigit() else f"{self.id} {self.title}"
+        )
 
 
 class Attempt(NamedTuple):
@@ -83,7 +85,9 @@ class Next(NamedTuple):
 
 def output_of(record: Record) -> str:
     verification = (record.get("result") or {}).get("verification") or {}
-    return str((record.get("verify") or {}).get("output") or verification.get("output_summary") or "")
+    return str(
+        (record.get("verify") or {}).get("output") or verification.get("output_summary") or ""
+    )
 
 
 class Viewer:
@@ -120,7 +124,9 @@ class Viewer:
 
     def assignment(self, plan: Plan, index: int) -> Assignment:
         task = plan.tasks[index]
-        text = readable("\n".join(line.rstrip("\r\n") for line in plan.lines[task.line : task.end]).rstrip())
+        text = readable(
+            "\n".join(line.rstrip("\r\n") for line in plan.lines[task.line : task.end]).rstrip()
+        )
         attempt = self.board.standing(plan, index).attempts + 1
         around: list[str] = []
         while task.parent is not None:
@@ -145,7 +151,9 @@ class Viewer:
             else:
                 error, output = remote[row.id][2:] if row.id in remote else (row.reason, "")
             found.append(
-                Attempt(row.attempt, row.at, error, output or None, f"{self._executions}/{row.file}")
+                Attempt(
+                    row.attempt, row.at, error, output or None, f"{self._executions}/{row.file}"
+                )
             )
         return found
 
@@ -153,12 +161,16 @@ class Viewer:
         attempts = self.attempts(plan, index)
         return Feedback(attempts[-1].error, attempts[-1].output, attempts) if attempts else None
 
-    def find(self, name: str, only: Plan | None = None, *, suggest: bool = True) -> tuple[Plan, int, bool]:
+    def find(
+        self, name: str, only: Plan | None = None, *, suggest: bool = True
+    ) -> tuple[Plan, int, bool]:
         """The one task with this name, and whether it matched only loosely."""
         catalog, query = self.board.catalog, match.Query(name)
         catalog.require_plans()
         groups = [[only]] if only else [self.board.live, self.board.retired]
-        hits, loose = match.find(query, groups, {path: place.id for path, place in catalog.places.items()})
+        hits, loose = match.find(
+            query, groups, {path: place.id for path, place in catalog.places.items()}
+        )
         if len(hits) == 1:
             return *hits[0], loose
         quoted = f'"{one_line(self.scrubber.text(name), 120)}"'
@@ -168,13 +180,15 @@ class Viewer:
         if catalog.unreadable and not only:
             raise next(iter(catalog.unreadable.values()))
         plans = [plan for group in groups for plan in group]
-        message = (
-            f"No task matches {quoted} in {plans[0].path if len(plans) == 1 else f'{len(plans)} plans'}."
-        )
+        message = f"No task matches {quoted} in {plans[0].path if len(plans) == 1 else f'{len(plans)} plans'}."
         message += "".join(
-            f" {plan.path} is not UTF-8; save it as UTF-8." for plan in plans[:20] if _is_legacy(plan)
+            f" {plan.path} is not UTF-8; save it as UTF-8."
+            for plan in plans[:20]
+            if _is_legacy(plan)
         )
-        raise NoMatch(message, [self.task(*hit) for hit in match.suggest(query, plans if suggest else [])])
+        raise NoMatch(
+            message, [self.task(*hit) for hit in match.suggest(query, plans if suggest else [])]
+        )
 
     def why_none(self, only: Plan | None) -> tuple[str, str]:
         """The reason that no task is ready, and a sentence about it."""
@@ -184,9 +198,13 @@ class Viewer:
         if board.catalog.unreadable and not only and done == total:
             return "stuck", "A plan cannot be read, so it may hold open tasks."
         if done == total:
-            return ("complete", _completion(plans, total)) if total else ("empty", _emptiness(board))
+            return (
+                ("complete", _completion(plans, total)) if total else ("empty", _emptiness(board))
+            )
         slots = [
-            (plan, index, slot) for plan in board.live for index, slot in self.schedule.slots(plan).items()
+            (plan, index, slot)
+            for plan in board.live
+            for index, slot in self.schedule.slots(plan).items()
         ]
         for plan, index, _ in slots:
             if worktree := board.finished_elsewhere(plan, index):
@@ -194,7 +212,9 @@ class Viewer:
                     "waiting",
                     f"{self.ref(plan, index)} is finished in the worktree {worktree}; merge it here.",
                 )
-        if claimed := [self.ref(plan, index) for plan, index, slot in slots if slot.state == "claimed"]:
+        if claimed := [
+            self.ref(plan, index) for plan, index, slot in slots if slot.state == "claimed"
+        ]:
             return "waiting", f"Other executors hold {', '.join(claimed[:5])}. Ask again later."
         if other := self.first_ready():
             return "waiting", f"This plan waits for others; {other.ref} is ready."
@@ -211,18 +231,16 @@ class Viewer:
 
 def _completion(plans: list[Plan], total: int) -> str:
     left = sum(
-        task.kind == "box" and not (task.done or task.counted) for plan in plans for task in plan.tasks
+        task.kind == "box" and not (task.done or task.counted)
+        for plan in plans
+        for task in plan.tasks
     )
-    aside = (
-        f" Open but not counted: {left} (optional, or under a ticked parent); see `plansync tasks --open`."
-    )
+    aside = f" Open but not counted: {left} (optional, or under a ticked parent); see `plansync tasks --open`."
     return f"Done: all of {count(total, 'task')}." + aside * bool(left)
 
 
 def _emptiness(board: Board) -> str:
-    retired = (
-        f" `plansync metrics --level plan` lists {count(len(board.retired), 'closed or archived plan')}."
-    )
+    retired = f" `plansync metrics --level plan` lists {count(len(board.retired), 'closed or archived plan')}."
     return "No live plan has any tasks." + retired * bool(board.retired)
 
 

@@ -38,7 +38,9 @@ class Scrubber:
         text = self.shapes(text)
         for own in self._own:
             parts = text.split(REDACTED)  # So that scrubbing twice equals scrubbing once.
-            text = REDACTED.join(own.sub(lambda m: REDACTED if m[0] else "", part) for part in parts)
+            text = REDACTED.join(
+                own.sub(lambda m: REDACTED if m[0] else "", part) for part in parts
+            )
         return text
 
     def text(self, text: str) -> str:

@@ -23,7 +23,9 @@ _PLACEHOLDER = pattern(
 _BLOCK_HEAD = pattern(r"(?:[|>][-+0-9]{0,2}[ \t]*+)?\r?\n")
 _LINE_END = pattern(r"[ \t]*+(?:[\r\n\"'`,;}#]|\\[nr\"]|$)")
 _REST_OF_LINE = pattern(r"[^\r\n]*+")
-_CODE = pattern(r"[A-Za-z_][\w.]*+[(\[](?!\d{3})|(?:self|this|os|process|config|settings|args|req|request)\.")
+_CODE = pattern(
+    r"[A-Za-z_][\w.]*+[(\[](?!\d{3})|(?:self|this|os|process|config|settings|args|req|request)\."
+)
 _COLLECTION = pattern(r"\[\s*+(?!\]|REDACT|[REDACT]*…)|\{\s*+(?:\\?[\"']|[\w-]++:)")
 _BRACKET = pattern(r"""[\[\]{}]|"(?:[^"\\\n]|\\.)*+"|\\.""")
 _LOOK_AHEAD = 20_000
@@ -45,7 +47,11 @@ def _secret_span(text: str, found: re.Match[str], secrecy: str) -> tuple[int, in
     before = text[max(0, found.start() - 200) : found.start()].rpartition("\n")[2]
     opens_line = not before.strip(" \t-\"'")
     if opens_line and ":" in sign and (head := _BLOCK_HEAD().match(text, start)):
-        return _indented_span(text, head.end(), len(before)) if found["name"].lower() != "key" else None
+        return (
+            _indented_span(text, head.end(), len(before))
+            if found["name"].lower() != "key"
+            else None
+        )
     if _COLLECTION().match(text, start) and (secrecy == "sure" or found["name"].lower() != "key"):
         return start, _collection_end(text, start)
     # A value that stays is passed over again by later names, so the first look at it is bounded.
@@ -93,9 +99,9 @@ def _collection_end(text: str, start: int) -> int:
 
 def _indented_span(text: str, start: int, indent: int) -> tuple[int, int] | None:
     """The lines below a key that are indented further, as in YAML."""
-    block = re.compile(rf"(?:(?:[ \t]{{{indent + 1},}}+| {{{indent}}}(?=- ))\S[^\n]*+(?:\s*\n|$))++").match(
-        text, start
-    )
+    block = re.compile(
+        rf"(?:(?:[ \t]{{{indent + 1},}}+| {{{indent}}}(?=- ))\S[^\n]*+(?:\s*\n|$))++"
+    ).match(text, start)
     if not block or block[0].strip(" \t\r\n-") in (REDACTED, f'"{REDACTED}"'):
         return None
     return block.end() - len(block[0].lstrip()), start + len(block[0].rstrip())

@@ -40,12 +40,21 @@ def secrecy_of(name: str) -> str | None:
     if name == "Pwd":  # As in a connection string; `PWD` is a folder.
         return "sure"
     last = words[-1]
-    if any(word.endswith(("password", "passwords", "passwd", "passphrase", "secret")) for word in words):
+    if any(
+        word.endswith(("password", "passwords", "passwd", "passphrase", "secret")) for word in words
+    ):
         return "sure"
-    if last in ("secrets", "credentials", "credential", "authorization") or words[-2:] == ["api", "keys"]:
+    if last in ("secrets", "credentials", "credential", "authorization") or words[-2:] == [
+        "api",
+        "keys",
+    ]:
         return "sure" if len(words) > 1 else "maybe"
     if last in ("pwd", "pass"):
-        return "sure" if len(words) > 1 and (name.isupper() or words[-2] in ("db", "user", "smtp")) else None
+        return (
+            "sure"
+            if len(words) > 1 and (name.isupper() or words[-2] in ("db", "user", "smtp"))
+            else None
+        )
     if last.endswith("token"):
         return "maybe" if name in ("token", "Token") else "sure"
     if last == "key" or (last.endswith("key") and last[:-3] in _FUSED_KEYS):

@@ -37,9 +37,14 @@ KEY_SHAPES = (
     (("akia", "asia"), pattern(_START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])")),
     (
         ("xox", "xapp-", "hooks.slack"),
-        pattern(r"(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}|(?<=hooks\.slack\.com/services/)[A-Za-z0-9/]{16,}"),
+        pattern(
+            r"(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}|(?<=hooks\.slack\.com/services/)[A-Za-z0-9/]{16,}"
+        ),
     ),
-    (("aiza", "ya29.", "gocspx-"), pattern(r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}", re.A)),
+    (
+        ("aiza", "ya29.", "gocspx-"),
+        pattern(r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}", re.A),
+    ),
 )
 
 # Here group 1 is context that stays.
@@ -49,12 +54,15 @@ IN_CONTEXT = (
     (
         ("bearer",),
         pattern(
-            r"(bearer[ \t]++)(?!(?-i:[a-z-]{1,14}|[A-Z][a-z]{1,13})\.?(?![\w.~+/=-]))[\w.~+/=-]{6,}+", re.I
+            r"(bearer[ \t]++)(?!(?-i:[a-z-]{1,14}|[A-Z][a-z]{1,13})\.?(?![\w.~+/=-]))[\w.~+/=-]{6,}+",
+            re.I,
         ),
     ),
     (
         ("authorization",),
-        pattern(r"(authorization[\\\"']*+[:=][ \t\\\"']*+(?:basic|token|bearer) +)[\w.~+/=-]{4,}+", re.I),
+        pattern(
+            r"(authorization[\\\"']*+[:=][ \t\\\"']*+(?:basic|token|bearer) +)[\w.~+/=-]{4,}+", re.I
+        ),
     ),
     (
         ("--pass", "token ", "secret ", "key "),
@@ -63,12 +71,17 @@ IN_CONTEXT = (
             r"(?=[^\s\d]{0,200}+\d)(?![-$<\[])[^\s\"'`]{6,}+"
         ),
     ),
-    (("--password ",), pattern(r"(--password ++)(?![-$<\[]|argument|parameter|instead)[^\s\"'`]{7,}+")),
+    (
+        ("--password ",),
+        pattern(r"(--password ++)(?![-$<\[]|argument|parameter|instead)[^\s\"'`]{7,}+"),
+    ),
     (("curl ",), pattern(r"( (?:-u|--user) ++[\"']?[\w.@-]++:)(?![$<\[]|\d++\b)[^\s\"'`]++")),
     (("</",), pattern(r"(<(?:password|secret|token|api-?key)>)(?![$\[])[^<>\s]++(?=</)", re.I)),
     (
         ("value",),
-        pattern(r"((?:PASSWORD|SECRET|TOKEN|_KEY)\"?,?\s{1,40}+\"?value\"?: *+\"?)(?![$\[])[^\s\"]++"),
+        pattern(
+            r"((?:PASSWORD|SECRET|TOKEN|_KEY)\"?,?\s{1,40}+\"?value\"?: *+\"?)(?![$\[])[^\s\"]++"
+        ),
     ),
     (("env ",), pattern(r"(\bENV [A-Z0-9_]{0,60}(?:PASSWORD|SECRET|TOKEN|_KEY) ++)(?![$\[])\S++")),
 )

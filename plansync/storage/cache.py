@@ -41,7 +41,9 @@ class Cache:
         if self.writable:
             with suppress(OSError):
                 self._layout.prepare()
-                files.write(self.path(name), _checksum(data) + data, self._layout.scratch, durable=False)
+                files.write(
+                    self.path(name), _checksum(data) + data, self._layout.scratch, durable=False
+                )
 
     def drop(self, name: str) -> None:
         if self.writable:
@@ -90,14 +92,18 @@ class Table:
 
     def values(self, prefix: str) -> list[Any]:
         shards = [self._load(str(number)) for number in range(_SHARDS)]
-        return [json.loads(value) for s in shards for key, value in s.items() if key.startswith(prefix)]
+        return [
+            json.loads(value) for s in shards for key, value in s.items() if key.startswith(prefix)
+        ]
 
     def save(self) -> None:
         if not self._cache.writable or (self.is_outdated and not self._is_new):
             return  # Ours would name shards that the newer version has removed.
         before = set(self._names.values())
         for number in self._dirty:
-            data = utf8("\n" + "".join(f"{key}\n{value}\n" for key, value in self._shards[number].items()))
+            data = utf8(
+                "\n" + "".join(f"{key}\n{value}\n" for key, value in self._shards[number].items())
+            )
             self._names[number] = f"{number}-{_checksum(data).decode()}"
             self._cache.put(f"{self._folder}/{self._names[number]}", data)
         self._stored_head = utf8(compact_json({**self.head, "shards": self._names}))

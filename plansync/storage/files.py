@@ -53,7 +53,10 @@ def sync_folder(folder: str) -> None:
     try:
         os.fsync(descriptor)
     except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network mounts have no such call.
+        if error.errno not in (
+            errno.EINVAL,
+            errno.ENOTSUP,
+        ):  # Some network mounts have no such call.
             raise
     finally:
         os.close(descriptor)
@@ -67,7 +70,9 @@ def make_folder(folder: str) -> None:
         os.mkdir(folder)
     except FileExistsError:
         if not os.path.isdir(folder):
-            raise NotADirectoryError(errno.ENOTDIR, "A file is in the way of this folder", folder) from None
+            raise NotADirectoryError(
+                errno.ENOTDIR, "A file is in the way of this folder", folder
+            ) from None
     sync_folder(os.path.dirname(folder))
 
 
@@ -106,7 +111,9 @@ def _copy_ownership(like: os.stat_result, staged: str) -> None:
         os.chmod(staged, stat.S_IMODE(like.st_mode))
 
 
-def install(staged: str, target: str, expected: bytes | None | Any = ..., *, durable: bool = True) -> None:
+def install(
+    staged: str, target: str, expected: bytes | None | Any = ..., *, durable: bool = True
+) -> None:
     """Move a staged file over `target`, or through its symlink. `expected` is what must still be there."""
     target = os.path.realpath(target)
     if expected is not ... and read(target) != expected:
@@ -135,7 +142,12 @@ def _replace(source: str, target: str) -> None:
 
 
 def write(
-    path: str, data: bytes, scratch: str, expected: bytes | None | Any = ..., *, durable: bool = True
+    path: str,
+    data: bytes,
+    scratch: str,
+    expected: bytes | None | Any = ...,
+    *,
+    durable: bool = True,
 ) -> None:
     """Replace or create a file. It is staged in `scratch`, where git and editors never see it."""
     make_folder(os.path.dirname(path))
@@ -227,7 +239,12 @@ def unique() -> str:
 
 def retrying(kind: type[BaseException], seconds: float) -> Callable[..., None]:
     """Calls a function until it stops raising `kind`, backing off with jitter up to a deadline."""
-    from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
+    from tenacity import (
+        Retrying,
+        retry_if_exception_type,
+        stop_after_delay,
+        wait_random_exponential,
+    )
 
     return Retrying(
         retry=retry_if_exception_type(kind),

@@ -7,7 +7,9 @@ from plansync.config import Config
 from plansync.storage import files
 
 GSD_STATE = ".planning/STATE.md"
-LOCK, JOURNAL, QUEUE, FALLBACK = (f".plansync/{name}" for name in ("lock", "journal", "queue", "fallback"))
+LOCK, JOURNAL, QUEUE, FALLBACK = (
+    f".plansync/{name}" for name in ("lock", "journal", "queue", "fallback")
+)
 
 
 class Layout:
@@ -22,7 +24,9 @@ class Layout:
 
     @property
     def state_file(self) -> str:
-        return self._state_file or (GSD_STATE if os.path.exists(self.absolute(GSD_STATE)) else "STATE.md")
+        return self._state_file or (
+            GSD_STATE if os.path.exists(self.absolute(GSD_STATE)) else "STATE.md"
+        )
 
     def day(self, day: str) -> str:
         return f"{self.executions}/{day}"

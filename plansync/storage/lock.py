@@ -35,7 +35,9 @@ def _portalocker() -> Any:
     return import_module("portalocker.portalocker")
 
 
-def _wait(attempt: Callable[[], None], refusal: type[Exception], timeout: float, name: str) -> float:
+def _wait(
+    attempt: Callable[[], None], refusal: type[Exception], timeout: float, name: str
+) -> float:
     """Repeat `attempt` until it is not refused. Returns the seconds spent waiting."""
     started = time.monotonic()
     with suppress(refusal):
@@ -55,7 +57,9 @@ def exclusive(path: str, timeout: float) -> Iterator[float]:
     flags = locker.LockFlags.EXCLUSIVE | locker.LockFlags.NON_BLOCKING
     with open(path, "ab") as file:
         try:
-            waited = _wait(lambda: locker.lock(file, flags), locker.exceptions.AlreadyLocked, timeout, path)
+            waited = _wait(
+                lambda: locker.lock(file, flags), locker.exceptions.AlreadyLocked, timeout, path
+            )
         except locker.exceptions.LockException as error:
             raise StorageError(
                 f"{path} cannot be locked: {error}. Use a disk that supports locks."

@@ -33,7 +33,10 @@ def judge(run: Run, entry: Entry, autonomy: Autonomy, *, ends_phase: bool) -> Ju
             for k, level, _ in entry.issues
         ):
             found.append(
-                (decision, f"{count(above, kind[:-1])} above the {kind[:-1]} tolerance, {tolerance}.")
+                (
+                    decision,
+                    f"{count(above, kind[:-1])} above the {kind[:-1]} tolerance, {tolerance}.",
+                )
             )
     totals, limits = run.totals, []
     for kind, most in (
@@ -44,11 +47,16 @@ def judge(run: Run, entry: Entry, autonomy: Autonomy, *, ends_phase: bool) -> Ju
             limits.append(f"max_total_{kind}")
             decision = "stop" if rules.limits.on_limit_reached == "stop" else "continue"
             found.append((decision, f"The run has reached its limit of {count(most, kind[:-1])}."))
-    if rules.check_in_frequency == "per-step" or (rules.check_in_frequency == "per-phase" and ends_phase):
+    if rules.check_in_frequency == "per-step" or (
+        rules.check_in_frequency == "per-phase" and ends_phase
+    ):
         since = takewhile(lambda earlier: earlier.decision != "check_in", reversed(run.responses))
         if unseen := sum(len(earlier.issues) for earlier in since):
             found.append(
-                ("check_in", f"A check-in is due, with {count(unseen, 'issue')} since the last one.")
+                (
+                    "check_in",
+                    f"A check-in is due, with {count(unseen, 'issue')} since the last one.",
+                )
             )
     decision = max((decision for decision, _ in found), key=_DECISIONS.index, default="continue")
     return Judgement(decision, [reason for _, reason in found], limits)

@@ -57,12 +57,18 @@ def outcome(
 
 
 def _latest_attempts(entries: list[Entry]) -> list[Entry]:
-    return list({entry.step_id: entry for entry in sorted(entries, key=lambda entry: entry.attempt)}.values())
+    return list(
+        {
+            entry.step_id: entry for entry in sorted(entries, key=lambda entry: entry.attempt)
+        }.values()
+    )
 
 
 def _worst(entries: list[Entry]) -> str:
     return min(
-        (entry.status for entry in _latest_attempts(entries)), key=_WORST_FIRST.index, default="not_run"
+        (entry.status for entry in _latest_attempts(entries)),
+        key=_WORST_FIRST.index,
+        default="not_run",
     )
 
 
@@ -73,7 +79,10 @@ def final_status(run: Run) -> str:
 
 
 def _phase(entries: list[Entry]) -> dict[str, Any]:
-    latest, kinds = _latest_attempts(entries), [issue[0] for entry in entries for issue in entry.issues]
+    latest, kinds = (
+        _latest_attempts(entries),
+        [issue[0] for entry in entries for issue in entry.issues],
+    )
     return {
         "status": _worst(entries),
         "steps_total": len(latest),
@@ -102,9 +111,12 @@ def _artifacts(responses: list[Record]) -> list[Any]:
     found: dict[str, Any] = {}
     for response in responses:
         given = response["details"].get("artifacts") or []
-        listed = [{name: value} for name, value in given.items()] if isinstance(given, dict) else given
+        listed = (
+            [{name: value} for name, value in given.items()] if isinstance(given, dict) else given
+        )
         found.update(
-            (compact_json(item), item) for item in (listed if isinstance(listed, list) else [listed])
+            (compact_json(item), item)
+            for item in (listed if isinstance(listed, list) else [listed])
         )
     return list(found.values())
 
@@ -114,7 +126,11 @@ def _actions(
 ) -> list[dict[str, Any]]:
     def urgency(issue: dict[str, Any]) -> tuple[int, ...]:
         category = issue["category"] if issue["category"] in URGENCY else "other"
-        return -SEVERITIES.index(issue["severity"]), URGENCY.index(category), phases.index(issue["phase"])
+        return (
+            -SEVERITIES.index(issue["severity"]),
+            URGENCY.index(category),
+            phases.index(issue["phase"]),
+        )
 
     return [
         {

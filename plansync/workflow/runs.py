@@ -41,7 +41,15 @@ class Entry(NamedTuple):
         ]
         step = (
             record[name]
-            for name in ("type", "status", "phase", "step_name", "step_id", "attempt", "duration_ms")
+            for name in (
+                "type",
+                "status",
+                "phase",
+                "step_name",
+                "step_id",
+                "attempt",
+                "duration_ms",
+            )
         )
         return Entry._make(
             (*head, *step, issues, record.get("decision", ""), record.get("limits_reached", []))
@@ -59,7 +67,9 @@ class Run(NamedTuple):
 
     def plus(self, entries: Iterable[Entry]) -> "Run":
         distinct = {entry.id: entry for entry in (*self.entries, *entries)}
-        return Run(self.run_id, sorted(distinct.values(), key=lambda entry: (entry.sequence, entry.id)))
+        return Run(
+            self.run_id, sorted(distinct.values(), key=lambda entry: (entry.sequence, entry.id))
+        )
 
     @property
     def responses(self) -> list[Entry]:
@@ -72,7 +82,9 @@ class Run(NamedTuple):
     @property
     def totals(self) -> dict[str, Any]:
         issues = [issue for entry in self.entries for issue in entry.issues]
-        kinds, severities, categories = (Counter(issue[part] for issue in issues) for part in range(3))
+        kinds, severities, categories = (
+            Counter(issue[part] for issue in issues) for part in range(3)
+        )
         return {
             "warnings": kinds["warnings"],
             "errors": kinds["errors"],

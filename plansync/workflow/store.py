@@ -42,7 +42,9 @@ class RunStore:
     def named(self, run_id: str) -> Run:
         """A run that must exist."""
         if not (run := self.load(run_id)).entries:
-            message = f'No run is called "{one_line(run_id, 80)}". `plansync run list` shows the runs.'
+            message = (
+                f'No run is called "{one_line(run_id, 80)}". `plansync run list` shows the runs.'
+            )
             raise UsageError(message, code="no-run")
         return run
 
@@ -67,7 +69,9 @@ class RunStore:
             ):
                 with suppress(InvalidInput, KeyError, TypeError, ValueError):
                     record = records.decode(part)
-                    entries.setdefault(record["run_id"], []).append(Entry.of(record, f"{day}/{name}"))
+                    entries.setdefault(record["run_id"], []).append(
+                        Entry.of(record, f"{day}/{name}")
+                    )
         return {run_id: Run(run_id, []).plus(own) for run_id, own in entries.items()}
 
     def record(self, entry: Entry) -> Record:

@@ -6,7 +6,12 @@ from tests.support import DATED
 
 
 def stop(project, message, **event):
-    event = {"session_id": "s", "cwd": str(project.root), "last_assistant_message": message, **event}
+    event = {
+        "session_id": "s",
+        "cwd": str(project.root),
+        "last_assistant_message": message,
+        **event,
+    }
     return json.loads(project.run("hook", "claude-code", input=event) or "{}")
 
 
@@ -23,7 +28,9 @@ def test_a_refused_result_is_sent_back_once(project):
     reply = stop(project, fenced("success", "9: Build part"))
     assert reply["decision"] == "block"
     assert "closest: plan#" in reply["reason"]
-    assert "decision" not in stop(project, fenced("success", "9: Build part"), stop_hook_active=True)
+    assert "decision" not in stop(
+        project, fenced("success", "9: Build part"), stop_hook_active=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -57,7 +64,9 @@ def test_no_plan_bad_settings_and_wrong_usage_never_block(empty):
     assert "--help" in empty.run("hook", "claude-code", "--wrong", code=1)
 
 
-@pytest.mark.parametrize("code", ["  status: string;\n  task: Task;", '{"status": "open", "task": "Shop"}'])
+@pytest.mark.parametrize(
+    "code", ["  status: string;\n  task: Task;", '{"status": "open", "task": "Shop"}']
+)
 def test_code_with_fields_of_those_names_is_no_result(project, code):
     assert stop(project, f"I added:\n```\n{code}\n```") == {}
 

@@ -25,12 +25,16 @@ def test_the_server_works_beside_command_line_writers(empty):
                 *(call("apply_result", result=result(task)) for task in range(9, 17))
             )
             assert [receipt["outcome"] for receipt in receipts] == ["recorded"] * 8
-            assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [("", 0)] * 8
+            assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [
+                ("", 0)
+            ] * 8
             assert await call("status") == empty.json("status")
             assert await call("list_tasks") == empty.json("tasks")
             assert await call("task_history", task="3") == empty.json("log", "--task", "3")
             assert (await call("next_task", claim="a"))["task"]["id"] == "17"
-            assert (await call("apply_result", result="status: success\ntask: 1.10"))["route"] == "fix_result"
+            assert (await call("apply_result", result="status: success\ntask: 1.10"))[
+                "route"
+            ] == "fix_result"
             assert (await client.call_tool("task_history", {"task": "Nothing like it"})).is_error
 
     asyncio.run(drive())
@@ -39,4 +43,6 @@ def test_the_server_works_beside_command_line_writers(empty):
 
 def test_without_the_extra_the_message_says_what_to_install(project):
     project.write("shadow/mcp.py", "raise ImportError('No module named mcp')")
-    assert "[mcp]" in project.run("mcp", code=2, env=os.environ | {"PYTHONPATH": str(project / "shadow")})
+    assert "[mcp]" in project.run(
+        "mcp", code=2, env=os.environ | {"PYTHONPATH": str(project / "shadow")}
+    )

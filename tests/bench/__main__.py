@@ -21,7 +21,9 @@ BASELINE = "the four imports"
 @dataclass
 class Row:
     name: str
-    prepare: Callable  # Takes the round's number, and returns the command, its folder and its input.
+    prepare: (
+        Callable  # Takes the round's number, and returns the command, its folder and its input.
+    )
     target: float | None = None
     against: str = BASELINE
     rounds: int = ROUNDS
@@ -69,7 +71,9 @@ class Bench:
 
         def prepare(turn):
             folder = self.project(kind)
-            timed(["sh", "-c", "git add -A && git commit -qm Work --no-verify --allow-empty"], folder)
+            timed(
+                ["sh", "-c", "git add -A && git commit -qm Work --no-verify --allow-empty"], folder
+            )
             timed([PLANSYNC, "apply"], folder, result_text(ROUNDS + turn + 2))
             timed(["git", "add", "-A"], folder)
             return [PLANSYNC, "check", "--staged"], folder, ""
@@ -111,7 +115,9 @@ class Bench:
             yield Row(f"apply, {size} records", self.apply(kind), target, plain_apply)
             yield Row(f"check --staged, {size} records", self.check(kind), target, plain_check)
         yield Row("first apply in a clone of those", self.first_apply, 40, rounds=SLOW_ROUNDS)
-        yield Row("each result of a stream of 500", self.stream, 0.1, rounds=SLOW_ROUNDS, results=STREAM)
+        yield Row(
+            "each result of a stream of 500", self.stream, 0.1, rounds=SLOW_ROUNDS, results=STREAM
+        )
         if shutil.which("backlog"):
             yield Row("backlog task edit, 50 tasks", self.backlog)
 
@@ -135,14 +141,20 @@ def report(rows):
         )
         target = f"{row.target:g}" + " (missed)" * (ratio > row.target) if row.target else ""
         memory = max(peak for _, peak in row.samples)
-        print(f"| {row.name} | {row.seconds * 1000:,.0f} | {ratio:.2f} | {of} | {target} | {memory:.0f} |")
+        print(
+            f"| {row.name} | {row.seconds * 1000:,.0f} | {ratio:.2f} | {of} | {target} | {memory:.0f} |"
+        )
 
 
 def main(words):
     for role in ("AUTHOR", "COMMITTER"):
         os.environ |= {f"GIT_{role}_NAME": "Bench", f"GIT_{role}_EMAIL": "bench@example.invalid"}
     # Housekeeping in the background would be timed along with whatever runs next.
-    os.environ |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "gc.auto", "GIT_CONFIG_VALUE_0": "0"}
+    os.environ |= {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": "gc.auto",
+        "GIT_CONFIG_VALUE_0": "0",
+    }
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as home:
         rows = list(Bench(Path(home).resolve()).rows())

@@ -48,7 +48,15 @@ def write_gsd_plans(root):
 def write_history(root, count, days):
     """Records up to today, for plans that have since gone. Every fifth is a failure that was retried."""
     template = _real_record(root)
-    slots = {"@id": "", "@at": "", "@plan": "", "@title": "", "@key": "", "@number": "", "@status": ""}
+    slots = {
+        "@id": "",
+        "@at": "",
+        "@plan": "",
+        "@title": "",
+        "@key": "",
+        "@number": "",
+        "@status": "",
+    }
     text = records.encode(_filled(template, {name: name for name in slots}, 111, 222)).decode()
     now = datetime.now().astimezone().replace(microsecond=0)
     for day in range(days):
@@ -95,7 +103,8 @@ def _filled(template, slots, sequence, attempt):
         "plan_id": slots["@plan"],
         "plan": f"docs/plans/{slots['@plan']}.md",
         "attempt": attempt,
-        "task": template["task"] | {"id": slots["@number"], "title": slots["@title"], "key": slots["@key"]},
+        "task": template["task"]
+        | {"id": slots["@number"], "title": slots["@title"], "key": slots["@key"]},
         "result": template["result"] | {"status": slots["@status"], "task_name": slots["@title"]},
     }
 

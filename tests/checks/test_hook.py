@@ -6,7 +6,17 @@ import portalocker
 import pytest
 
 from tests.faults import interrupt, needs_fork
-from tests.support import DATED, DAY, GITHUB_KEY, REPOSITORY, Sandbox, box_plan, codes, result, xml_plan
+from tests.support import (
+    DATED,
+    DAY,
+    GITHUB_KEY,
+    REPOSITORY,
+    Sandbox,
+    box_plan,
+    codes,
+    result,
+    xml_plan,
+)
 
 RECORD = f"logs/executions/{DAY}/plan-task-01-success.yaml"
 
@@ -32,7 +42,11 @@ ERRORS = [
     ),
     ("bad-date", "PLAN.md:3", lambda p: p.replace(DAY, "2026-02-30")),
     ("bad-date", "PLAN.md:3", lambda p: p.replace(DAY, "2999-01-01")),
-    ("conflict-markers", "PLAN.md:1", lambda p: p.replace("# Plan", "<<<<<<< a\nA\n=======\nB\n>>>>>>> b")),
+    (
+        "conflict-markers",
+        "PLAN.md:1",
+        lambda p: p.replace("# Plan", "<<<<<<< a\nA\n=======\nB\n>>>>>>> b"),
+    ),
     ("secret", "logs/notes.txt:2", lambda p: p.write("logs/notes.txt", f"Fine\n{GITHUB_KEY}\n")),
 ]
 
@@ -54,7 +68,10 @@ WARNINGS = [
     ("stale-state", lambda p: p.write("PLAN.md", p.read() + "- [ ] More\n")),
     ("task-vanished", lambda p: p.replace("- [ ] Task 2: Build part 2\n", "")),
     ("duplicate-id", lambda p: p.replace("Task 4:", "Task 3:")),
-    ("dependency-cycle", lambda p: [p.apply(a, "blocked", blocked_by=[b]) for a, b in ("34", "43")]),
+    (
+        "dependency-cycle",
+        lambda p: [p.apply(a, "blocked", blocked_by=[b]) for a, b in ("34", "43")],
+    ),
     ("logs-ignored", lambda p: p.write(".gitignore", "logs\n")),
 ]
 
@@ -75,7 +92,9 @@ HARMLESS = {
     ],
     "archiving": lambda p: p.api("2026-06-01T00:00:00Z").archive(),
     "refused input": lambda p: p.api().apply(f'status: x\npassword: "a b"\n{GITHUB_KEY}'),
-    "a scrubbed result": lambda p: p.apply(3, evidence='token: abc123456\nPASSWORD="x y"\n', secret={"a": 1}),
+    "a scrubbed result": lambda p: p.apply(
+        3, evidence='token: abc123456\nPASSWORD="x y"\n', secret={"a": 1}
+    ),
     "a run": lambda p: p.api().capture(
         {"status": "success", "message": "key=abc123456"}, run="r", phase="p", step="s"
     ),
@@ -150,7 +169,9 @@ def test_ignored_records_are_read_from_the_work_tree(project):
     assert "tick-contradicts-record" in project.commit(code=1)
 
 
-@pytest.mark.parametrize("plan", [box_plan(2), xml_plan(2), "### Task 1: Build part 1\n- [ ] A\n- [ ] B\n"])
+@pytest.mark.parametrize(
+    "plan", [box_plan(2), xml_plan(2), "### Task 1: Build part 1\n- [ ] A\n- [ ] B\n"]
+)
 def test_restore_brings_back_a_tick_with_its_date(empty, plan):
     empty.write("PLAN.md", plan).apply(1)
     ticked = empty.read()
@@ -190,7 +211,9 @@ def test_a_step_added_later_has_no_tick_to_restore(empty):
 
 
 def test_a_failed_task_may_be_finished_step_by_step(empty):
-    empty.write("PLAN.md", "### Task 1: A\n- [ ] Test\n- [ ] Code\n").start_repository().apply(1, "failure")
+    empty.write("PLAN.md", "### Task 1: A\n- [ ] Test\n- [ ] Code\n").start_repository().apply(
+        1, "failure"
+    )
     empty.apply("Test")
     empty.apply("Code")
     assert empty.commit() == ""
@@ -218,6 +241,8 @@ def test_plansyncs_own_reports_are_not_taken_for_secrets(repo):
         "errors": ["api_key: \n\nunset"],
     }
     repo.api().write_feedback(repo.write("session.json", session) / "session.json")
-    repo.api().capture({"status": "success", "message": "Ok"}, run="r", phase="rotate-secret", step="check")
+    repo.api().capture(
+        {"status": "success", "message": "Ok"}, run="r", phase="rotate-secret", step="check"
+    )
     repo.api().finish_run("r")
     assert repo.commit() == ""

@@ -68,7 +68,9 @@ def test_every_command_speaks_to_people_and_to_programs(project, command):
     ],
 )
 def test_exit_codes_with_json_alone_on_standard_output(project, arguments, given, code):
-    assert bool(project.json(*arguments, input=given, code=code)["errors"]) == (code in (1, 2, 3, 74))
+    assert bool(project.json(*arguments, input=given, code=code)["errors"]) == (
+        code in (1, 2, 3, 74)
+    )
 
 
 def test_a_stream_is_answered_result_by_result_and_exits_with_the_highest_code(project):
@@ -105,7 +107,9 @@ def test_reading_commands_write_nothing_but_caches(repo):
 
 def test_dash_c_starts_elsewhere(project, tmp_path):
     project.write("src/result.yaml", result(1))
-    subprocess.run([*PLANSYNC, "-C", project / "src", "apply", "result.yaml"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [*PLANSYNC, "-C", project / "src", "apply", "result.yaml"], cwd=tmp_path, check=True
+    )
     assert project.states()[0] == "done"
 
 
@@ -143,4 +147,6 @@ def test_apply_imports_none_of_the_heavy_libraries(project):
 
 
 def test_every_public_name_resolves():
-    assert all(getattr(plansync, name).__module__.startswith("plansync.") for name in plansync.__all__)
+    assert all(
+        getattr(plansync, name).__module__.startswith("plansync.") for name in plansync.__all__
+    )

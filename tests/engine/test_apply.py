@@ -17,7 +17,8 @@ def test_a_success_ticks_records_and_names_the_next_task(project):
 
 def test_failures_retry_with_feedback_then_escalate(project):
     receipts = [
-        project.apply(1, "failure", error=f"E{n}", verification={"output_summary": f"O{n}"}) for n in range(4)
+        project.apply(1, "failure", error=f"E{n}", verification={"output_summary": f"O{n}"})
+        for n in range(4)
     ]
     assert [(r.attempt, r.route) for r in receipts] == [
         (1, "retry"),
@@ -63,7 +64,11 @@ def test_a_done_task_keeps_its_tick_and_first_date(project):
 
 @pytest.mark.parametrize(
     ("fields", "outcome"),
-    [({}, "recorded"), ({"result_id": "a"}, "duplicate"), ({"metadata": {"attempt": 1}}, "duplicate")],
+    [
+        ({}, "recorded"),
+        ({"result_id": "a"}, "duplicate"),
+        ({"metadata": {"attempt": 1}}, "duplicate"),
+    ],
 )
 def test_when_a_repeated_failure_is_a_duplicate(project, fields, outcome):
     project.apply(1, "failure", **fields)
@@ -91,7 +96,9 @@ def test_a_resent_success_restores_a_lost_tick(project):
 
 @settings(max_examples=25)
 @given(
-    st.sampled_from([box_plan(3), xml_plan(3)]), st.sampled_from(["success", "failure", "blocked"]), st.text()
+    st.sampled_from([box_plan(3), xml_plan(3)]),
+    st.sampled_from(["success", "failure", "blocked"]),
+    st.text(),
 )
 def test_applying_twice_equals_applying_once(plan, status, text):
     with scratch() as project:
@@ -135,7 +142,9 @@ def test_without_a_plan_nothing_is_created(empty):
 
 
 def test_a_title_cannot_steer_the_records_path(empty):
-    receipt = empty.write("PLAN.md", "- [ ] ../../CON/\\x: `rm -rf`\n").apply("../../CON/\\x: rm -rf")
+    receipt = empty.write("PLAN.md", "- [ ] ../../CON/\\x: `rm -rf`\n").apply(
+        "../../CON/\\x: rm -rf"
+    )
     assert receipt.record == "logs/executions/2026-03-04/plan-task-con-x-rm-rf-success.yaml"
 
 

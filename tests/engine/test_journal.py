@@ -51,7 +51,9 @@ def test_a_failure_with_an_id_resent_after_a_crash_counts_once(project):
 @pytest.mark.parametrize("ticked", [False, True])
 def test_recovery_can_itself_be_interrupted_at_any_write(project, ticked, how):
     crashes = every_fault(copies(project), lambda p: p.apply(2))
-    crashed = next(hit for hit in crashes if is_mid_transaction(hit) and (DATED in hit.read()) == ticked)
+    crashed = next(
+        hit for hit in crashes if is_mid_transaction(hit) and (DATED in hit.read()) == ticked
+    )
     for hit in every_fault(copies(crashed), lambda p: p.apply(2), how):
         assert hit.apply(2).outcome == "duplicate"
         assert_totals(hit, ticks=1, results=1)
@@ -100,11 +102,15 @@ def test_files_are_synced_before_they_are_renamed_and_their_folders_after(projec
         events.append((os.stat(source).st_ino, os.stat(os.path.dirname(target)).st_ino, target))
         replace(source, target)
 
-    monkeypatch.setattr(os, "fsync", lambda file: events.append(os.fstat(file).st_ino) or fsync(file))
+    monkeypatch.setattr(
+        os, "fsync", lambda file: events.append(os.fstat(file).st_ino) or fsync(file)
+    )
     monkeypatch.setattr(os, "replace", replacing)
     changed = [str(project / path) for path in project.apply(1).changed]
     renames = [
-        (n, event) for n, event in enumerate(events) if isinstance(event, tuple) and event[2] in changed
+        (n, event)
+        for n, event in enumerate(events)
+        if isinstance(event, tuple) and event[2] in changed
     ]
     assert len(renames) == 4
     for position, (file, folder, _) in renames:
@@ -113,7 +119,9 @@ def test_files_are_synced_before_they_are_renamed_and_their_folders_after(projec
 
 
 @pytest.mark.parametrize(("edits", "outcome"), [(3, "recorded"), (4, "queued")])
-def test_an_edit_just_before_the_write_is_kept_and_the_write_retried(project, monkeypatch, edits, outcome):
+def test_an_edit_just_before_the_write_is_kept_and_the_write_retried(
+    project, monkeypatch, edits, outcome
+):
     install, left = files.install, list(range(edits))
 
     def edit_first(staged, target, *rest, **options):
@@ -131,7 +139,10 @@ def test_an_edit_just_before_the_write_is_kept_and_the_write_retried(project, mo
 
 def test_a_record_waits_in_the_fallback_folder_and_comes_home(project):
     receipt = project.write("logs", "A file in the way").apply(1)
-    assert (receipt.exit_code, codes(receipt.warnings)) == (0, ["log-fallback", "derived-not-written"])
+    assert (receipt.exit_code, codes(receipt.warnings)) == (
+        0,
+        ["log-fallback", "derived-not-written"],
+    )
     assert project.read(receipt.record)
     assert project.apply(1).outcome == "duplicate"
     (project / "logs").unlink()
@@ -160,11 +171,16 @@ def test_archiving_survives_a_crash_at_any_write(project):
 
 def test_a_capture_with_a_task_is_one_transaction(project):
     def capture(own):
-        own.api().capture({"status": "success", "message": "Built"}, run="r", phase="p", step="s", task="1")
+        own.api().capture(
+            {"status": "success", "message": "Built"}, run="r", phase="p", step="s", task="1"
+        )
 
     for hit in every_fault(copies(project), capture):
         hit.api().sync()
-        assert (len(hit.records()), len(hit.api().runs()), hit.read().count(DATED)) in [(0, 0, 0), (2, 1, 1)]
+        assert (len(hit.records()), len(hit.api().runs()), hit.read().count(DATED)) in [
+            (0, 0, 0),
+            (2, 1, 1),
+        ]
 
 
 @pytest.mark.parametrize("how", ["SIGKILL", "error"])

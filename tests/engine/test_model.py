@@ -79,7 +79,10 @@ class Machine(RuleBasedStateMachine):
     @rule()
     def renumber(self):
         swapped = (
-            self.project.read().replace("Task 1", "@").replace("Task 2", "Task 1").replace("@", "Task 2")
+            self.project.read()
+            .replace("Task 1", "@")
+            .replace("Task 2", "Task 1")
+            .replace("@", "Task 2")
         )
         self.project.write("PLAN.md", swapped)
 
@@ -96,7 +99,10 @@ class Machine(RuleBasedStateMachine):
         assert self.project.read().startswith("".join(reversed(self.notes)))
         assert len(self.project.records()) == len(self.sent) + self.reopens
         status, counts = self.project.api().status(), Counter(status for _, status in self.sent)
-        assert (status.tasks_succeeded, status.tasks_failed) == (counts["success"], counts["failure"])
+        assert (status.tasks_succeeded, status.tasks_failed) == (
+            counts["success"],
+            counts["failure"],
+        )
         if self.sent:
             assert f"Tasks done: {len(self.done)}/3" in self.project.read("STATE.md")
             assert f"Results: {len(self.sent)} " in self.project.read("STATE.md")

@@ -23,7 +23,11 @@ def test_tracked_days_wait_for_the_archive_command(repo):
     repo.apply(1, at=OLD)
     repo.commit()
     repo.apply(2)
-    assert repo.json("archive", "--dry-run")["days"] == repo.api().status().archive_due == ["2026-01-01"]
+    assert (
+        repo.json("archive", "--dry-run")["days"]
+        == repo.api().status().archive_due
+        == ["2026-01-01"]
+    )
     assert not (repo / ARCHIVE).exists()
     assert "Archived 1 day" in repo.run("archive")
     assert repo.commit() == ""

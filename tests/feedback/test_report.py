@@ -27,7 +27,12 @@ SESSION = {
                     "duration_ms": 10,
                     "error": "Exit 1",
                 },
-                {"name": "shell", "parameters": {}, "duration_ms": 30, "result": f"{GITHUB_KEY} acme-7"},
+                {
+                    "name": "shell",
+                    "parameters": {},
+                    "duration_ms": 30,
+                    "result": f"{GITHUB_KEY} acme-7",
+                },
                 {"name": "read", "parameters": {}},
             ],
         }
@@ -79,7 +84,9 @@ def test_a_report_is_never_overwritten(empty):
 
 
 TEXT = st.lists(
-    st.one_of(st.text(), st.sampled_from(["```json\n", "\n```", "`", "\\", "\r", "\u2028", GITHUB_KEY]))
+    st.one_of(
+        st.text(), st.sampled_from(["```json\n", "\n```", "`", "\\", "\r", "\u2028", GITHUB_KEY])
+    )
 ).map("".join)
 
 
@@ -95,7 +102,10 @@ def test_the_published_pattern_returns_the_scrubbed_data(prompt, reply, output):
         report, data = write(project, session, task=prompt)
         assert project.read(report.path).count("```") == 2
     (exchange,), scrub = data["exchanges"], Scrubber().text
-    assert (exchange["user_prompt"], exchange["assistant_response"]) == (scrub(prompt), scrub(reply))
+    assert (exchange["user_prompt"], exchange["assistant_response"]) == (
+        scrub(prompt),
+        scrub(reply),
+    )
     assert exchange["tool_calls"][0].items() >= Scrubber().data(call).items()
 
 
@@ -108,7 +118,10 @@ def test_the_published_pattern_returns_the_scrubbed_data(prompt, reply, output):
             r"tool_calls\[0\].name.*parameters is missing",
         ),
         ('{"exchanges": [', "cut off"),
-        ({"exchanges": [{"user_prompt": "a", "exchange_duration_ms": 10**400}]}, "must be a number"),
+        (
+            {"exchanges": [{"user_prompt": "a", "exchange_duration_ms": 10**400}]},
+            "must be a number",
+        ),
     ],
 )
 def test_incomplete_input_is_refused(empty, given_data, missing):
@@ -118,11 +131,17 @@ def test_incomplete_input_is_refused(empty, given_data, missing):
 
 
 def test_a_task_and_a_run_link_to_the_report(project):
-    project.api().capture({"status": "success", "message": "Ok"}, run="r", phase="p", step="s", task="2")
-    path = project.json("feedback", "write", "-", "--task", "Build part 2", "--run", "r", input=SESSION)[
-        "path"
-    ]
-    for printed in (project.run("log", "--task", "2"), project.run("run", "show", "r"), project.api().html()):
+    project.api().capture(
+        {"status": "success", "message": "Ok"}, run="r", phase="p", step="s", task="2"
+    )
+    path = project.json(
+        "feedback", "write", "-", "--task", "Build part 2", "--run", "r", input=SESSION
+    )["path"]
+    for printed in (
+        project.run("log", "--task", "2"),
+        project.run("run", "show", "r"),
+        project.api().html(),
+    ):
         assert path in printed
 
 
@@ -161,7 +180,9 @@ def test_a_claude_code_transcript(empty):
         assistant({"type": "tool_use", "id": "a", "name": "Bash", "input": {}}, 3),
         assistant({"type": "tool_use", "id": "b", "name": "Task", "input": {}}, 40),
         user("Look around", isSidechain=True),
-        assistant({"type": "tool_use", "id": "c", "name": "Read", "input": {}}, 40, isSidechain=True),
+        assistant(
+            {"type": "tool_use", "id": "c", "name": "Read", "input": {}}, 40, isSidechain=True
+        ),
         user([{"type": "tool_result", "tool_use_id": "b", "content": "ok"}]),
         user([{"type": "tool_result", "tool_use_id": "a", "content": "denied", "is_error": True}]),
         user("Earlier, we…", isCompactSummary=True),
@@ -189,14 +210,21 @@ def test_a_codex_transcript(empty):
 
     transcript = lines(
         {"type": "session_meta", "payload": {"id": "s", "git": {"branch": "main"}}},
-        item("message", role="user", content=[{"text": "<environment_context>x</environment_context>"}]),
+        item(
+            "message",
+            role="user",
+            content=[{"text": "<environment_context>x</environment_context>"}],
+        ),
         item("message", role="user", content=[{"text": "Fix it"}]),
         event("user_message", message="Fix it"),
         item("function_call", call_id="a", name="shell", arguments='{"cmd": "make"}'),
         item("function_call_output", call_id="a", output="Exit code: 2\nOutput:\nno"),
         item("custom_tool_call", call_id="b", name="patch", input="*** Begin"),
         item("custom_tool_call_output", call_id="b", output="Exit code: 0\nOutput:\nExit code: 1"),
-        *(event("token_count", info={"total_token_usage": {"output_tokens": n}}) for n in (5, 9, 9)),
+        *(
+            event("token_count", info={"total_token_usage": {"output_tokens": n}})
+            for n in (5, 9, 9)
+        ),
         event("turn_aborted"),
     )
     report, data = write(empty, transcript)
@@ -220,7 +248,11 @@ def test_a_copilot_transcript(empty):
         event("user.message", content="Fix it"),
         event("user.message", content="Injected", source="skill-x"),
         event(
-            "assistant.message", content="", model="m", outputTokens=7, toolRequests=[call | {"name": "bash"}]
+            "assistant.message",
+            content="",
+            model="m",
+            outputTokens=7,
+            toolRequests=[call | {"name": "bash"}],
         ),
         event("tool.execution_start", 1, toolName="bash", **call),
         event(
@@ -239,7 +271,10 @@ def test_a_copilot_transcript(empty):
         "errors": {"ToolError": 1},
         "output": 7,
     }
-    assert (data["metadata"]["model"], data["exchanges"][0]["tool_calls"][0]["duration_ms"]) == ("m", 2000)
+    assert (data["metadata"]["model"], data["exchanges"][0]["tool_calls"][0]["duration_ms"]) == (
+        "m",
+        2000,
+    )
 
 
 def test_a_subagents_late_call_belongs_to_the_exchange_that_started_it(empty):
@@ -251,7 +286,14 @@ def test_a_subagents_late_call_belongs_to_the_exchange_that_started_it(empty):
         record("user", {"type": "text", "text": "One"}),
         record("assistant", {"type": "tool_use", "id": "a", "name": "Task", "input": {}}),
         record("user", interrupted, {"type": "text", "text": "Two"}),
-        record("assistant", {"type": "tool_use", "id": "b", "name": "Grep", "input": {}}, isSidechain=True),
+        record(
+            "assistant",
+            {"type": "tool_use", "id": "b", "name": "Grep", "input": {}},
+            isSidechain=True,
+        ),
     )
     exchanges = write(empty, transcript)[1]["exchanges"]
-    assert [(own["user_prompt"], len(own["tool_calls"])) for own in exchanges] == [("One", 2), ("Two", 0)]
+    assert [(own["user_prompt"], len(own["tool_calls"])) for own in exchanges] == [
+        ("One", 2),
+        ("Two", 0),
+    ]

@@ -10,7 +10,12 @@ from tests.support import DAY
 
 def answers(project):
     api = project.api()
-    return api.status(), api.tasks(), api.next(), [api.metrics(level) for level in ("task", "plan", "day")]
+    return (
+        api.status(),
+        api.tasks(),
+        api.next(),
+        [api.metrics(level) for level in ("task", "plan", "day")],
+    )
 
 
 @pytest.fixture
@@ -22,7 +27,8 @@ def busy(project):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: b"", lambda data: data[:-1], lambda data: data.replace(b"1", b"2"), None]
+    "damage",
+    [lambda data: b"", lambda data: data[:-1], lambda data: data.replace(b"1", b"2"), None],
 )
 def test_damage_to_any_cache_file_changes_nothing(busy, damage):
     expected = answers(busy)

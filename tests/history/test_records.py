@@ -24,7 +24,9 @@ AWKWARD = [
     "=",
     "<<",
 ]
-TEXT = st.one_of(st.text(), st.lists(st.sampled_from([*AWKWARD, "\n", "\t", "#", ": "])).map("".join))
+TEXT = st.one_of(
+    st.text(), st.lists(st.sampled_from([*AWKWARD, "\n", "\t", "#", ": "])).map("".join)
+)
 DATA = st.recursive(
     st.one_of(
         TEXT,

@@ -12,7 +12,9 @@ def test_the_users_text_around_the_block_stays(empty):
     own = "\ufeff---\r\nstatus: executing\r\n---\r\n# State\r\n\r\n**Progress:** 10%"
     empty.write(GSD_PLAN, xml_plan(2)).write(".planning/STATE.md", own).apply(1)
     empty.write(".planning/STATE.md", empty.read(".planning/STATE.md") + "Later notes\r\n").apply(2)
-    before, block, after = re.split(r"<!-- plansync:(?:begin|end) -->", empty.read(".planning/STATE.md"))
+    before, block, after = re.split(
+        r"<!-- plansync:(?:begin|end) -->", empty.read(".planning/STATE.md")
+    )
     assert (before, after) == (own + "\r\n\r\n", "\r\nLater notes\r\n")
     assert "Tasks done: 2/2 (100%)" in block
     assert "\n" not in block.replace("\r\n", "")
@@ -21,7 +23,9 @@ def test_the_users_text_around_the_block_stays(empty):
 
 def test_the_block_stays_small(empty):
     long = "漢*_" * 100
-    empty.write("PLAN.md", "".join(f"## Phase {n} {long}\n- [ ] Task {n}: {n} {long}\n" for n in range(40)))
+    empty.write(
+        "PLAN.md", "".join(f"## Phase {n} {long}\n- [ ] Task {n}: {n} {long}\n" for n in range(40))
+    )
     stream = "".join(f"status: blocked\ntask: {n}\nerror: x{long}\n---\n" for n in range(40))
     assert len(list(empty.api().apply_stream([stream.encode()]))) == 40
     state = empty.read("STATE.md")

@@ -23,7 +23,13 @@ def test_init_lists_plans_and_is_safe_to_repeat(project):
     assert "0/4  PLAN.md" in printed
     assert "Not started: plan." in printed
     before = project.files()
-    assert before.keys() == {"PLAN.md", "docs/plans/old.md", "STATE.md", "plansync.toml", ".gitattributes"}
+    assert before.keys() == {
+        "PLAN.md",
+        "docs/plans/old.md",
+        "STATE.md",
+        "plansync.toml",
+        ".gitattributes",
+    }
     assert (project.api().init().changed, project.files()) == ([], before)
 
 
@@ -45,7 +51,10 @@ def test_an_existing_hook_keeps_working_and_comes_back(project, monkeypatch, lan
     assert_guarded(project)
     project.run("init", "--remove")
     assert project.read(f"{folder}/pre-commit") == HOOKS[language]
-    assert (project.read(".gitattributes"), project.read(".git/config")) == ("*.png binary\n", settings)
+    assert (project.read(".gitattributes"), project.read(".git/config")) == (
+        "*.png binary\n",
+        settings,
+    )
     assert project.commit() == "earlier hook ran\n"
 
 
@@ -72,8 +81,13 @@ def test_init_says_when_git_hides_the_logs_or_is_absent(project):
 
 
 def test_the_agent_additions_keep_what_is_there_and_can_be_undone(project):
-    own = {"model": "x", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}
-    project.write(".claude/settings.json", json.dumps(own, indent=4) + "\n").write("AGENTS.md", "# Ours\r\n")
+    own = {
+        "model": "x",
+        "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]},
+    }
+    project.write(".claude/settings.json", json.dumps(own, indent=4) + "\n").write(
+        "AGENTS.md", "# Ours\r\n"
+    )
     project.api().init()
     before = project.files()
     for _ in range(2):

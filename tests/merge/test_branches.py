@@ -58,9 +58,15 @@ def test_a_tick_and_an_edited_neighbour_both_survive(repo, old, new):
 
 @BOTH_SHAPES
 @pytest.mark.parametrize("second_day", ["2026-03-03", DAY])
-def test_the_same_task_on_both_sides_keeps_the_earlier_date_and_both_records(empty, plan, second_day):
+def test_the_same_task_on_both_sides_keeps_the_earlier_date_and_both_records(
+    empty, plan, second_day
+):
     empty.write("PLAN.md", plan(2)).start_repository()
-    diverge(empty, lambda p: p.apply(1), lambda p: p.apply(1, at=f"{second_day}T09:00:00Z", evidence="Too"))
+    diverge(
+        empty,
+        lambda p: p.apply(1),
+        lambda p: p.apply(1, at=f"{second_day}T09:00:00Z", evidence="Too"),
+    )
     empty.git("merge", "--no-edit", "theirs")
     assert empty.read().count("(completed") == empty.read().count(f"(completed {second_day})") == 1
     assert len(empty.records()) == empty.api().status().tasks_succeeded == 2
@@ -74,7 +80,9 @@ def test_peoples_own_conflicts_stay_conflicts(repo, path):
 
     diverge(repo, side(1, "Our words"), side(2, "Their words"))
     repo.git("merge", "theirs", code=1)
-    assert repo.read(path).startswith("<<<<<<< ours\nOur words\n=======\nTheir words\n>>>>>>> theirs\n")
+    assert repo.read(path).startswith(
+        "<<<<<<< ours\nOur words\n=======\nTheir words\n>>>>>>> theirs\n"
+    )
     assert repo.read().count(DATED) == 2
 
 
@@ -89,8 +97,12 @@ def test_a_driver_that_cannot_start_leaves_markers(repo):
 
 @BOTH_SHAPES
 def test_sync_repairs_a_merge_that_had_no_driver(empty, plan):
-    empty.write("PLAN.md", plan(3)).start_repository().git("config", "--remove-section", "merge.plansync")
-    diverge(empty, *(lambda p, task=task: [p.apply(task), p.apply(3, "failure")] for task in (1, 2)))
+    empty.write("PLAN.md", plan(3)).start_repository().git(
+        "config", "--remove-section", "merge.plansync"
+    )
+    diverge(
+        empty, *(lambda p, task=task: [p.apply(task), p.apply(3, "failure")] for task in (1, 2))
+    )
     empty.git("merge", "theirs", code=1)
     assert empty.api().sync().warnings == []
     assert empty.commit() == ""
@@ -103,7 +115,9 @@ def test_archives_and_runs_merge_as_unions(repo):
         def change(project):
             project.apply(task, at="2026-01-01T10:00:00Z")
             project.api().archive()
-            project.api().capture({"status": "success", "message": "Ok"}, run="r", phase="p", step=f"s{task}")
+            project.api().capture(
+                {"status": "success", "message": "Ok"}, run="r", phase="p", step=f"s{task}"
+            )
 
         return change
 
@@ -160,12 +174,18 @@ def test_random_branches_lose_no_tick_record_or_human_line(plan, branches):
                 ids |= {record["id"] for record in project.records()}
         for number in range(len(branches)):
             is_conflict = "CONFLICT" in project.git("merge", "--no-edit", f"b{number}", code=None)
-            assert project.git("diff", "--name-only", "--diff-filter=U") == "PLAN.md\n" * is_conflict
+            assert (
+                project.git("diff", "--name-only", "--diff-filter=U") == "PLAN.md\n" * is_conflict
+            )
             if is_conflict:  # As a person would who keeps both sides.
-                assert sum(any(a not in ("success", "failure") for a, _ in own) for own in branches) > 1
+                assert (
+                    sum(any(a not in ("success", "failure") for a, _ in own) for own in branches)
+                    > 1
+                )
                 lines = project.read().splitlines(True)
                 project.write(
-                    "PLAN.md", "".join(line for line in lines if line[:3] not in ("<<<", "===", ">>>"))
+                    "PLAN.md",
+                    "".join(line for line in lines if line[:3] not in ("<<<", "===", ">>>")),
                 )
                 project.commit("--no-verify")
         assert {task.id for task in project.api().tasks() if task.done} == done
@@ -187,7 +207,9 @@ def edited(text, action, task, word):
 
 def test_ticks_stay_with_their_task_when_tasks_with_the_same_steps_swap(empty):
     def plan(*titles):
-        return "".join(f"### Task {n}: {title}\n\n- [ ] Test\n\n" for n, title in enumerate(titles, 1))
+        return "".join(
+            f"### Task {n}: {title}\n\n- [ ] Test\n\n" for n, title in enumerate(titles, 1)
+        )
 
     empty.write("PLAN.md", plan("A", "B")).start_repository()
     diverge(empty, lambda p: p.write("PLAN.md", plan("B", "A")), lambda p: p.apply("A"))
@@ -197,10 +219,15 @@ def test_ticks_stay_with_their_task_when_tasks_with_the_same_steps_swap(empty):
 
 @pytest.mark.parametrize(
     "change",
-    [lambda p: p.replace("Phase 1", "Phase 1: Start"), lambda p: p.write("specs/a/tasks.md", "- [ ] A")],
+    [
+        lambda p: p.replace("Phase 1", "Phase 1: Start"),
+        lambda p: p.write("specs/a/tasks.md", "- [ ] A"),
+    ],
 )
 def test_totals_are_exact_when_a_stage_gets_another_name(empty, change):
-    empty.write("PLAN.md", "## Phase 1\n\nText.\n\n- [ ] Task 1: B\n- [ ] Task 2: C\n").start_repository()
+    empty.write(
+        "PLAN.md", "## Phase 1\n\nText.\n\n- [ ] Task 1: B\n- [ ] Task 2: C\n"
+    ).start_repository()
     diverge(empty, lambda p: [change(p), p.apply(1)], lambda p: p.apply(2))
     empty.git("merge", "--no-edit", "theirs")
     assert "Tasks done: 2/" in empty.read("STATE.md")

@@ -32,7 +32,9 @@ def test_colliding_ids_are_made_unique(empty):
 def test_settings_replace_add_and_exclude(empty):
     for path in ("PLAN.md", "todo/a.md", "todo/deep/b.md", "todo/c.md"):
         empty.write(path, TASK)
-    empty.write("plansync.toml", 'plans = ["todo/*.md"]\nextra_plans = ["**/b.md"]\nexclude = ["todo/c.md"]')
+    empty.write(
+        "plansync.toml", 'plans = ["todo/*.md"]\nextra_plans = ["**/b.md"]\nexclude = ["todo/c.md"]'
+    )
     assert list(plan_ids(empty)) == ["todo/a.md", "todo/deep/b.md"]
 
 

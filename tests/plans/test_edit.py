@@ -46,7 +46,9 @@ ASIDES = st.sampled_from(
 
 
 @given(
-    items=st.lists(st.tuples(st.sampled_from(["-", "*", "+", "1."]), WORDS, ASIDES), min_size=1, max_size=6),
+    items=st.lists(
+        st.tuples(st.sampled_from(["-", "*", "+", "1."]), WORDS, ASIDES), min_size=1, max_size=6
+    ),
     newline=st.sampled_from(["\n", "\r\n", "\r"]),
     mark=st.sampled_from(["", "\ufeff"]),
     trailing=st.sampled_from(["", "  ", "\t"]),
@@ -101,7 +103,18 @@ PIECES = st.sampled_from(
             "`",
             "**",
         ),
-        *("<task>", "</task>", "<name>", "</name>", "<tasks>", DATED, "(depends on T001)", "\\", "\x00", "é"),
+        *(
+            "<task>",
+            "</task>",
+            "<name>",
+            "</name>",
+            "<tasks>",
+            DATED,
+            "(depends on T001)",
+            "\\",
+            "\x00",
+            "é",
+        ),
         *("<!-- plansync:tasks -->\n", "<!-- /plansync:tasks -->\n"),
     ]
 )

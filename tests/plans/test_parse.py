@@ -24,8 +24,14 @@ def counted(text):
         ("### T003 Wire it\n- [ ] Test", [("heading", "T003", "Wire it"), ("step", None, "Test")]),
         ("<task>\n<action>a < b</action>\n</task>", [("xml", "1", "Task 1")]),
         ("```xml\n<task><name>Sample</name></task>\n```", []),
-        ("- [ ] Draw `<Board><Task/>`\n\n<p>`<a><task>`</p>", [("box", None, "Draw `<Board><Task/>`")]),
-        ("<task>\n```\nx\n```</task>\n<task></task>", [("xml", "1", "Task 1"), ("xml", "2", "Task 2")]),
+        (
+            "- [ ] Draw `<Board><Task/>`\n\n<p>`<a><task>`</p>",
+            [("box", None, "Draw `<Board><Task/>`")],
+        ),
+        (
+            "<task>\n```\nx\n```</task>\n<task></task>",
+            [("xml", "1", "Task 1"), ("xml", "2", "Task 2")],
+        ),
         ("# Task 42: Login\n- [ ] Task 1: Form", [("box", "1", "Form")]),
         ("---\n\n- [ ] After a rule\n\n---\n", [("box", None, "After a rule")]),
         ("<checks>\n    - [ ] Indented in a tag\n</checks>", [("box", None, "Indented in a tag")]),

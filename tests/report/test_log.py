@@ -5,7 +5,11 @@ import pytest
 def history(project):
     project.write("docs/plans/other.md", "- [ ] Elsewhere\n")
     project.apply(
-        1, "failure", at="2026-01-01T10:00:00Z", error="Timeout in a.b()", metadata={"executor_id": "a"}
+        1,
+        "failure",
+        at="2026-01-01T10:00:00Z",
+        error="Timeout in a.b()",
+        metadata={"executor_id": "a"},
     )
     project.apply(1, at="2026-03-03T10:00:00Z", evidence="Raised the TIMEOUT")
     project.apply("Elsewhere", "blocked")
@@ -39,5 +43,7 @@ def test_a_task_that_left_its_plan_stays_in_the_history(history):
 
 def test_refused_input_is_listed_apart(history):
     history.api().apply("nonsense")
-    assert [record["received"] for record in history.json("log", "--rejected")["records"]] == ["nonsense"]
+    assert [record["received"] for record in history.json("log", "--rejected")["records"]] == [
+        "nonsense"
+    ]
     assert "Expected fields" in history.run("log", "--rejected")

@@ -27,13 +27,19 @@ RESULTS = st.tuples(
 
 def recount(records):
     statuses = [record["result"]["status"] for record in records]
-    times = [time for record in records if (time := record["result"]["metadata"]["duration_ms"]) is not None]
+    times = [
+        time
+        for record in records
+        if (time := record["result"]["metadata"]["duration_ms"]) is not None
+    ]
     return {
         "tasks_executed": len(records),
         "tasks_succeeded": statuses.count("success"),
         "tasks_failed": statuses.count("failure"),
         "tasks_blocked": statuses.count("blocked"),
-        "total_retries": sum(r["attempt"] > 1 and r["result"]["status"] != "blocked" for r in records),
+        "total_retries": sum(
+            r["attempt"] > 1 and r["result"]["status"] != "blocked" for r in records
+        ),
         "success_rate": statuses.count("success") / len(records),
         "total_duration_ms": sum(times),
         "average_duration_ms": sum(times) / len(times) if times else None,
@@ -46,14 +52,19 @@ def assert_metrics_equal_a_recount(project, records):
         groups = defaultdict(list)
         for record in records:
             groups[key_of(record)].append(record)
-        rows = {row.key: row._asdict() for row in project.api().metrics(level) if row.tasks_executed}
+        rows = {
+            row.key: row._asdict() for row in project.api().metrics(level) if row.tasks_executed
+        }
         assert rows.keys() == groups.keys()
         for key, own in groups.items():
             assert rows[key].items() >= recount(own).items()
     done = {record["task"]["ref"] for record in records if record["result"]["status"] == "success"}
     for level in ("task", "plan", "phase", "project"):
         rows = project.api().metrics(level)
-        assert (sum(row.tasks_done for row in rows), sum(row.tasks_total for row in rows)) == (len(done), 6)
+        assert (sum(row.tasks_done for row in rows), sum(row.tasks_total for row in rows)) == (
+            len(done),
+            6,
+        )
 
 
 @settings(max_examples=settings().max_examples // 5)
@@ -61,9 +72,15 @@ def assert_metrics_equal_a_recount(project, records):
 def test_every_level_equals_a_recount_of_the_records(history):
     with scratch() as project:
         for plan, phase in PLANS.items():
-            project.write(f".planning/phases/{phase}/{plan}-PLAN.md", xml_plan(2, f"phase: {phase}"))
+            project.write(
+                f".planning/phases/{phase}/{plan}-PLAN.md", xml_plan(2, f"phase: {phase}")
+            )
         for plan, task, status, day, time, files in history:
-            fields = {"plan": plan, "metadata": {"duration_ms": time}, "files_modified": list("abc"[:files])}
+            fields = {
+                "plan": plan,
+                "metadata": {"duration_ms": time},
+                "files_modified": list("abc"[:files]),
+            }
             project.apply(task, status, at=f"2026-{day}T12:00:00Z", **fields)
         records = project.records()
         assert_metrics_equal_a_recount(project, records)
@@ -91,5 +108,7 @@ def test_every_level_equals_a_recount_of_the_records(history):
 def test_the_trend(empty, times, trend):
     for number, time in enumerate(times):
         empty.write(f"docs/plans/{9 - number}.md", f"- [ ] Part {number}\n")
-        empty.apply(f"Part {number}", at=f"2026-03-04T10:0{number}:00Z", metadata={"duration_ms": time})
+        empty.apply(
+            f"Part {number}", at=f"2026-03-04T10:0{number}:00Z", metadata={"duration_ms": time}
+        )
     assert empty.api().status().trend == trend

@@ -19,7 +19,9 @@ class Page(HTMLParser):
 
 def test_the_page_is_whole_offline_and_keeps_users_text_as_text(empty):
     empty.write("PLAN.md", f"## Phase 1 {HOSTILE}\n- [ ] Task 1: A {HOSTILE}\n- [ ] Task 2: B\n")
-    empty.apply(1, "failure", at="2026-03-01T10:00:00Z", error=HOSTILE, warnings=["Deprecated call"])
+    empty.apply(
+        1, "failure", at="2026-03-01T10:00:00Z", error=HOSTILE, warnings=["Deprecated call"]
+    )
     empty.apply(2, evidence="Proof of B")
     empty.run("report", "--html", "out/report.html")
     page = Page(empty.read("out/report.html"))

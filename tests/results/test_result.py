@@ -44,7 +44,11 @@ def test_names_are_text_as_typed(name):
 )
 def test_an_unquoted_name_is_repaired(name):
     (checked,) = read(f"status: failure\ntask_name: {name}\nerror: x\n")
-    assert (checked.data["task_name"], codes(checked.warnings), checked.errors) == (name, ["repaired"], [])
+    assert (checked.data["task_name"], codes(checked.warnings), checked.errors) == (
+        name,
+        ["repaired"],
+        [],
+    )
 
 
 def test_tabs_and_colour_codes_are_repaired():
@@ -75,7 +79,9 @@ def test_tabs_and_colour_codes_are_repaired():
         (GOOD + "x: " + "[" * 60 + "]" * 60, ["too-deep"]),
         ('{"x": [' + "1," * 20_000 + "1]}", ["too-many-values"]),
         (
-            GOOD + "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30)),
+            GOOD
+            + "a0: &a0 [1]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30)),
             ["too-many-values"],
         ),
     ],
@@ -112,7 +118,9 @@ def test_a_bad_result_does_not_stop_a_stream(stream):
 @given(st.integers(1, 9))
 def test_chunk_boundaries_make_no_difference(size):
     data = f"{GOOD}evidence: é🙂\n---\n{GOOD}".replace("\n", "\r\n").encode("utf-16")
-    assert list(documents(data[n : n + size] for n in range(0, len(data), size))) == list(documents([data]))
+    assert list(documents(data[n : n + size] for n in range(0, len(data), size))) == list(
+        documents([data])
+    )
 
 
 PIECES = st.sampled_from(
@@ -149,7 +157,19 @@ PIECES = st.sampled_from(
             "!!int ",
             " #",
         ),
-        *("---\n", "```\n", "%YAML 1.1\n", "\\ud800", "\ud800", "\x00", "\x1b[", "\x85", "1", "null", "x"),
+        *(
+            "---\n",
+            "```\n",
+            "%YAML 1.1\n",
+            "\\ud800",
+            "\ud800",
+            "\x00",
+            "\x1b[",
+            "\x85",
+            "1",
+            "null",
+            "x",
+        ),
     ]
 )
 
@@ -162,7 +182,10 @@ def test_any_input_gets_a_verdict(data):
 
 
 def outcomes(text):
-    return [checked.errors[0].code if checked.errors else checked.data["task_name"] for checked in read(text)]
+    return [
+        checked.errors[0].code if checked.errors else checked.data["task_name"]
+        for checked in read(text)
+    ]
 
 
 A, B, C = (f"status: success\ntask: {name}\n" for name in "ABC")
@@ -177,7 +200,10 @@ JSON_A, JSON_B = (f'{{"status": "success", "task": "{name}"}}\n' for name in "AB
         (f"{A}---\n```\n{B}```\n---\n{C}", ["A", "B", "C"]),
         (f"{JSON_A}garbage\n{JSON_B}", ["A", "not-a-result", "B"]),
         (f"garbage\n{JSON_A}{JSON_B}", ["not-a-result", "A", "B"]),
-        ('"status": failure\n"task": A\nerror: |\n  ```\n  status: success\n  task: B\n  ```\n', ["A"]),
+        (
+            '"status": failure\n"task": A\nerror: |\n  ```\n  status: success\n  task: B\n  ```\n',
+            ["A"],
+        ),
         (f"Status: failure\nTask: A\n```\n{B}```\n", ["several-results"]),
         (f"{A}```\n{B}```\n", ["several-results"]),
         (f"Status: success\nTask: the first one\n```\n{A}```\n", ["A"]),

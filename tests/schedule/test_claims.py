@@ -85,7 +85,9 @@ def test_eight_workers_drain_a_plan_with_the_loop_from_the_docs(empty):
         )
         for n in range(8)
     ]
-    endings = [json.loads(worker.communicate(timeout=900)[0].splitlines()[-1]) for worker in workers]
+    endings = [
+        json.loads(worker.communicate(timeout=900)[0].splitlines()[-1]) for worker in workers
+    ]
     assert [ending["reason"] for ending in endings] == ["stuck"] * 8
     starts = {n: 2 if n % 10 == 0 or n == 105 else 3 if n == 111 else 1 for n in range(1, 201)}
     assert Counter(map(int, empty.read("started").split())) == starts

@@ -9,7 +9,9 @@ def ready(project):
 
 def gsd(project, name, front="", tasks=1):
     phase = name.partition("-")[0]
-    project.write(f".planning/phases/{phase}-x/{name}-PLAN.md", xml_plan(tasks, f"phase: {phase}-x\n{front}"))
+    project.write(
+        f".planning/phases/{phase}-x/{name}-PLAN.md", xml_plan(tasks, f"phase: {phase}-x\n{front}")
+    )
 
 
 def ready_plans(project):
@@ -40,7 +42,8 @@ def test_implied_and_stated_order(empty, plan, expected):
 def test_order_any_keeps_only_stated_dependencies(empty):
     empty.write("plansync.toml", 'order = "any"')
     empty.write(
-        "PLAN.md", "## Phase 1\n- [ ] T001 A\n## Phase 2\n- [ ] T002 B\n- [ ] T003 C (depends on T001)\n"
+        "PLAN.md",
+        "## Phase 1\n- [ ] T001 A\n## Phase 2\n- [ ] T002 B\n- [ ] T003 C (depends on T001)\n",
     )
     assert ready(empty) == ["T001", "T002"]
 
@@ -120,7 +123,12 @@ def test_a_block_may_wait_for_a_whole_plan(empty, name):
 def test_a_blocker_that_is_done_frees_the_task_only_once(project):
     project.apply(1)
     receipts = [project.apply(2, "blocked", blocked_by=["1"]) for _ in range(4)]
-    assert [receipt.task.state for receipt in receipts] == ["ready", "blocked", "blocked", "blocked"]
+    assert [receipt.task.state for receipt in receipts] == [
+        "ready",
+        "blocked",
+        "blocked",
+        "blocked",
+    ]
     assert codes(receipts[0].warnings) == ["blocker-done"]
 
 
@@ -134,7 +142,9 @@ def test_a_subtask_comes_with_its_parents_and_uncounted_boxes_are_mentioned(empt
 def test_offering_a_task_that_lost_its_tick_warns(empty):
     empty.write("PLAN.md", "- [ ] A\n").apply("A")
     empty.write("PLAN.md", "- [ ] A\n")
-    assert codes(empty.api().next().warnings) == codes(empty.api().status().warnings) == ["lost-tick"]
+    assert (
+        codes(empty.api().next().warnings) == codes(empty.api().status().warnings) == ["lost-tick"]
+    )
 
 
 def test_with_the_plan_flag_the_next_task_is_in_that_plan(project):

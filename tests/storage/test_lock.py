@@ -61,7 +61,9 @@ def test_a_queued_result_finds_its_task_after_renumbering(project):
 
 
 def test_gsds_lock_is_honoured_while_its_owner_lives(project):
-    project.write(".planning/STATE.md", "# State\n").write(".planning/STATE.md.lock", str(os.getpid()))
+    project.write(".planning/STATE.md", "# State\n").write(
+        ".planning/STATE.md.lock", str(os.getpid())
+    )
     receipt = project.api(lock_timeout=0.05).apply(result(1))
     assert (receipt.outcome, codes(receipt.warnings)) == ("recorded", ["derived-not-written"])
     assert project.read(".planning/STATE.md") == "# State\n"

@@ -28,10 +28,15 @@ def test_a_five_phase_run(empty):
     for step in yaml.safe_load((FIXTURES / "workflow/run.yaml").read_text()):
         code = {"continue": 0, "check_in": 13, "stop": 14}[step["decision"]]
         arguments = ["capture", "--run", "r", "--exit-status", *step["arguments"].split()]
-        assert empty.json(*arguments, input=step["response"], code=code)["decision"] == step["decision"]
+        assert (
+            empty.json(*arguments, input=step["response"], code=code)["decision"]
+            == step["decision"]
+        )
     report = empty.json("run", "finish", "r", "--at", "2026-03-04T10:01:00Z")
     names = ("status", "steps_total", "steps_succeeded", "warnings", "errors", "duration_ms")
-    assert {phase: tuple(own[name] for name in names) for phase, own in report["phases_summary"].items()} == {
+    assert {
+        phase: tuple(own[name] for name in names) for phase, own in report["phases_summary"].items()
+    } == {
         "frame": ("success", 2, 2, 0, 0, 1000),
         "architect": ("warning", 1, 1, 1, 0, 2000),
         "build": ("warning", 2, 2, 2, 2, 7000),
@@ -51,7 +56,9 @@ def test_a_five_phase_run(empty):
             "other": 1,
         },
     }
-    assert [(a["description"], a["priority"], a["type"]) for a in report["recommended_actions"]] == [
+    assert [
+        (a["description"], a["priority"], a["type"]) for a in report["recommended_actions"]
+    ] == [
         ("Bind the parameters", "high", "error_fix"),
         ("Add the port", "medium", "error_fix"),
         ("Use the new client", "medium", "warning_fix"),
@@ -66,14 +73,19 @@ def test_a_five_phase_run(empty):
         "W-12",
     )
     assert [
-        len(report[name]) for name in ("aggregated_warnings", "aggregated_errors", "step_response_refs")
+        len(report[name])
+        for name in ("aggregated_warnings", "aggregated_errors", "step_response_refs")
     ] == [5, 2, 8]
     captured = ["response_captured"] * 4
     expected = [*captured, "step_retry", *captured, "limit_reached", "workflow_execution_logged"]
     assert [event["type"] for event in empty.json("run", "events", "r")["events"]] == expected
-    shown = [empty.run("run", "show", "r", "--format", form) for form in ("minimal", "summary", "detailed")]
+    shown = [
+        empty.run("run", "show", "r", "--format", form)
+        for form in ("minimal", "summary", "detailed")
+    ]
     assert (
-        shown[0] == "Run r: completed_with_warnings\n7/7 steps succeeded, 5 warnings, 2 errors, 1 min 0 s\n"
+        shown[0]
+        == "Run r: completed_with_warnings\n7/7 steps succeeded, 5 warnings, 2 errors, 1 min 0 s\n"
     )
     assert ["build:compile, attempt 2" in text for text in shown] == [False, False, True]
     assert "completed_with_warnings" in empty.run("run", "list")
@@ -101,11 +113,16 @@ def test_a_five_phase_run(empty):
     ],
 )
 def test_decisions(empty, settings, response, decision):
-    assert capture(empty.write("plansync.toml", f"[autonomy]\n{settings}"), response).decision == decision
+    assert (
+        capture(empty.write("plansync.toml", f"[autonomy]\n{settings}"), response).decision
+        == decision
+    )
 
 
 def test_truncating_shortens_the_report_and_not_the_records(empty):
-    empty.write("plansync.toml", '[autonomy.limits]\nmax_total_warnings = 2\non_limit_reached = "truncate"')
+    empty.write(
+        "plansync.toml", '[autonomy.limits]\nmax_total_warnings = 2\non_limit_reached = "truncate"'
+    )
     capture(empty, warned("low", "low", "low"))
     assert len(empty.api().finish_run("r").execution["aggregated_warnings"]) == 2
     assert len(empty.records()[0]["warnings"]) == 3
@@ -121,17 +138,25 @@ def test_a_later_warning_never_hides_a_failure(empty):
 
 def test_a_refused_response_is_kept(empty):
     receipt = capture(empty, "status: failure\nmessage: No errors listed: none\n")
-    assert (receipt.exit_code, codes(receipt.errors), empty.api().runs()) == (1, ["missing-field"], [])
+    assert (receipt.exit_code, codes(receipt.errors), empty.api().runs()) == (
+        1,
+        ["missing-field"],
+        [],
+    )
     assert "No errors listed" in empty.read(receipt.kept)
 
 
 def test_32_parallel_captures(empty):
     empty.write("plansync.toml", "")
     processes = [
-        empty.start("capture", "--run", "r", "--phase", "p", "--step", f"s{n % 16}", input=warned("low"))
+        empty.start(
+            "capture", "--run", "r", "--phase", "p", "--step", f"s{n % 16}", input=warned("low")
+        )
         for n in range(32)
     ]
-    assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 32
+    assert [(process.communicate()[1], process.returncode) for process in processes] == [
+        ("", 0)
+    ] * 32
     assert sorted(record["attempt"] for record in empty.records()) == [1] * 16 + [2] * 16
     assert [event["event_id"] for event in empty.api().run_events("r")] == list(range(1, 49))
     assert empty.api().runs()[0].warnings == 32
@@ -159,7 +184,9 @@ def test_an_unwritable_log_never_fails_the_workflow(empty):
 def test_a_busy_capture_is_queued(empty):
     capture(empty)
     with portalocker.Lock(empty / ".plansync/lock"):
-        assert empty.api(lock_timeout=0).capture(FAILED, run="r", phase="p", step="s").exit_code == 75
+        assert (
+            empty.api(lock_timeout=0).capture(FAILED, run="r", phase="p", step="s").exit_code == 75
+        )
     assert empty.api().finish_run("r").execution["final_status"] == "failed"
 
 
@@ -184,7 +211,9 @@ def test_a_capture_opens_no_file_of_an_earlier_run(empty, monkeypatch):
     for number in range(5):
         capture(empty, run=f"earlier{number}")
     opened, real = [], open
-    monkeypatch.setattr("builtins.open", lambda path, *rest: opened.append(str(path)) or real(path, *rest))
+    monkeypatch.setattr(
+        "builtins.open", lambda path, *rest: opened.append(str(path)) or real(path, *rest)
+    )
     capture(empty)
     assert opened
     assert not [path for path in opened if "earlier" in path]

@@ -25,19 +25,28 @@ class Reader:
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
-        return record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
+        return record.get("type") in ("user", "assistant") and isinstance(
+            record.get("message"), dict
+        )
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self._seen: set[str] = set()
         self._usage: dict[str, tuple[float, float]] = {}
-        self._main_side: bool | None = None  # In a subagent's own file, the sidechain is the conversation.
+        self._main_side: bool | None = (
+            None  # In a subagent's own file, the sidechain is the conversation.
+        )
         self._command: str | None = None
         self._chains: dict[Any, Any] = {}
 
     def read(self, record: dict[str, Any]) -> None:
         session, kind = self._session, record.get("type")
-        if record.get("uuid") in self._seen or kind not in ("user", "assistant", "system", "attachment"):
+        if record.get("uuid") in self._seen or kind not in (
+            "user",
+            "assistant",
+            "system",
+            "attachment",
+        ):
             return
         self._seen.update(filter(None, [record.get("uuid")]))  # A fork replays earlier lines.
         session.at(record.get("timestamp"))
@@ -53,15 +62,23 @@ class Reader:
             self._assistant(record, is_main)
         elif kind == "system" and record.get("subtype") == "api_error":
             context = {"retry_attempt": record.get("retryAttempt")}
-            session.error("APIError", text_of(record.get("content") or record.get("error")), context)
+            session.error(
+                "APIError", text_of(record.get("content") or record.get("error")), context
+            )
         elif is_main and (queued := record.get("attachment") or {}).get("type") == "queued_command":
             self._typed(
-                _blocks(queued.get("prompt")) if queued.get("commandMode", "prompt") == "prompt" else []
+                _blocks(queued.get("prompt"))
+                if queued.get("commandMode", "prompt") == "prompt"
+                else []
             )
 
     def _subagent(self, record: dict[str, Any]) -> str:
         """Older transcripts have no agentId; there a sidechain is known by its first line."""
-        name = record.get("agentId") or self._chains.get(record.get("parentUuid")) or record.get("uuid")
+        name = (
+            record.get("agentId")
+            or self._chains.get(record.get("parentUuid"))
+            or record.get("uuid")
+        )
         self._chains.update({record["uuid"]: name} if record.get("uuid") else {})
         return str(name or f"after prompt {len(self._session.exchanges)}")
 
@@ -70,7 +87,9 @@ class Reader:
         results = [block for block in blocks if block.get("type") == "tool_result"]
         for block in results:
             self._session.result(
-                block.get("tool_use_id"), text_of(block.get("content")), failed=bool(block.get("is_error"))
+                block.get("tool_use_id"),
+                text_of(block.get("content")),
+                failed=bool(block.get("is_error")),
             )
         if is_main and not (results or record.get("isMeta") or record.get("isCompactSummary")):
             self._typed(blocks)
@@ -80,20 +99,24 @@ class Reader:
         if text.startswith("[Request interrupted"):
             self._session.interrupted()
             text = text.partition("]")[2].strip()
-        if command := re.match(r"(?:<command-message>[^<]*+</[^>]++>\s*+)?<command-name>([^<]*+)", text):
-            self._command = (
-                f"{command[1]} {text.partition('<command-args>')[2].partition('</command-args>')[0]}".strip()
-            )
+        if command := re.match(
+            r"(?:<command-message>[^<]*+</[^>]++>\s*+)?<command-name>([^<]*+)", text
+        ):
+            self._command = f"{command[1]} {text.partition('<command-args>')[2].partition('</command-args>')[0]}".strip()
         elif text and not text.startswith(_NOT_TYPED):
             self._session.prompt(text)
 
     def _assistant(self, record: dict[str, Any], is_main: bool) -> None:
         session, message = self._session, record["message"]
         if record.get("isApiErrorMessage"):
-            return session.error("APIError", text_of(message.get("content")), {"error": record.get("error")})
+            return session.error(
+                "APIError", text_of(message.get("content")), {"error": record.get("error")}
+            )
         if message.get("model") == "<synthetic>":
             return None
-        if not session.exchanges:  # A slash command is no prompt, but may be all that started the work.
+        if (
+            not session.exchanges
+        ):  # A slash command is no prompt, but may be all that started the work.
             session.prompt(self._command)
         session.note(model=is_main and message.get("model"))
         for block in _blocks(message.get("content")):
@@ -102,9 +125,12 @@ class Reader:
             elif block.get("type") in ("tool_use", "server_tool_use"):
                 session.call(block.get("id"), block.get("name"), block.get("input"))
             elif str(block.get("type")).endswith("_tool_result"):
-                session.result(block.get("tool_use_id"), text_of(block.get("content")), failed=False)
+                session.result(
+                    block.get("tool_use_id"), text_of(block.get("content")), failed=False
+                )
         return self._count(
-            str(message.get("id") or record.get("requestId") or len(self._usage)), message.get("usage")
+            str(message.get("id") or record.get("requestId") or len(self._usage)),
+            message.get("usage"),
         )
 
     def _count(self, reply_id: str, usage: dict[str, Any] | None) -> None:
@@ -115,7 +141,9 @@ class Reader:
             written = max(written, number(usage.get("output_tokens")))
             self._usage[reply_id] = read, written
             session = self._session
-            session.count_tokens(session.current, read=read - before[0], written=written - before[1])
+            session.count_tokens(
+                session.current, read=read - before[0], written=written - before[1]
+            )
             total = session.tokens or (0, 0)
             session.tokens = total[0] + read - before[0], total[1] + written - before[1]
 

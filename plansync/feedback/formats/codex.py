@@ -22,7 +22,8 @@ class Reader:
     def recognises(record: dict[str, Any]) -> bool:
         is_bare_item = record.get("type") == "message" and "role" in record
         has_envelope = (
-            record.get("type") in ("session_meta", "response_item", "event_msg") and "payload" in record
+            record.get("type") in ("session_meta", "response_item", "event_msg")
+            and "payload" in record
         )
         return has_envelope or is_bare_item or record.get("record_type") == "state"
 
@@ -37,7 +38,8 @@ class Reader:
         if kind == "session_meta":
             session.note(session_id=payload.get("id"), working_directory=payload.get("cwd"))
             session.note(
-                git_branch=(payload.get("git") or {}).get("branch"), codex_version=payload.get("cli_version")
+                git_branch=(payload.get("git") or {}).get("branch"),
+                codex_version=payload.get("cli_version"),
             )
         elif kind == "turn_context":
             session.note(model=payload.get("model"), working_directory=payload.get("cwd"))
@@ -51,14 +53,20 @@ class Reader:
         if kind == "message" and item.get("role") == "assistant":
             session.reply(text_of(item.get("content")))
         elif kind == "message" and item.get("role") == "user":
-            texts = map(text_of, item["content"] if isinstance(item["content"], list) else [item["content"]])
+            texts = map(
+                text_of, item["content"] if isinstance(item["content"], list) else [item["content"]]
+            )
             if typed := [text for text in texts if not _INJECTED.match(text)]:
                 session.prompt("\n".join(typed))
         elif kind.endswith("_call"):
             parameters = (
-                _parsed(item["arguments"]) if "arguments" in item else item.get("input", item.get("action"))
+                _parsed(item["arguments"])
+                if "arguments" in item
+                else item.get("input", item.get("action"))
             )
-            session.call(item.get("call_id"), item.get("name") or kind.removesuffix("_call"), parameters)
+            session.call(
+                item.get("call_id"), item.get("name") or kind.removesuffix("_call"), parameters
+            )
         elif kind.endswith("_output"):
             output = text_of(item.get("output", item.get("tools")))
             session.result(item.get("call_id"), output, failed=_has_failed(output))
@@ -79,7 +87,9 @@ class Reader:
             session.interrupted()
         elif kind == "task_complete" and (error := event.get("error")):
             session.error(
-                "APIError", text_of(error.get("message") or error if isinstance(error, dict) else error), {}
+                "APIError",
+                text_of(error.get("message") or error if isinstance(error, dict) else error),
+                {},
             )
 
 

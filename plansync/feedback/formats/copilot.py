@@ -16,7 +16,8 @@ class Reader:
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
         return (
-            record.get("type") in ("session.start", "user.message", "assistant.message") and "data" in record
+            record.get("type") in ("session.start", "user.message", "assistant.message")
+            and "data" in record
         )
 
     def __init__(self, session: Session) -> None:
@@ -29,7 +30,9 @@ class Reader:
         session.at(record.get("timestamp"))
         if kind in ("session.start", "session.resume", "session.context_changed"):
             context = data.get("context") or data
-            session.note(session_id=data.get("sessionId"), copilot_version=data.get("copilotVersion"))
+            session.note(
+                session_id=data.get("sessionId"), copilot_version=data.get("copilotVersion")
+            )
             session.note(working_directory=context.get("cwd"), git_branch=context.get("branch"))
         if kind in ("session.start", "session.model_change") and not session.exchanges:
             session.metadata["model"] = data.get("selectedModel") or data.get("newModel")

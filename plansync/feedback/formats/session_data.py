@@ -24,7 +24,11 @@ class _Reader:
     def take(self, fields: dict[str, Any], where: str, name: str, kind: str) -> Any:
         """Remove a field from `fields`. It may be null or absent."""
         value = fields.pop(name, None)
-        if kind == "text" and type(value) in (int, float, bool):  # In YAML, a prompt may be `1` or `true`.
+        if kind == "text" and type(value) in (
+            int,
+            float,
+            bool,
+        ):  # In YAML, a prompt may be `1` or `true`.
             return str(value).lower()
         if value is None or (
             type(value) in _KINDS[kind] and not (kind == "a number" and not 0 <= value < MAX_NUMBER)
@@ -39,15 +43,22 @@ class _Reader:
     def rest(self, fields: dict[str, Any]) -> Any:
         return self.session.scrubber.data(fields) or None
 
-    def items(self, fields: dict[str, Any], where: str, name: str) -> list[tuple[dict[str, Any], str]]:
+    def items(
+        self, fields: dict[str, Any], where: str, name: str
+    ) -> list[tuple[dict[str, Any], str]]:
         given = self.take(fields, where, name, "a list") or []
-        given = [{"message": item} if isinstance(item, str) and name == "errors" else item for item in given]
+        given = [
+            {"message": item} if isinstance(item, str) and name == "errors" else item
+            for item in given
+        ]
         self.problems += [
             f"{where}{name}[{n}] must be a mapping"
             for n, item in enumerate(given)
             if not isinstance(item, dict)
         ]
-        return [(item, f"{where}{name}[{n}].") for n, item in enumerate(given) if isinstance(item, dict)]
+        return [
+            (item, f"{where}{name}[{n}].") for n, item in enumerate(given) if isinstance(item, dict)
+        ]
 
     def exchange(self, fields: dict[str, Any], where: str) -> Exchange:
         if "user_prompt" not in fields:
@@ -116,7 +127,9 @@ def read(data: Any, session: Session) -> None:
     data.pop("statistics", None)
     session.extra = reader.rest(data) or {}
     if problems := reader.problems:
-        more = f"; and {len(problems) - _MOST_REPORTED} more" if len(problems) > _MOST_REPORTED else ""
+        more = (
+            f"; and {len(problems) - _MOST_REPORTED} more" if len(problems) > _MOST_REPORTED else ""
+        )
         listed = "; ".join(problems[:_MOST_REPORTED])
         message = f"The session data is incomplete: {listed}{more}. See `plansync schema session`."
         raise InvalidInput(message, code="incomplete")
