@@ -6,10 +6,14 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from enum import Enum
 from functools import cache
 from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput
+
+# Data on its way to or from a file, a schema or a program. Code passes typed objects instead.
+JsonObject = dict[str, Any]
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -167,6 +171,8 @@ def to_json(value: Any) -> Any:
     """A result of the API as the plain data that the matching command prints."""
     if hasattr(value, "_asdict"):
         value = value._asdict()
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
     return [to_json(item) for item in value] if isinstance(value, list | tuple) else value

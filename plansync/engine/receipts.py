@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 from plansync.errors import Note
 from plansync.schedule.views import Feedback, TaskView
+from plansync.tuples import with_own_lists
 
 
+@with_own_lists
 class Receipt(NamedTuple):
     """The answer to one result."""
 
@@ -28,6 +30,7 @@ class Receipt(NamedTuple):
     exit_code: int = 0
 
 
+@with_own_lists
 class CaptureReceipt(NamedTuple):
     """The answer to one step or hook response."""
 
@@ -46,6 +49,7 @@ class CaptureReceipt(NamedTuple):
     exit_code: int = 0
 
 
+@with_own_lists
 class Change(NamedTuple):
     """What another writing operation did."""
 

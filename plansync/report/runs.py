@@ -6,10 +6,12 @@ from plansync.engine.workspace import Workspace
 from plansync.errors import Note
 from plansync.history import links
 from plansync.history.records import Record
+from plansync.tuples import with_own_lists
 from plansync.workflow.outcome import final_status, outcome
 from plansync.workflow.store import RunStore
 
 
+@with_own_lists
 class RunReport(NamedTuple):
     """A run's `workflow-execution` record, or for an unfinished run what it would say now."""
 

@@ -1,0 +1,100 @@
+"""A result after validation, as the rest of plansync sees it."""
+
+import json
+from enum import StrEnum
+
+from plansync.text import JsonObject, digest
+
+
+class ResultStatus(StrEnum):
+    SUCCESS = "success"
+    FAILURE = "failure"
+    BLOCKED = "blocked"
+
+
+class Result:
+    """Typed access to what an executor reported.
+
+    Records keep `fields` whole, unknown ones included, so this wraps them instead of copying them.
+    """
+
+    def __init__(self, fields: JsonObject) -> None:
+        self.fields = fields
+
+    @property
+    def status(self) -> ResultStatus:
+        return ResultStatus(self.fields["status"])
+
+    @property
+    def task_name(self) -> str:
+        return self.fields.get("task_name") or ""
+
+    @property
+    def plan_name(self) -> str:
+        return (self.fields.get("plan") or "").strip()
+
+    @property
+    def result_id(self) -> str:
+        return (self.fields.get("result_id") or "").strip()
+
+    @property
+    def files_modified(self) -> list[str]:
+        return self.fields.get("files_modified") or []
+
+    @property
+    def blocked_by(self) -> list[str]:
+        return self.fields.get("blocked_by") or []
+
+    @property
+    def evidence(self) -> str:
+        return self.fields.get("evidence") or ""
+
+    @property
+    def error(self) -> str:
+        return self.fields.get("error") or ""
+
+    @property
+    def errors(self) -> list[str]:
+        return [issue["text"] for issue in self.fields.get("errors") or ()]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [issue["text"] for issue in self.fields.get("warnings") or ()]
+
+    @property
+    def output_summary(self) -> str:
+        return self._group("verification").get("output_summary") or ""
+
+    @property
+    def attempt(self) -> int | None:
+        return self._group("metadata").get("attempt")
+
+    @property
+    def duration_ms(self) -> int | None:
+        return self._group("metadata").get("duration_ms")
+
+    @property
+    def executor(self) -> str:
+        return self._group("metadata").get("executor_id") or ""
+
+    @property
+    def reason(self) -> str:
+        """Why this is a failure or a block. Empty if the result does not say."""
+        if self.error:
+            return str(self.error).strip()
+        if self.errors:
+            return "\n".join(self.errors).strip()
+        if self.blocked_by:
+            return f"Waits for {', '.join(self.blocked_by)}".strip()
+        return ""
+
+    def content_digest(self) -> str:
+        """The same for the same result, however it was wrapped, ordered or quoted."""
+        given = {name: value for name, value in self.fields.items() if value is not None}
+        return digest(json.dumps(given, sort_keys=True), 16)
+
+    def as_failure(self, error: str) -> "Result":
+        return Result({**self.fields, "status": ResultStatus.FAILURE.value, "error": error})
+
+    def _group(self, name: str) -> JsonObject:
+        return self.fields.get(name) or {}
