@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput, UsageError
@@ -10,6 +11,13 @@ from plansync.text import decode, nearest
 
 FILE_NAME = "plansync.toml"
 SEVERITIES = ("none", "low", "medium", "high")
+
+
+class Order(StrEnum):
+    """Which dependencies hold between tasks."""
+
+    PLAN = "plan"  # Stated ones, and those that the order of the plan implies.
+    ANY = "any"  # Only stated ones.
 
 
 class Verify(NamedTuple):
@@ -48,7 +56,7 @@ class Config(NamedTuple):
     claim_minutes: float = 30
     strict: bool = False
     date_suffix: bool = True
-    order: str = "plan"
+    order: Order = Order.PLAN
     scrub_patterns: list[str] = []
     verify: Verify = Verify()
     autonomy: Autonomy = Autonomy()
@@ -108,7 +116,7 @@ _RULES: dict[str, Any] = {
     "claim_minutes": _TIME,
     "strict": _FLAG,
     "date_suffix": _FLAG,
-    "order": _choice("plan", "any"),
+    "order": _choice(*Order),
     "scrub_patterns": _TEXTS,
     "verify": {
         "command": ("a command line, or a list of its words", _is_command),
@@ -152,6 +160,7 @@ def load(root: str) -> Config:
         raise UsageError(f"{FILE_NAME}: " + " ".join(problems), code="settings")
     for key in settings.keys() & {"state_file", "logs_dir"}:
         settings[key] = os.path.normpath(settings[key].replace("\\", "/")).replace(os.sep, "/")
+    settings["order"] = Order(settings.get("order", Order.PLAN))
     autonomy = settings.pop("autonomy", {})
     limits = Limits(**autonomy.pop("limits", {}))
     verify = Verify(**settings.pop("verify", {}))
