@@ -20,8 +20,9 @@ from plansync.errors import (
     UsageError,
     explain,
 )
-from plansync.results.fences import Document
-from plansync.results.result import Checked, check, result_rules
+from plansync.results.checked import Checked
+from plansync.results.document import Document
+from plansync.results.result import check_result
 from plansync.schedule.views import TaskView, Viewer
 
 NOT_KEPT = "Nothing was recorded or kept; send it again."
@@ -97,7 +98,7 @@ def _together(space: Workspace, waiting: list["_Application"]) -> list[Receipt]:
 class _Application:
     def __init__(self, space: Workspace, document: Document, options: Options) -> None:
         self.space, self.document, self.options = space, document, options
-        self.checked: Checked = check(document, space.scrubber, result_rules)
+        self.checked: Checked = check_result(document, space.scrubber)
 
     def answer(self) -> Receipt:
         try:

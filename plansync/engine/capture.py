@@ -9,10 +9,10 @@ from plansync.engine.receipts import CaptureReceipt
 from plansync.engine.steps import Response, Step
 from plansync.engine.workspace import Workspace
 from plansync.errors import Busy, InvalidInput, NoMatch, Note, UsageError
+from plansync.results.checked import Checked
 from plansync.results.fields import MAX_NUMBER
 from plansync.results.framing import single
-from plansync.results.response import response_rules
-from plansync.results.result import Checked, check
+from plansync.results.response import check_response
 from plansync.schedule.views import TaskView
 from plansync.storage import files
 from plansync.workflow.store import RunStore
@@ -30,7 +30,7 @@ def capture(
 ) -> CaptureReceipt:
     step = _checked_step(space, step)
     document = single(chunks)
-    checked = check(document, space.scrubber, response_rules)
+    checked = check_response(document, space.scrubber)
     text = space.scrubber.source(document.text, checked.data)
     warnings = intake.scrubbed(space, checked.warnings)
     if checked.errors:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, NoMatch, Note, PlansyncError, UsageError
 from plansync.plans.model import Identity, Plan
-from plansync.results.result import Checked, content_digest
+from plansync.results.checked import Checked
+from plansync.results.result import content_digest
 from plansync.schedule.views import Viewer
 from plansync.storage import files
 from plansync.text import digest, one_line

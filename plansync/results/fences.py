@@ -1,9 +1,9 @@
 """Finding the one fenced result in a message, and refusing a message that may mean another."""
 
 import re
-from typing import NamedTuple
 
 from plansync.errors import Note
+from plansync.results.document import Document
 from plansync.text import pattern, split_lines
 
 _FENCE = pattern(r"([ \t]*+)(`{3,}+(?!.*`)|~{3,}+)(.*)")
@@ -12,15 +12,6 @@ _FIELD = r"(?:^[ \t]*+|[{{,][ \t]*+)[\"']?({})[\"']?[ \t]*+:[ \t\"']*+({})"
 _STATUS = pattern(_FIELD.format("status", r"\w*+"), re.M | re.I)
 _SUBJECT = pattern(_FIELD.format("task|task[_ -]?name|message", r"[^\"'\n]*+"), re.M | re.I)
 _RULE = pattern(r"^---[ \t]*+$", re.M)
-
-
-class Document(NamedTuple):
-    """One result's text, or the reason why it cannot be read."""
-
-    text: str
-    line: int = 1
-    problem: Note | None = None
-    warning: Note | None = None
 
 
 def fenced_result(parts: list[Document]) -> Document | None:

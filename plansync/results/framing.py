@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from plansync.errors import Note
-from plansync.results.fences import Document, fenced_result
+from plansync.results.document import MAX_BYTES, Document
+from plansync.results.fences import fenced_result
 from plansync.text import COLOUR_CODES, Encoding, pattern, split_lines
 
-MAX_BYTES = 1024 * 1024
 _MAX_SKIPPED = 128 * MAX_BYTES
 _BATCH = 10
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from plansync import yamlio
 from plansync.errors import InvalidInput, Note
-from plansync.results.fences import Document
-from plansync.results.framing import MAX_BYTES
+from plansync.results.document import MAX_BYTES, Document
 from plansync.results.repair import repair
 from plansync.yamlio import Bare, Tree
 

@@ -1,12 +1,29 @@
 """A workflow step's or hook's response: its fields and rules."""
 
+from enum import StrEnum
 from typing import Any
 
 from plansync.results import issues
+from plansync.results.checked import Checked
+from plansync.results.document import Document
 from plansync.results.fields import Fields, Reader
+from plansync.results.result import check
+from plansync.scrub import Scrubber
 from plansync.yamlio import Path, typed
 
-STATUSES = ("success", "warning", "failure", "pending_input")
+
+class ResponseStatus(StrEnum):
+    SUCCESS = "success"
+    WARNING = "warning"
+    FAILURE = "failure"
+    PENDING_INPUT = "pending_input"
+
+
+STATUSES = tuple(status.value for status in ResponseStatus)
+
+
+def check_response(document: Document, scrubber: Scrubber) -> Checked:
+    return check(document, scrubber, response_rules)
 
 
 def response_rules(fields: Fields, given: dict[str, Any]) -> dict[str, Any]:

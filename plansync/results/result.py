@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from plansync.errors import InvalidInput, Note
+from plansync.errors import InvalidInput
 from plansync.results import issues
-from plansync.results.fences import Document
+from plansync.results.checked import Checked
+from plansync.results.document import Document
 from plansync.results.fields import MAX_NUMBER, Fields, Reader
 from plansync.results.load import load, mapping_of
 from plansync.scrub import Scrubber
@@ -17,13 +18,8 @@ ALIASES = {"task": "task_name", "plan_id": "plan"}
 _NO_ERROR = ("", "none", "null", "nil", "n/a", "false")
 
 
-class Checked(NamedTuple):
-    """A document after validation. `data` is as typed, secrets included, and may be partial."""
-
-    data: dict[str, Any]
-    warnings: list[Note]
-    errors: list[Note]
-    line_of: Callable[[str], int | None] = lambda field: None
+def check_result(document: Document, scrubber: Scrubber) -> Checked:
+    return check(document, scrubber, result_rules)
 
 
 def check(

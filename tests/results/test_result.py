@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plansync.results.framing import documents
-from plansync.results.result import check, result_rules
+from plansync.results.result import check_result
 from plansync.scrub import Scrubber
 from tests.support import codes
 
@@ -13,7 +13,7 @@ GOOD = HEAD + "error: Broke\n"
 
 def read(data):
     data = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
-    return [check(document, Scrubber(), result_rules) for document in documents([data])]
+    return [check_result(document, Scrubber()) for document in documents([data])]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,16 @@
+"""The unit of input: the text of one result or response."""
+
+from typing import NamedTuple
+
+from plansync.errors import Note
+
+MAX_BYTES = 1024 * 1024
+
+
+class Document(NamedTuple):
+    """One result's text, cut out of the input but not parsed yet."""
+
+    text: str
+    line: int = 1  # The line of the input on which the text starts.
+    problem: Note | None = None  # Why the text must be refused unread.
+    warning: Note | None = None
