@@ -1,0 +1,7 @@
+"""Ralph: one checklist that an agent works through in a loop."""
+
+from plansync.frameworks.framework import Framework
+
+
+class Ralph(Framework):
+    plans = ("fix_plan.md", ".ralph/fix_plan.md")
