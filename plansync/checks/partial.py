@@ -56,7 +56,7 @@ def _reopened(scene: Scene) -> Iterator[Row]:
     for plan in scene.board.catalog.plans.values():
         for index in scene.board.troubled(plan) if plan.path in scene.versions.changed else ():
             task, reopen = plan.tasks[index], scene.board.standing(plan, index).reopen
-            if reopen and not task.done and is_done_in(scene.before(plan), task.identity):
+            if reopen and not task.is_done and is_done_in(scene.before(plan), task.identity):
                 yield reopen
 
 

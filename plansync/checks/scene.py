@@ -64,7 +64,10 @@ class Scene:
 
     def is_being_written(self, plan: Plan, index: int) -> bool:
         hits = filter(None, (self.board.locate(edit.plan, edit.task) for edit in self._edits))
-        return any(other is plan and index in (at, *plan.steps(at)) for other, at in hits)
+        return any(
+            other is plan and index in (at, *[t.index for t in plan.tasks[at].steps])
+            for other, at in hits
+        )
 
     def path_of(self, row: Row) -> str:
         return self.space.ledger.days.whereabouts(row.file)

@@ -79,9 +79,11 @@ def duplicate_ids(scene: Scene, plan: Plan) -> Iterator[Finding]:
     """Plain numbers often restart in each section; ids like T001 never do."""
     seen: dict[tuple[object, ...], int] = {}
     for task in plan.tasks:
-        if task.id and task.counted:
+        if task.id and task.is_counted:
             scope = (
-                None if task.id[0].isalpha() or task.kind == "xml" else (task.parent, task.under)
+                None
+                if task.id[0].isalpha() or task.kind == "xml"
+                else (task.parent_index, task.under)
             )
             first = seen.setdefault((task.id.lower(), task.label, scope), task.line)
             if first != task.line:
@@ -103,8 +105,8 @@ def cycles(scene: Scene) -> Iterator[Finding]:
     open_plans = scene.viewer.schedule.open_plans
     for plan in open_plans:
         for index, task in enumerate(plan.tasks):
-            if not task.done and (
-                task.depends or index in plan.children or index in board.troubled(plan)
+            if not task.is_done and (
+                task.depends_on or index in plan.by_parent or index in board.troubled(plan)
             ):
                 block = board.standing(plan, index).block if index in board.troubled(plan) else None
                 blockers = filter(
@@ -112,8 +114,8 @@ def cycles(scene: Scene) -> Iterator[Finding]:
                 )
                 inside = (
                     i
-                    for i in (*needs(plan, index), *plan.children.get(index, ()))
-                    if not plan.tasks[i].done
+                    for i in (*needs(plan, index), *[t.index for t in plan.tasks[index].children])
+                    if not plan.tasks[i].is_done
                 )
                 waits[plan, index] = [*((plan, i) for i in inside), *blockers]
     if cycle := _cycle(waits):

@@ -33,14 +33,16 @@ def _line(task: Task) -> int:
 
 def _newly_ticked(plan: Plan, before: Plan | None) -> list[int]:
     followed = [(task, follow(plan, task.identity)) for task in (before.tasks if before else ())]
-    was_done = {found.position: task.done for task, found in followed if found}
+    was_done = {found.task.index: task.is_done for task, found in followed if found}
     # A tick on a task that was rewritten beyond recognition is still an old tick.
-    rewritten = sum(task.done for task, found in followed if not found)
+    rewritten = sum(task.is_done for task, found in followed if not found)
     unknown = [
-        index for index, task in enumerate(plan.tasks) if task.done and index not in was_done
+        index for index, task in enumerate(plan.tasks) if task.is_done and index not in was_done
     ]
     was_done |= dict.fromkeys(unknown[:rewritten], True)
-    return [index for index, task in enumerate(plan.tasks) if task.done and not was_done.get(index)]
+    return [
+        index for index, task in enumerate(plan.tasks) if task.is_done and not was_done.get(index)
+    ]
 
 
 def _successes(scene: Scene, plan: Plan, index: int) -> list[Row]:
@@ -48,7 +50,7 @@ def _successes(scene: Scene, plan: Plan, index: int) -> list[Row]:
     own = list(Standing.of(scene.rows(plan, index)).successes)
     if own or plan.tasks[index].kind != "step":
         return own
-    parent = plan.tasks[index].parent
+    parent = plan.tasks[index].parent_index
     return [] if parent is None else _successes(scene, plan, parent)
 
 
@@ -60,7 +62,7 @@ def _judge_tick(scene: Scene, plan: Plan, index: int, *, is_new_plan: bool) -> I
     if not successes:
         of_steps = (
             row
-            for step in plan.steps(index)
+            for step in [t.index for t in plan.tasks[index].steps]
             for row in Standing.of(scene.rows(plan, step)).successes
         )
         successes = [
@@ -88,7 +90,7 @@ def _judge_tick(scene: Scene, plan: Plan, index: int, *, is_new_plan: bool) -> I
                 scene.path_of(against[-1]),
                 f"The tick of {name} is staged; its {against[-1].status} record is not.",
             )
-    elif task.counted and not is_new_plan:
+    elif task.is_counted and not is_new_plan:
         yield finding(
             "tick-without-record", plan.path, _line(task), f"{name} was ticked by hand.", report
         )

@@ -21,7 +21,7 @@ def reopen(space: Workspace, name: str, plan_name: str | None) -> Change:
         )
         plan = written.viewer.board.catalog.plans[plan.path]
         task, warnings = written.viewer.task(plan, index), written.warnings
-        if task.kind == "box" and not plan.tasks[index].counted:
+        if task.kind == "box" and not plan.tasks[index].is_counted:
             warnings.append(
                 Note(
                     "not-offered",

@@ -49,7 +49,7 @@ def known_by_content(viewer: Viewer, submission: Submission, plan: Plan, index: 
     standing = board.standing(plan, index)
     if status == "success":
         same = (row for row in standing.successes if row.digest == submission.digest)
-        return next(same, None) if plan.tasks[index].done else None
+        return next(same, None) if plan.tasks[index].is_done else None
     # Without an attempt number, or after a new claim or an unblocking, the same words are news.
     latest = standing.latest
     if not latest or (latest.digest, latest.status) != (submission.digest, status):
@@ -93,7 +93,10 @@ def draft(
         "verify": submission.verify,
         "received": submission.received,
         "waits_for": waits_for,
-        "steps": " ".join(plan.tasks[step].key[:STEP_KEY_LENGTH] for step in plan.steps(index)),
+        "steps": " ".join(
+            plan.tasks[step].key[:STEP_KEY_LENGTH]
+            for step in [t.index for t in plan.tasks[index].steps]
+        ),
         "result_key": submission.result_key,
         "digest": submission.digest,
     }
@@ -109,16 +112,16 @@ def draft(
 
 def _state_warnings(viewer: Viewer, plan: Plan, index: int, status: str) -> list[Note]:
     notes = []
-    if status != "success" and plan.tasks[index].done:
+    if status != "success" and plan.tasks[index].is_done:
         fix = f"If it is not, run `plansync reopen '{viewer.ref(plan, index)}'`."
         notes.append(Note("already-done", "The task is already done, and stays ticked.", fix=fix))
-    own_steps = set(plan.steps(index))
+    own_steps = {t.index for t in plan.tasks[index].steps}
     left = [
         child
-        for child in plan.below(index)
-        if child not in own_steps and not plan.tasks[child].done
+        for child in [t.index for t in plan.tasks[index].descendants]
+        if child not in own_steps and not plan.tasks[child].is_done
     ]
-    if status == "success" and left and not plan.tasks[index].done:
+    if status == "success" and left and not plan.tasks[index].is_done:
         notes.append(
             Note(
                 "open-children", f"The task has {count(len(left), 'open subtask')}, left unticked."

@@ -33,7 +33,9 @@ class Edit(NamedTuple):
     date: str | None
 
     def of(self, plan: Plan, index: int) -> Plan:
-        return edit.tick(plan, index, self.date) if self.tick else edit.untick(plan, index)
+        return (
+            edit.tick(plan.tasks[index], self.date) if self.tick else edit.untick(plan.tasks[index])
+        )
 
 
 class PlanChange(NamedTuple):
@@ -144,7 +146,7 @@ def _redo(space: Workspace, planned: Edit, staged: str) -> bool:
             plan = space.parser.plan(planned.plan, data or b"")
             if data is None or not (found := follow(plan, planned.task)):
                 return False
-            edited = planned.of(plan, found.position)
+            edited = planned.of(plan, found.task.index)
         except InvalidInput:
             return False
         files.make_folder(layout.scratch)

@@ -49,10 +49,9 @@ def _restore(space: Workspace) -> dict[str, int]:
         edited, lost = plan, list(lost_ticks(board, plan))
         for tick in lost:
             edited = edit.tick(
-                edited,
-                tick.position,
+                edited.tasks[tick.position],
                 tick.success.at[:10] if space.config.date_suffix else None,
-                tick.steps,
+                [edited.tasks[step] for step in tick.steps],
             )
         if edited.data != plan.data:
             space.layout.write(plan.path, edited.data, plan.data)

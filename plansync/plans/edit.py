@@ -11,12 +11,10 @@ from plansync.plans.progress import settle, tally
 from plansync.text import Encoding, newline_of
 
 
-def tick(
-    plan: Plan, index: int, date: str | None, only_steps: Collection[int] | None = None
-) -> Plan:
+def tick(task: Task, date: str | None, only_steps: Collection[Task] | None = None) -> Plan:
     """Tick and date a task and its open steps. Boxes that are ticked already stay as they are."""
-    task, steps = plan.tasks[index], plan.steps(index)
-    if task.done and (task.box or steps):
+    plan, steps = task.plan, task.steps
+    if task.is_done and (task.box or steps):
         return plan
     needs_a_box = task.kind in ("xml", "heading") and not steps
     if (
@@ -25,22 +23,24 @@ def tick(
         and (not task.box or plan.outline.list_end is not None)
     ):
         plan = _update_list(plan)
-    return _mark(plan, [index, *(steps if only_steps is None else only_steps)], True, date)
+    return _mark(
+        plan, [t.index for t in (task, *(steps if only_steps is None else only_steps))], True, date
+    )
 
 
-def untick(plan: Plan, index: int) -> Plan:
-    return _mark(plan, [index, *plan.steps(index)], False, None)
+def untick(task: Task) -> Plan:
+    return _mark(task.plan, [t.index for t in (task, *task.steps)], False, None)
 
 
 def _mark(plan: Plan, indexes: list[int], ticked: bool, date: str | None) -> Plan:
     """Each edited box is read back. Only on a wrapped item can a date change the structure around it."""
-    lines, tasks = list(plan.lines), list(plan.tasks)
+    lines, tasks = list(plan.lines), [task.replace() for task in plan.tasks]
     for index in indexes:
         box = tasks[index].box
         if box and box.ticked != ticked:
             before = _box_text(lines, box)
             _splice(lines, box, ticked, date)
-            tasks[index] = tasks[index]._replace(box=box._replace(ticked=ticked))
+            tasks[index].box = box._replace(ticked=ticked)
             if before is None or _box_text(lines, box._replace(ticked=ticked)) != before:
                 raise _unsafe(plan, tasks[index])
     if lines == plan.lines:
@@ -58,8 +58,8 @@ def _confirmed(plan: Plan, lines: list[str], expected: list[Task], subject: Task
     from plansync.plans.parse import parse
 
     edited = parse(plan.path, _encode(plan, lines))
-    if [(task.key, task.done) for task in edited.tasks] != [
-        (task.key, task.done) for task in expected
+    if [(task.key, task.is_done) for task in edited.tasks] != [
+        (task.key, task.is_done) for task in expected
     ]:
         raise _unsafe(plan, subject)
     return edited
@@ -104,9 +104,7 @@ def _update_list(plan: Plan) -> Plan:
     lines, newline = list(plan.lines), newline_of("".join(plan.lines[:1]))
     end, entries = plan.outline.list_end, []
     needing = [
-        i
-        for i, task in enumerate(plan.tasks)
-        if task.kind in ("xml", "heading") and not plan.steps(i)
+        i for i, task in enumerate(plan.tasks) if task.kind in ("xml", "heading") and not task.steps
     ]
     begin = max(
         (n for n in range(end or 0) if lines[n].strip() == task_list.MARKERS.begin), default=0

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from plansync.plans.model import Identity, Plan
+from plansync.plans.model import Identity, Plan, Task
 from plansync.plans.names import one_within_other, words
 
 
 class Followed(NamedTuple):
-    position: int
-    exact: bool  # Only an exact follow may cause an error or restore a tick.
+    task: Task
+    is_exact: bool  # Only an exact follow may cause an error or restore a tick.
 
 
 def follow(plan: Plan, identity: Identity) -> Followed | None:
@@ -19,40 +19,38 @@ def follow(plan: Plan, identity: Identity) -> Followed | None:
         return _among_twins(plan, identity, same_title)
     same_id = plan.by_id.get((identity.id or "").lower(), ())
     own = words(identity.title) if same_id else frozenset()
-    similar = [index for index in same_id if one_within_other(own, words(plan.tasks[index].title))]
+    similar = [task for task in same_id if one_within_other(own, words(task.title))]
     if len(similar) > 1:
-        similar = [index for index in similar if plan.tasks[index].under == identity.under]
+        similar = [task for task in similar if task.under == identity.under]
     return Followed(similar[0], False) if len(similar) == 1 else None
 
 
 def is_done_in(plan: Plan | None, identity: Identity) -> bool:
     found = follow(plan, identity) if plan else None
-    return bool(plan and found and plan.tasks[found.position].done)
+    return bool(plan and found and found.task.is_done)
 
 
-def _among_twins(plan: Plan, identity: Identity, twins: list[int]) -> Followed | None:
+def _among_twins(plan: Plan, identity: Identity, twins: list[Task]) -> Followed | None:
     position, _, total = identity.twin.partition("/")
     in_place = (
         twins[int(position) - 1]
         if total == str(len(twins)) and 0 < int(position) <= len(twins)
         else None
     )
-    if in_place is not None and plan.tasks[in_place].identity[1::2] == (
+    if in_place is not None and in_place.identity[1::2] == (
         identity.id,
         identity.under,
     ):
         return Followed(in_place, True)
-    same_parent = [index for index in twins if plan.tasks[index].under == identity.under]
+    same_parent = [task for task in twins if task.under == identity.under]
     if len(same_parent) == 1:
         # If a twin has gone from this very section, the one that is left may be the other.
-        task = plan.tasks[same_parent[0]]
+        task = same_parent[0]
         return Followed(
             same_parent[0],
             int(total or 1) <= len(twins) or bool(task.id and task.id == identity.id),
         )
     if in_place is not None:
         return Followed(in_place, in_place in same_parent)
-    same_id = [
-        index for index in same_parent if identity.id and plan.tasks[index].id == identity.id
-    ]
+    same_id = [task for task in same_parent if identity.id and task.id == identity.id]
     return Followed(same_id[0], False) if len(same_id) == 1 else None

@@ -15,14 +15,12 @@ from plansync.plans.names import (
 )
 from plansync.text import COLOUR_CODES
 
-Hit = tuple[Plan, int]
-
 _REF = re.compile(r"([a-z0-9.-]+)#([a-z0-9.-]+-([0-9a-f]{4,12}))")
 
 
 class Matches(NamedTuple):
-    hits: list[Hit]
-    loose: bool = False
+    tasks: list[Task]
+    is_loose: bool = False
 
 
 class Query:
@@ -43,9 +41,7 @@ def find(query: Query, groups: Sequence[Sequence[Plan]], plan_ids: dict[str, str
     everywhere = [plan for plans in groups for plan in plans]
     if query.ref:
         named = [plan for plan in everywhere if plan_ids[plan.path] == query.ref[1]]
-        hits = [
-            (p, i) for p in named for i, task in enumerate(p.tasks) if task.tail == query.ref[2]
-        ]
+        hits = [task for p in named for task in p.tasks if task.ref_tail == query.ref[2]]
         # plansync prints a ref with the task's name, and models copy both. They must agree.
         if hits and (not query.after_ref or hits[0] in _exact(Query(query.after_ref), named)):
             return Matches(hits)
@@ -57,21 +53,16 @@ def find(query: Query, groups: Sequence[Sequence[Plan]], plan_ids: dict[str, str
             and not _titled(query, query.key, everywhere)
             and (hits := _loose(query, plans))
         ):
-            return Matches(hits, loose=True)
+            return Matches(hits, is_loose=True)
     return Matches([])
 
 
-def _where(hits: Iterable[Hit], test: Callable[[Task], object]) -> list[Hit]:
-    return [(plan, index) for plan, index in hits if test(plan.tasks[index])]
+def _where(hits: Iterable[Task], test: Callable[[Task], object]) -> list[Task]:
+    return [task for task in hits if test(task)]
 
 
-def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Hit]:
-    hits = [
-        (plan, index)
-        for plan in plans
-        if key in plan.outline.keys
-        for index in plan.by_key.get(key, ())
-    ]
+def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Task]:
+    hits = [task for plan in plans if key in plan.outline.keys for task in plan.by_key.get(key, ())]
     if not hits or not (own := final_mark(query.name.text)):
         return hits
     return _where(hits, lambda task: final_mark(task.name) == own) or _where(
@@ -79,17 +70,17 @@ def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Hit]:
     )
 
 
-def _numbered(query: Query, plans: Sequence[Plan]) -> list[Hit]:
+def _numbered(query: Query, plans: Sequence[Plan]) -> list[Task]:
     hits = [
-        (p, index)
+        task
         for p in plans
         if f" {query.id} " in p.outline.ids
-        for index in p.by_id.get(query.id, ())
+        for task in p.by_id.get(query.id, ())
     ]
     return _where(hits, lambda task: task.label == query.name.label)
 
 
-def _exact(query: Query, plans: Sequence[Plan]) -> list[Hit]:
+def _exact(query: Query, plans: Sequence[Plan]) -> list[Task]:
     if not query.id:
         return _titled(query, query.key, plans)
     if not query.key:
@@ -105,17 +96,17 @@ def _exact(query: Query, plans: Sequence[Plan]) -> list[Hit]:
         _where(same_id, lambda task: task.label == query.name.label)
         or same_id
         or _titled(query, query.whole_key, plans)
-        or [hit for hit in titled if _fits_without_id(query, *hit)]
+        or [hit for hit in titled if _fits_without_id(query, hit)]
     )
 
 
-def _fits_without_id(query: Query, plan: Plan, index: int) -> bool:
+def _fits_without_id(query: Query, task: Task) -> bool:
     """A task with no id goes by its title, unless the id given is that of another task than one around it."""
-    task, owners = plan.tasks[index], [owner for _, owner in _numbered(query, [plan])]
-    return not task.id and (not owners or any(index in plan.below(owner) for owner in owners))
+    owners = _numbered(query, [task.plan])
+    return not task.id and (not owners or any(task in owner.descendants for owner in owners))
 
 
-def _loose(query: Query, plans: Sequence[Plan]) -> list[Hit]:
+def _loose(query: Query, plans: Sequence[Plan]) -> list[Task]:
     if query.id:
         own, mark = words(query.name.title), final_mark(query.name.text)
         return _where(
@@ -125,29 +116,27 @@ def _loose(query: Query, plans: Sequence[Plan]) -> list[Hit]:
                 and (not mark or final_mark(task.name) in (None, mark))
             ),
         )
-    wrapped = [
-        (p, index) for p in plans if query.key in p.outline.keys for index in range(len(p.tasks))
-    ]
+    wrapped = [task for p in plans if query.key in p.outline.keys for task in p.tasks]
     return _where(wrapped, lambda task: task.first_line_key == query.key)
 
 
-def suggest(query: Query, plans: Sequence[Plan], most: int = 5) -> list[Hit]:
+def suggest(query: Query, plans: Sequence[Plan], most: int = 5) -> list[Task]:
     """The tasks that a name which matched nothing may have meant, best first."""
     wanted = _trigrams(plain_title(query.name.title[:300]))
     code = query.ref[3] if query.ref else None
-    scored: list[tuple[float, int, Plan, int]] = []
+    scored: list[tuple[float, int, Task]] = []
     for plan in plans:
-        for index, task in enumerate(plan.tasks):
+        for task in plan.tasks:
             title = task.title[:300].casefold()
             shared = sum(gram in title for gram in wanted)
             score = 2 * shared / (len(wanted) + len(title)) + shared / (2 * len(wanted) or 1)
             score += 0.5 * (bool(query.id) and (task.id or "").lower() == query.id)
             score += 2 * (
-                task.key == query.key or (code is not None and task.tail.endswith(f"-{code}"))
+                task.key == query.key or (code is not None and task.ref_tail.endswith(f"-{code}"))
             )
             if score >= 0.4:
-                scored.append((-score, len(scored), plan, index))
-    return [(plan, index) for _, _, plan, index in sorted(scored)[:most]]
+                scored.append((-score, len(scored), task))
+    return [task for _, _, task in sorted(scored)[:most]]
 
 
 def _trigrams(text: str) -> list[str]:

@@ -9,12 +9,9 @@ from plansync.plans import front_matter, markdown, task_list, xml_tasks
 from plansync.plans.discover import is_gsd
 from plansync.plans.markdown import Heading, Item
 from plansync.plans.model import (
-    ASIDE,
-    FOR_PERSON,
     MAX_PLAN,
-    OPTIONAL,
-    PARALLEL,
     Box,
+    Kind,
     Outline,
     Plan,
     Task,
@@ -134,9 +131,9 @@ class _Walk:
                 self._item(thing)
             else:
                 task = self._add(
-                    "xml", thing.name, thing.line, thing.end, None, FOR_PERSON * thing.for_person
+                    "xml", thing.name, thing.line, thing.end, None, "@" * thing.for_person
                 )
-                self.found[-1] = task._replace(id=task.id or thing.id or None)
+                self.found[-1] = task.replace(id=task.id or thing.id or None)
         return self.found
 
     def _heading(self, heading: Heading) -> None:
@@ -144,7 +141,7 @@ class _Walk:
             if (closed := self.sections.pop()[3]) is not None and self.found[
                 closed
             ].end > heading.line:
-                self.found[closed] = self.found[closed]._replace(end=heading.line)
+                self.found[closed] = self.found[closed].replace(end=heading.line)
         self.numbered = {}
         _, _, phase, task = self._section
         text = one_line(re.sub(r"\[checkpoint: \w+\]|[*`]", "", readable(heading.text)), 200)
@@ -163,7 +160,7 @@ class _Walk:
     def _item(self, item: Item) -> None:
         owner = self._section[3]
         parent = self.at_line.get(item.parent, owner)
-        flags = OPTIONAL * item.optional + ASIDE * item.like_code
+        flags = "*" * item.optional + "~" * item.like_code
         task = self._add(
             "box" if owner is None else "step",
             item.text,
@@ -176,8 +173,8 @@ class _Walk:
         index = self.at_line[item.box.line] = len(self.found) - 1
         if task.id and item.parent is None:
             # Kiro writes 2.1 beside its parent 2, not beneath it.
-            self.found[index] = task._replace(
-                parent=self.numbered.get(task.id.rpartition(".")[0], parent)
+            self.found[index] = task.replace(
+                parent_index=self.numbered.get(task.id.rpartition(".")[0], parent)
             )
             self.numbered[task.id] = index
 
@@ -198,32 +195,30 @@ class _Walk:
         name = parse_name(text)
         title = name.title or name.text
         first_line = parse_name(text.partition("\n")[0]).title if box and "\n" in text else ""
-        flags += PARALLEL * ("[P]" in text) + FOR_PERSON * (
-            "user manual verification" in text.lower()
-        )
         under = (
             self._section[1]
             if parent is None
             else digest(self.found[parent].key + self.found[parent].under)
         )
-        task = Task(
-            *(
-                kind,
-                name.text,
-                name.label,
-                name.id,
-                title,
-                title_key(title),
-                line,
-                end,
-                box,
-                parent,
-            ),
+        task = Task().replace(
+            kind=Kind(kind),
+            name=name.text,
+            label=name.label,
+            id=name.id,
+            title=title,
+            key=title_key(title),
+            line=line,
+            end=end,
+            box=box,
+            parent_index=parent,
             phase=self.plan_phase or self._section[2],
             under=under[:6],
             first_line_key=first_line and title_key(first_line),
-            flags=flags,
-            depends=dependencies(name.text),
+            is_parallel="[P]" in text,
+            is_optional="*" in flags,
+            is_aside="~" in flags,
+            is_for_person="@" in flags or "user manual verification" in text.lower(),
+            depends_on=dependencies(name.text),
         )
         self.found.append(task)
         return task
@@ -238,7 +233,7 @@ def _attach_boxes(
     }
     if not boxless:
         return tasks, True
-    with_steps = {task.parent for task in tasks if task.kind == "step"}
+    with_steps = {task.parent_index for task in tasks if task.kind == "step"}
     listed = task_list.pair(
         {i: t for i, t in boxless.items() if i not in with_steps}, entries, follow_edits=True
     )
@@ -248,7 +243,7 @@ def _attach_boxes(
         {i: t for i, t in boxless.items() if i not in listed}, free, follow_edits=False
     )
     for index, item in (listed | mirrored).items():
-        tasks[index] = tasks[index]._replace(box=item.box)
+        tasks[index] = tasks[index].replace(box=item.box)
     is_current = all(i in with_steps or tasks[i].box for i in boxless) and all(
         parse_name(item.text)[1:3] == parse_name(tasks[i].name)[1:3]
         and title_key(parse_name(item.text).title) == title_key(parse_name(tasks[i].name).title)
@@ -262,17 +257,17 @@ def _attach_boxes(
 
 def _set_aside(tasks: list[Task]) -> list[Task]:
     """Mark the boxes that progress leaves out whatever their state, and drop examples of real tasks."""
-    real = [task for task in tasks if ASIDE not in task.flags]
+    real = [task for task in tasks if not task.is_aside]
     if not real:
-        return [task._replace(flags=task.flags.replace(ASIDE, "")) for task in tasks]
+        return [task.replace(is_aside=False) for task in tasks]
     known = {task.key for task in real} | {task.id for task in real if task.id}
     tasks = _without(
-        tasks, {i for i, t in enumerate(tasks) if ASIDE in t.flags and known & {t.key, t.id}}
+        tasks, {i for i, t in enumerate(tasks) if t.is_aside and known & {t.key, t.id}}
     )
     has_headings = any(task.kind == "heading" for task in real)
     has_t_ids = any(re.fullmatch(r"T\d{3,}", task.id or "") for task in real)
     return [
-        task._replace(flags=task.flags + ASIDE)
+        task.replace(is_aside=True)
         if task.kind == "box" and (has_headings or (has_t_ids and not task.id))
         else task
         for task in tasks
@@ -284,7 +279,7 @@ def _without(tasks: list[Task], dropped: set[int]) -> list[Task]:
         return tasks
     kept = [index for index in range(len(tasks)) if index not in dropped]
     moved: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
-    return [tasks[old]._replace(parent=moved.get(tasks[old].parent)) for old in kept]
+    return [tasks[old].replace(parent_index=moved.get(tasks[old].parent_index)) for old in kept]
 
 
 def _without_keys(title: str) -> str:
@@ -318,5 +313,5 @@ def _identify(tasks: list[Task]) -> list[Task]:
         tail = f"{stem}-{code[:length]}"
         tail = f"{stem}-{code}" if tail in tails else tail
         tails.add(tail)
-        identified.append(task._replace(twin=twin, tail=tail))
+        identified.append(task.replace(twin=twin, ref_tail=tail))
     return identified

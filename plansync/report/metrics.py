@@ -68,8 +68,8 @@ def _by_task(viewer: Viewer) -> Iterator[MetricsRow]:
     counts, orphans = _attach(board)
     for plan in board.catalog.plans.values():
         for index, task in enumerate(plan.tasks):
-            if task.counted or (plan, index) in counts:
-                progress = int(task.counted and board.is_done(plan, index)), int(task.counted)
+            if task.is_counted or (plan, index) in counts:
+                progress = int(task.is_counted and board.is_done(plan, index)), int(task.is_counted)
                 title, retired = viewer.title(plan, index), board.is_retired(plan.path)
                 yield _row(viewer.ref(plan, index), progress, counts[plan, index], title, retired)
     for trail in orphans:

@@ -41,7 +41,7 @@ def page(space: Workspace, viewer: Viewer) -> str:
     tasks = defaultdict(list)
     for plan in viewer.board.catalog.plans.values():
         for index, task in enumerate(plan.tasks):
-            if task.counted or viewer.ref(plan, index) in attempts:
+            if task.is_counted or viewer.ref(plan, index) in attempts:
                 tasks[plan.path].append(viewer.task(plan, index))
     days = metrics(viewer, "day")
     return environment.get_template("page.html").render(

@@ -9,7 +9,7 @@ from plansync.history.ledger import Ledger
 from plansync.history.rows import Row
 from plansync.history.standing import Standing
 from plansync.plans.follow import follow
-from plansync.plans.model import Identity, Plan
+from plansync.plans.model import Identity, PhaseProgress, Plan
 from plansync.plans.names import one_within_other, words
 from plansync.plans.progress import tally
 from plansync.schedule.catalog import Catalog
@@ -61,7 +61,7 @@ class Board:
     def locate(self, path: str, identity: Identity | None) -> tuple[Plan, int] | None:
         plan = self.plan_at(path)
         found = follow(plan, identity) if plan and identity else None
-        return (plan, found.position) if plan and found else None
+        return (plan, found.task.index) if plan and found else None
 
     def own_rows(self, plan: Plan, index: int, *, reworded: bool = True) -> list[Row]:
         """The records here that follow to a task. `reworded` includes those under its earlier titles."""
@@ -77,7 +77,7 @@ class Board:
                 ]
             for trail in (trail for key in keys for trail in self.ledger.trails(path, key)):
                 found = follow(plan, trail.identity)
-                rows += trail.rows if found and found.position == index else []
+                rows += trail.rows if found and found.task.index == index else []
         return rows
 
     def standing(self, plan: Plan, index: int) -> Standing:
@@ -88,8 +88,10 @@ class Board:
                 for note in self.remote(plan).get(index, ())
                 if note.row.status != "success"
             ]
-            heading = plan.heading_of(index)  # Reopening it reopens its steps.
-            above = [] if heading is None else filter(None, [self.standing(plan, heading).reopen])
+            heading = plan.tasks[index].heading  # Reopening it reopens its steps.
+            above = (
+                [] if heading is None else filter(None, [self.standing(plan, heading.index).reopen])
+            )
             self._standings[plan, index] = Standing.of(
                 [*remote, *above, *self.own_rows(plan, index)]
             )
@@ -112,11 +114,11 @@ class Board:
 
     @staticmethod
     def _followed(plan: Plan, identities: Iterable[Identity]) -> list[int]:
-        return [found.position for identity in identities if (found := follow(plan, identity))]
+        return [found.task.index for identity in identities if (found := follow(plan, identity))]
 
     def is_done(self, plan: Plan, index: int) -> bool:
-        if plan.tasks[index].done or not self.catalog.has_summary(plan.path):
-            return plan.tasks[index].done
+        if plan.tasks[index].is_done or not self.catalog.has_summary(plan.path):
+            return plan.tasks[index].is_done
         if index not in self.troubled(plan):
             return True
         standing = self.standing(plan, index)
@@ -125,20 +127,18 @@ class Board:
 
     def open_tasks(self, plan: Plan) -> set[int]:
         unticked = {
-            index for index, task in enumerate(plan.tasks) if task.counted and not task.done
+            index for index, task in enumerate(plan.tasks) if task.is_counted and not task.is_done
         }
         if not self.catalog.has_summary(plan.path):
             return unticked
         return {index for index in unticked if not self.is_done(plan, index)}
 
-    def tally(self, plan: Plan) -> list[tuple[str | None, int, int]]:
+    def tally(self, plan: Plan) -> list[PhaseProgress]:
         if not self.catalog.has_summary(plan.path):
             return plan.outline.tally
         if not self.troubled(plan):
-            return [(phase, total, total) for phase, _, total in plan.outline.tally]
-        return tally(
-            task._replace(done=self.is_done(plan, index)) for index, task in enumerate(plan.tasks)
-        )
+            return [PhaseProgress(phase, total, total) for phase, _, total in plan.outline.tally]
+        return tally(plan.tasks, lambda task: self.is_done(plan, task.index))
 
     def progress(self, plan: Plan) -> tuple[int, int]:
         phases = self.tally(plan)
@@ -177,7 +177,7 @@ class Board:
                     and note.row.task
                     and (hit := follow(plan, note.row.task))
                 ):
-                    found[hit.position].append(note)
+                    found[hit.task.index].append(note)
             self._remote[plan] = dict(found)
         return self._remote[plan]
 
@@ -199,9 +199,9 @@ class Board:
                 if claim.plan == plan.path
             ]
             self._claims[plan] = {
-                hit.position: claim
+                hit.task.index: claim
                 for hit, claim in own
-                if hit and self.last_sequence(plan, hit.position) <= claim.after
+                if hit and self.last_sequence(plan, hit.task.index) <= claim.after
             }
         return self._claims[plan]
 

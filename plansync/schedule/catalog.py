@@ -29,7 +29,7 @@ class Parser:
             if name in self._seen and self._seen[name].data == data:
                 return self._seen[name]
             stored = self._cache.get(f"plans/{name}")
-            if stored and stored.startswith(mark := digest(data, 32).encode()):
+            if stored and stored.startswith(mark := b"named " + digest(data, 32).encode()):
                 self._seen[name] = Plan.unpack(path, data, stored[len(mark) :])
                 return self._seen[name]
         from plansync.plans.parse import parse
@@ -44,7 +44,9 @@ class Parser:
     def save(self) -> None:
         while self._unsaved:
             name, plan = self._unsaved.popitem()
-            self._cache.put(f"plans/{name}", digest(plan.data, 32).encode() + plan.pack())
+            self._cache.put(
+                f"plans/{name}", b"named " + digest(plan.data, 32).encode() + plan.pack()
+            )
 
 
 class Catalog:

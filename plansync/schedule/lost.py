@@ -20,14 +20,14 @@ class LostTick(NamedTuple):
 
 def is_exact(plan: Plan, row: Row) -> bool:
     found = follow(plan, row.task) if row.task else None
-    return bool(found and found.exact)
+    return bool(found and found.is_exact)
 
 
 def lost_ticks(board: Board, plan: Plan) -> Iterator[LostTick]:
     if not any(board.ledger.plan(path).counts.succeeded for path in board.paths(plan)):
         return
     for index, task in enumerate(plan.tasks):
-        if task.done or not any(
+        if task.is_done or not any(
             row.status == "success" for row in board.own_rows(plan, index, reworded=False)
         ):
             continue
@@ -37,9 +37,11 @@ def lost_ticks(board: Board, plan: Plan) -> Iterator[LostTick]:
         if not successes or _reopened_since(board, plan, index, successes[-1]):
             continue
         steps = [
-            i for i in plan.steps(index) if _step_is_lost(board, plan, index, i, successes[-1])
+            i
+            for i in [t.index for t in plan.tasks[index].steps]
+            if _step_is_lost(board, plan, index, i, successes[-1])
         ]
-        if steps or not plan.steps(index):
+        if steps or not [t.index for t in plan.tasks[index].steps]:
             yield LostTick(index, successes[0], steps)
 
 
@@ -53,9 +55,11 @@ def _step_is_lost(board: Board, plan: Plan, heading: int, index: int, success: R
     step = plan.tasks[index]
     had = success.steps.split().count(step.key[:STEP_KEY_LENGTH])
     twins = sorted(
-        (i for i in plan.steps(heading) if plan.tasks[i].key == step.key),
-        key=lambda i: not plan.tasks[i].done,
+        (i for i in [t.index for t in plan.tasks[heading].steps] if plan.tasks[i].key == step.key),
+        key=lambda i: not plan.tasks[i].is_done,
     )
     return (
-        index in twins[:had] and not step.done and not _reopened_since(board, plan, index, success)
+        index in twins[:had]
+        and not step.is_done
+        and not _reopened_since(board, plan, index, success)
     )

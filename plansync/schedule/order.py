@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from plansync.errors import Note
-from plansync.plans.model import FOR_PERSON, PARALLEL, Plan, Task
+from plansync.plans.model import Plan, Task
 from plansync.schedule.board import Board
 
 
@@ -63,12 +63,10 @@ class Schedule:
             for p in self.plan_dependencies(plan)[0]
         )
         behind_other_plans = implied and self._waits_for_earlier_plans(plan)
-        uses_groups = any(PARALLEL in task.flags for task in tasks if task.counted)
+        uses_groups = any(task.is_parallel for task in tasks if task.is_counted)
         open_tasks = board.open_tasks(plan)
         special = board.troubled(plan) | board.claim_entries(plan).keys()
-        special |= {
-            heading for i in board.troubled(plan) if (heading := plan.heading_of(i)) is not None
-        }
+        special |= {heading.index for i in board.troubled(plan) if (heading := tasks[i].heading)}
         # The first group and the first phase that still have a task which holds up others.
         group, before, open_group, open_phase = 0, None, None, None
         for index in _children_first(plan):
@@ -76,13 +74,13 @@ class Schedule:
             group, before = group + (not _run_together(before, task)), task
             if index not in open_tasks:
                 continue
-            in_sequence = uses_groups or task.kind != "box"
+            in_sequence = uses_groups or task.waits_for_previous
             waits = (in_sequence and open_group not in (None, group)) or (
                 task.phase and open_phase not in (None, task.phase)
             )
             is_free = (
                 plan_is_free
-                and open_tasks.isdisjoint(plan.below(index))
+                and open_tasks.isdisjoint([t.index for t in plan.tasks[index].descendants])
                 and self._dependencies_done(plan, index)
             )
             slot = self._slot(
@@ -101,7 +99,10 @@ class Schedule:
     ) -> Slot:
         """A task that waits for a stated dependency holds up nothing: that does, unless it is stuck."""
         troubles = (
-            [self.board.trouble(plan, i) for i in (index, *plan.steps(index))]
+            [
+                self.board.trouble(plan, i)
+                for i in (index, *[t.index for t in plan.tasks[index].steps])
+            ]
             if has_history
             else []
         )
@@ -114,7 +115,7 @@ class Schedule:
             return Slot(trouble, False, False)
         if has_history and self.board.claim(plan, index):
             return Slot("claimed", False, True)
-        if FOR_PERSON in plan.tasks[index].flags:
+        if plan.tasks[index].is_for_person:
             return Slot("needs_person", False, is_free)
         is_offered = is_free and not waits_its_turn
         return Slot(trouble or ("ready" if is_offered else "waiting"), is_offered, is_free)
@@ -122,10 +123,12 @@ class Schedule:
     def _dependencies_done(self, plan: Plan, index: int) -> bool:
         """A child also waits for what its parents depend on."""
         task = plan.tasks[index]
-        own = not task.depends or all(
-            plan.tasks[i].done or self.board.is_done(plan, i) for i in needs(plan, index)
+        own = not task.depends_on or all(
+            plan.tasks[i].is_done or self.board.is_done(plan, i) for i in needs(plan, index)
         )
-        return own and (task.parent is None or self._dependencies_done(plan, task.parent))
+        return own and (
+            task.parent_index is None or self._dependencies_done(plan, task.parent_index)
+        )
 
     @cached_property
     def _ranked(self) -> list[tuple[tuple[int, ...], int | None, Plan]]:
@@ -189,30 +192,26 @@ class Schedule:
 
 def needs(plan: Plan, index: int) -> list[int]:
     """The tasks named in a task's `(depends on …)`."""
-    named = (i for name in plan.tasks[index].depends for i in plan.by_id.get(name.lower(), ()))
-    return [i for i in named if i != index and not plan.tasks[i].label]
+    return [task.index for task in plan.tasks[index].dependencies]
 
 
 def _run_together(before: Task | None, task: Task) -> bool:
-    return bool(
-        before
-        and PARALLEL in before.flags
-        and PARALLEL in task.flags
-        and before.phase == task.phase
-    )
+    return bool(before and before.is_parallel and task.is_parallel and before.phase == task.phase)
 
 
 def _children_first(plan: Plan) -> list[int]:
     def visit(index: int) -> list[int]:
-        return [i for child in plan.children.get(index, ()) for i in visit(child)] + [index]
+        return [
+            i for child in [t.index for t in plan.tasks[index].children] for i in visit(child)
+        ] + [index]
 
     tasks = plan.tasks
     ordered = (
-        [i for root, task in enumerate(tasks) if task.parent is None for i in visit(root)]
-        if plan.children
+        [i for root, task in enumerate(tasks) if task.parent_index is None for i in visit(root)]
+        if plan.by_parent
         else range(len(tasks))
     )
-    return [index for index in ordered if tasks[index].counted]
+    return [index for index in ordered if tasks[index].is_counted]
 
 
 def _phase_number(plan: Plan) -> tuple[int, ...]:

@@ -96,7 +96,7 @@ class Viewer:
         self.scrubber, self._executions = scrubber, executions
 
     def ref(self, plan: Plan, index: int) -> str:
-        return f"{self.board.catalog.places[plan.path].id}#{plan.tasks[index].tail}"
+        return f"{self.board.catalog.places[plan.path].id}#{plan.tasks[index].ref_tail}"
 
     def title(self, plan: Plan, index: int) -> str:
         return self.scrubber.keys(plan.tasks[index].title)
@@ -110,7 +110,15 @@ class Viewer:
         phase = task.phase and self.scrubber.keys(task.phase)
         ref, title = self.ref(plan, index), self.title(plan, index)
         return TaskView(
-            ref, task.id, title, plan.path, task.line + 1, task.kind, state == "done", state, phase
+            ref,
+            task.id,
+            title,
+            plan.path,
+            task.line + 1,
+            task.kind.value,
+            state == "done",
+            state,
+            phase,
         )
 
     def tasks(self, only: Plan | None, *, open_only: bool) -> list[TaskView]:
@@ -124,13 +132,11 @@ class Viewer:
 
     def assignment(self, plan: Plan, index: int) -> Assignment:
         task = plan.tasks[index]
-        text = readable(
-            "\n".join(line.rstrip("\r\n") for line in plan.lines[task.line : task.end]).rstrip()
-        )
+        text = task.text
         attempt = self.board.standing(plan, index).attempts + 1
         around: list[str] = []
-        while task.parent is not None:
-            task = plan.tasks[task.parent]
+        while task.parent_index is not None:
+            task = plan.tasks[task.parent_index]
             around.insert(0, self.scrubber.keys(task.name))
         view, failures = self.task(plan, index), self.attempts(plan, index)
         return Assignment(*view, self.scrubber.keys(text), attempt, failures, around)
@@ -172,10 +178,10 @@ class Viewer:
             query, groups, {path: place.id for path, place in catalog.places.items()}
         )
         if len(hits) == 1:
-            return *hits[0], loose
+            return hits[0].plan, hits[0].index, loose
         quoted = f'"{one_line(self.scrubber.text(name), 120)}"'
         if hits:
-            candidates = [self.task(*hit) for hit in hits[:_CANDIDATES_SHOWN]]
+            candidates = [self.task(hit.plan, hit.index) for hit in hits[:_CANDIDATES_SHOWN]]
             raise NoMatch(f"{len(hits)} tasks match {quoted}.", candidates, code="ambiguous")
         if catalog.unreadable and not only:
             raise next(iter(catalog.unreadable.values()))
@@ -187,7 +193,11 @@ class Viewer:
             if _is_legacy(plan)
         )
         raise NoMatch(
-            message, [self.task(*hit) for hit in match.suggest(query, plans if suggest else [])]
+            message,
+            [
+                self.task(hit.plan, hit.index)
+                for hit in match.suggest(query, plans if suggest else [])
+            ],
         )
 
     def why_none(self, only: Plan | None) -> tuple[str, str]:
@@ -231,7 +241,7 @@ class Viewer:
 
 def _completion(plans: list[Plan], total: int) -> str:
     left = sum(
-        task.kind == "box" and not (task.done or task.counted)
+        task.kind == "box" and not (task.is_done or task.is_counted)
         for plan in plans
         for task in plan.tasks
     )

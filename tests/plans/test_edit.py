@@ -66,10 +66,10 @@ def test_a_tick_changes_only_its_own_bytes(items, newline, mark, trailing, data)
     chosen = data.draw(st.integers(0, len(items) - 1))
     plan = parse("PLAN.md", text(None))
     assert [task.id for task in plan.tasks] == [f"T{n:03}" for n in range(len(items))]
-    ticked = edit.tick(plan, chosen, DAY)
+    ticked = edit.tick(plan.tasks[chosen], DAY)
     assert ticked.data == text(chosen)
-    assert edit.tick(ticked, chosen, "2030-01-01").data == ticked.data
-    assert edit.untick(ticked, chosen).data == plan.data
+    assert edit.tick(ticked.tasks[chosen], "2030-01-01").data == ticked.data
+    assert edit.untick(ticked.tasks[chosen]).data == plan.data
 
 
 PIECES = st.sampled_from(
@@ -131,12 +131,12 @@ def test_any_plan_reads_back_as_edited_or_is_left_alone(text):
 def check_every_tick(data):
     try:
         plan = parse("PLAN.md", data)
-        edits = [edit.tick(plan, index, DAY) for index in range(min(len(plan.tasks), 8))]
+        edits = [edit.tick(plan.tasks[index], DAY) for index in range(min(len(plan.tasks), 8))]
     except InvalidInput:
         return
     for index, edited in enumerate(edits):
         again = parse("PLAN.md", edited.data)
-        assert again.tasks[index].done
-        assert [(t.key, t.done, t.tail) for t in again.tasks] == [
-            (t.key, t.done, t.tail) for t in edited.tasks
+        assert again.tasks[index].is_done
+        assert [(t.key, t.is_done, t.ref_tail) for t in again.tasks] == [
+            (t.key, t.is_done, t.ref_tail) for t in edited.tasks
         ]

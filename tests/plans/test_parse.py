@@ -9,7 +9,7 @@ def tasks(text, path="PLAN.md"):
 
 
 def counted(text):
-    return [task.title for task in parse("PLAN.md", text.encode()).tasks if task.counted]
+    return [task.title for task in parse("PLAN.md", text.encode()).tasks if task.is_counted]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_nothing_is_dropped_after_a_deep_list():
 
 def test_twins_get_distinct_refs():
     plan = parse("PLAN.md", b"## A\n- [ ] Test\n- [ ] Test\n## B\n- [ ] Test\n")
-    assert len({task.tail for task in plan.tasks}) == 3
+    assert len({task.ref_tail for task in plan.tasks}) == 3
 
 
 def test_front_matter_need_not_be_valid_yaml():
