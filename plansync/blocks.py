@@ -1,83 +1,121 @@
 """Blocks that plansync owns inside a user's file, between two marker lines."""
 
-import re
 from typing import NamedTuple
 
 from plansync.errors import InvalidInput
+from plansync.fences import fenced_lines
 from plansync.text import newline_of, split_lines
 
-_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,}+)(.*)")
+_CODE_INDENTS = ("    ", "\t")
+_CONFLICT_OPENING = "<<<<<<< "
+_CONFLICT_CLOSING = ">>>>>>> "
+
+
+class Span(NamedTuple):
+    """Where a block is: the indexes of the lines that hold its two markers."""
+
+    first: int
+    last: int
 
 
 class Markers(NamedTuple):
+    """The two lines that begin and end one kind of block."""
+
     begin: str
     end: str
 
-    def spans(self, lines: list[str]) -> list[tuple[int, int]]:
-        """The first and last line of each block. Markers quoted as code do not count."""
-        found: list[tuple[int, int]] = []
-        fence, start = "", None
-        before_fence: tuple[int | None, int] = (None, 0)
-        for number, line in enumerate(lines):
-            mark = _FENCE.match(line)
-            if mark and not fence:
-                fence, before_fence = mark[1], (start, len(found))
-            elif mark and mark[1].startswith(fence) and not mark[2].strip():
-                fence, start = "", before_fence[0]
-                del found[before_fence[1] :]
-            elif line.startswith(("    ", "\t")):
+    def spans(self, lines: list[str]) -> list[Span]:
+        """Where each block is. Markers that are quoted as code do not count."""
+        fenced = fenced_lines(lines)
+        spans = []
+        first = None
+        for index, line in enumerate(lines):
+            if index in fenced or line.startswith(_CODE_INDENTS):
                 continue
-            elif line.strip() == self.begin:
-                # A begin marker that lost its end must not claim the user's text below it.
-                start = number
-            elif line.strip() == self.end and start is not None:
-                found.append((start, number))
-                start = None
-        return found
+            if line.strip() == self.begin:
+                # The latest wins, so a marker that lost its end cannot claim the text below it.
+                first = index
+            elif line.strip() == self.end and first is not None:
+                spans.append(Span(first, index))
+                first = None
+        return spans
 
     def read(self, text: str) -> str | None:
         """The body of the first block, with LF endings."""
         lines = split_lines(text)
-        for first, last in self.spans(lines):
-            return "".join(line.rstrip("\r\n") + "\n" for line in lines[first + 1 : last])
-        return None
+        spans = self.spans(lines)
+        if not spans:
+            return None
+        span = spans[0]
+        body = lines[span.first + 1 : span.last]
+        return "".join(_without_ending(line) + "\n" for line in body)
 
     def write(self, text: str, body: str, *, despite_conflicts: bool = False) -> str:
         """`text` with exactly one block holding `body`: in the old one's place, or at the end."""
-        lines, newline = split_lines(text), newline_of(text)
+        newline = newline_of(text)
         block = f"{self.begin}\n{body}{self.end}".replace("\n", newline)
+        lines = split_lines(text)
         spans = self.spans(lines)
         if not spans:
             return text + gap(text) + block + newline
-        if not despite_conflicts and _is_conflicted(lines, spans):
+        if not despite_conflicts and _touches_a_conflict(lines, spans):
             raise InvalidInput(
                 "it has conflict markers. Run `plansync sync`, then resolve any that are left."
             )
-        for first, last in reversed(spans[1:]):
-            del lines[first : last + 1]
-        first, last = spans[0]
-        lines[first : last + 1] = [block + lines[last][len(lines[last].rstrip("\r\n")) :]]
+
+        kept, *duplicates = spans
+        for span in reversed(duplicates):
+            del lines[span.first : span.last + 1]
+        lines[kept.first : kept.last + 1] = [block + _ending_of(lines[kept.last])]
         return "".join(lines)
 
     def remove(self, text: str) -> str:
         """`text` without its blocks, and without the blank line that `write` put before one."""
         lines = split_lines(text)
-        for first, last in reversed(self.spans(lines)):
-            spaced = first > 0 and not lines[first - 1].strip() and last == len(lines) - 1
-            del lines[first - spaced : last + 1]
+        for span in reversed(self.spans(lines)):
+            first = span.first
+            if _was_appended(lines, span):
+                first -= 1
+            del lines[first : span.last + 1]
         return "".join(lines)
 
 
 def gap(text: str) -> str:
     """What must follow `text` so that a new block starts after a blank line."""
-    newline = newline_of(text)
     if not text:
         return ""
-    return newline if text.endswith(("\n", "\r")) else newline * 2
+    newline = newline_of(text)
+    if text.endswith(("\n", "\r")):
+        return newline
+    return newline + newline
 
 
-def _is_conflicted(lines: list[str], spans: list[tuple[int, int]]) -> bool:
-    """Whether rewriting the block could take a conflict marker, or one side's text, with it."""
-    marks = [line[0] for line in lines[: spans[-1][1]] if line.startswith(("<<<<<<< ", ">>>>>>> "))]
-    before = sum(line.startswith(("<<<<<<< ", ">>>>>>> ")) for line in lines[: spans[0][0]])
-    return len(marks) > before or marks[-1:] == ["<"]
+def _without_ending(line: str) -> str:
+    return line.rstrip("\r\n")
+
+
+def _ending_of(line: str) -> str:
+    return line.removeprefix(_without_ending(line))
+
+
+def _was_appended(lines: list[str], span: Span) -> bool:
+    """Whether a block is where `write` puts a new one: at the end, after a blank line."""
+    if span.first == 0 or span.last != len(lines) - 1:
+        return False
+    return not lines[span.first - 1].strip()
+
+
+def _touches_a_conflict(lines: list[str], spans: list[Span]) -> bool:
+    """Whether rewriting the blocks could take a conflict marker, or one side's text, with it."""
+    first = spans[0].first
+    last = spans[-1].last
+    if _conflict_markers(lines[first:last]):
+        return True
+    markers_above = _conflict_markers(lines[:first])
+    if not markers_above:
+        return False
+    return markers_above[-1].startswith(_CONFLICT_OPENING)
+
+
+def _conflict_markers(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.startswith((_CONFLICT_OPENING, _CONFLICT_CLOSING))]

@@ -5,41 +5,75 @@ import os
 from plansync import config
 from plansync.errors import InvalidInput
 from plansync.merge import conflicts, logs, plans, state
+from plansync.merge.conflicts import Merged, Versions
 from plansync.storage import files
 from plansync.storage.layout import Layout
 from plansync.text import decode
 
-# Not 1: Python exits with that when it cannot start plansync, and git's own merge must then take over.
+# Not 1. Python exits with that when it cannot start plansync, and then git's own merge takes over.
 CONFLICT_EXIT_CODE = 9
 
 
 def merge_files(base: str, ours: str, theirs: str, marker_size: int, path: str) -> bool:
-    """Leave the outcome in the file `ours`, and say whether it is clean. `path` names the merged file."""
-    folder = os.path.dirname(absolute := os.path.join(os.path.realpath("."), path))
+    """Leave the outcome in the file `ours`, and say whether it is clean.
+
+    `base`, `ours` and `theirs` are git's temporary files. `path` is the file that they stand for.
+    """
+    absolute_path = os.path.join(os.path.realpath("."), path)
+    root = config.find_root(_nearest_existing_folder(absolute_path))
+    path_in_project = os.path.relpath(absolute_path, root).replace(os.sep, "/")
+    versions = Versions(_read(base), _read(ours), _read(theirs))
+    layout = Layout(root, config.load(root))
+
+    merged = merge(layout, path_in_project, versions, marker_size)
+    files.write_output(ours, merged.content)
+    return merged.is_clean
+
+
+def merge(layout: Layout, path: str, versions: Versions[bytes], marker_size: int) -> Merged[bytes]:
+    """Merge the file at `path`, which is relative to the project root.
+
+    A file that cannot be read as text stays as we have it, and counts as a conflict.
+    """
+    unmerged = Merged(versions.ours, is_clean=False)
+    if _is_in_logs(layout, path) and not path.endswith(".md"):
+        joined = logs.union(path, versions.ours, versions.theirs)
+        if joined is not None:
+            return Merged(joined or versions.ours, is_clean=True)
+        if path.endswith(".gz"):
+            return unmerged
+
+    try:
+        base, _ = decode(versions.base, path)
+        ours, our_encoding = decode(versions.ours, path)
+        theirs, _ = decode(versions.theirs, path)
+    except InvalidInput:
+        return unmerged
+    text, is_clean = _merge_text(layout, path, Versions(base, ours, theirs), marker_size)
+    return Merged(our_encoding.encode(text), is_clean)
+
+
+def _merge_text(
+    layout: Layout, path: str, texts: Versions[str], marker_size: int
+) -> tuple[str, bool]:
+    if path == layout.state_file:
+        return state.merge(texts.base, texts.ours, texts.theirs, layout.logs, marker_size)
+    if _is_in_logs(layout, path):
+        return conflicts.merge_lines(texts, marker_size)
+    return plans.merge(texts.base, texts.ours, texts.theirs, marker_size)
+
+
+def _is_in_logs(layout: Layout, path: str) -> bool:
+    return path.startswith(layout.logs + "/")
+
+
+def _nearest_existing_folder(path: str) -> str:
+    """The merged file's own folder may exist only on the other branch."""
+    folder = os.path.dirname(path)
     while not os.path.isdir(folder):
         folder = os.path.dirname(folder)
-    root = config.find_root(folder)
-    versions = [files.read(name) or b"" for name in (base, ours, theirs)]
-    relative = os.path.relpath(absolute, root).replace(os.sep, "/")
-    merged, is_clean = merge(Layout(root, config.load(root)), relative, versions, marker_size)
-    files.write_output(ours, merged)
-    return is_clean
+    return folder
 
 
-def merge(layout: Layout, path: str, versions: list[bytes], marker_size: int) -> tuple[bytes, bool]:
-    """`versions` are base, ours and theirs; `path` is relative to the project root."""
-    if path.startswith(layout.logs + "/") and not path.endswith(".md"):
-        joined = logs.union(path, *versions[1:])
-        if joined is not None or path.endswith(".gz"):
-            return joined or versions[1], joined is not None
-    try:
-        (base, _), (ours, encoding), (theirs, _) = (decode(data, path) for data in versions)
-    except InvalidInput:
-        return versions[1], False
-    if path == layout.state_file:
-        merged, is_clean = state.merge(base, ours, theirs, layout.logs, marker_size)
-    elif path.startswith(layout.logs + "/"):
-        merged, is_clean = conflicts.merge_lines((base, ours, theirs), marker_size)
-    else:
-        merged, is_clean = plans.merge(base, ours, theirs, marker_size)
-    return encoding.encode(merged), is_clean
+def _read(path: str) -> bytes:
+    return files.read(path) or b""

@@ -1,4 +1,6 @@
-"""Joining two versions of a file in the log folder: the union of their records."""
+"""Joining two versions of a file in the log folder, by taking the records of both."""
+
+import posixpath
 
 from plansync.errors import InvalidInput
 from plansync.history import records, summary
@@ -6,23 +8,48 @@ from plansync.history.days import day_in
 
 
 def union(path: str, ours: bytes, theirs: bytes) -> bytes | None:
-    """None if the file is not one of plansync's, or a version cannot be read."""
-    name = path.rpartition("/")[2]
-    if not ours or not theirs or ours == theirs:
-        return ours or theirs
+    """The joined file, or None if it is not one of plansync's or a version cannot be read."""
+    if not ours:
+        return theirs
+    if not theirs or ours == theirs:
+        return ours
+
+    name = posixpath.basename(path)
     if name.endswith(".yaml"):
         return records.union(ours, theirs)
     if name.endswith(".tar.gz"):
-        from plansync.history import archive
+        return _join_archives(ours, theirs)
+    day = day_in(name)
+    if day:
+        return _join_summaries(day, ours, theirs)
+    return _join_runs(ours, theirs)
 
-        try:
-            return archive.pack(archive.combine(*map(archive.unpack, sorted((ours, theirs)))))
-        except InvalidInput:
-            return None
-    if day := day_in(name):
-        rows, more = summary.parse(ours), summary.parse(theirs)
-        return None if rows is None or more is None else summary.render(day, rows + more)
+
+def _join_archives(ours: bytes, theirs: bytes) -> bytes | None:
+    from plansync.history import archive
+
+    # Sorted, so that both branches get the same bytes, whichever of them merges the other.
+    first, second = sorted([ours, theirs])
+    try:
+        members = archive.combine(archive.unpack(first), archive.unpack(second))
+        return archive.pack(members)
+    except InvalidInput:
+        return None
+
+
+def _join_summaries(day: str, ours: bytes, theirs: bytes) -> bytes | None:
+    our_rows = summary.parse(ours)
+    their_rows = summary.parse(theirs)
+    if our_rows is None or their_rows is None:
+        return None
+    return summary.render(day, our_rows + their_rows)
+
+
+def _join_runs(ours: bytes, theirs: bytes) -> bytes | None:
     from plansync.workflow.runs import Run
 
-    run, other = Run.parse(ours), Run.parse(theirs)
-    return run.plus(other.entries).render() if run and other else None
+    our_run = Run.parse(ours)
+    their_run = Run.parse(theirs)
+    if our_run is None or their_run is None:
+        return None
+    return our_run.plus(their_run.entries).render()
