@@ -250,7 +250,7 @@ class Project:
     ) -> CaptureReceipt:
         """Record and judge the response of a workflow step or hook."""
         from plansync.engine.capture import capture
-        from plansync.engine.steps import Step
+        from plansync.workflow.steps import Step
 
         chunks = [_encoded(response)] if isinstance(response, str | bytes | Mapping) else response
         where = Step(run, phase, step, hook, attempt, duration_ms, last, workflow, work, target)

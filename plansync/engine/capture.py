@@ -6,15 +6,14 @@ from typing import Any, cast
 from plansync.engine import intake, queue, rejects, session, steps
 from plansync.engine.intake import Submission, Target
 from plansync.engine.receipts import CaptureReceipt
-from plansync.engine.steps import Response, Step
 from plansync.engine.workspace import Workspace
-from plansync.errors import Busy, InvalidInput, NoMatch, Note, UsageError
+from plansync.errors import Busy, InvalidInput, NoMatch, Note
 from plansync.results.checked import Checked
-from plansync.results.fields import MAX_NUMBER
 from plansync.results.framing import single
 from plansync.results.response import check_response
 from plansync.schedule.views import TaskView
 from plansync.storage import files
+from plansync.workflow.steps import Response, Step
 from plansync.workflow.store import RunStore
 
 _AS_RESULT = {
@@ -28,7 +27,7 @@ _AS_RESULT = {
 def capture(
     space: Workspace, chunks: Iterable[bytes], step: Step, task: str | None, plan: str | None
 ) -> CaptureReceipt:
-    step = _checked_step(space, step)
+    step = step.validated(space.scrubber)
     document = single(chunks)
     checked = check_response(document, space.scrubber)
     text = space.scrubber.source(document.text, checked.data)
@@ -59,23 +58,6 @@ def finish(space: Workspace, run_id: str, *, cancelled: bool) -> list[Note]:
         if not (run := store.named(run_id)).finish:
             notes += steps.finish(space, run, cancelled=cancelled)
     return notes
-
-
-def _checked_step(space: Workspace, step: Step) -> Step:
-    for flag, value in (("--run", step.run), ("--phase", step.phase), ("--step", step.name)):
-        if not value.strip() or len(value) > 500:
-            raise UsageError(f"{flag} needs a name of 1 to 500 characters.")
-    if step.hook not in (None, "pre", "post"):
-        raise UsageError("--hook must be pre or post.")
-    for flag, number, least in (
-        ("--attempt", step.attempt, 1),
-        ("--duration-ms", step.duration_ms, 0),
-    ):
-        if number is not None and not least <= number < MAX_NUMBER:
-            raise UsageError(f"{flag} must be a whole number from {least} up.")
-    return Step._make(
-        space.scrubber.text(value) if isinstance(value, str) else value for value in step
-    )
 
 
 def _as_result(

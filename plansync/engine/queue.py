@@ -56,8 +56,9 @@ def _apply(space: Workspace, text: str) -> None:
         raise InvalidInput("The queue entry is damaged.") from error
     if response:
         from plansync.engine import steps
+        from plansync.workflow.steps import Response, Step
 
-        steps.record(space, steps.Response.restore(response), result)
+        steps.record(space, Response(*response)._replace(step=Step(*response[2])), result)
         return
     submission, target = result
     space.ledger.refresh()

@@ -1,13 +1,14 @@
 """Reading workflow runs back."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from plansync.engine.workspace import Workspace
 from plansync.errors import Note
 from plansync.history import links
-from plansync.history.records import Record
+from plansync.text import to_json
 from plansync.tuples import with_own_lists
-from plansync.workflow.outcome import final_status, outcome
+from plansync.workflow.outcome import final_status, outcome_of
+from plansync.workflow.runs import Run
 from plansync.workflow.store import RunStore
 
 
@@ -15,7 +16,7 @@ from plansync.workflow.store import RunStore
 class RunReport(NamedTuple):
     """A run's `workflow-execution` record, or for an unfinished run what it would say now."""
 
-    execution: Record
+    execution: dict[str, Any]
     finished: bool
     record: str | None
     feedback_reports: list[str]
@@ -23,6 +24,8 @@ class RunReport(NamedTuple):
 
 
 class RunSummary(NamedTuple):
+    """One line of `plansync run list`."""
+
     run_id: str
     started_at: str
     finished: bool
@@ -35,26 +38,43 @@ class RunSummary(NamedTuple):
 def report(space: Workspace, run_id: str) -> RunReport:
     store = RunStore(space.layout)
     run = store.named(space.scrubber.text(run_id))
-    reports = [link.report for link in links.read_all(space.layout) if link.run_id == run.run_id]
+    feedback_reports = [
+        link.report for link in links.read_all(space.layout) if link.run_id == run.run_id
+    ]
     if run.finish:
         return RunReport(
-            store.record(run.finish), True, space.ledger.days.whereabouts(run.finish.file), reports
+            execution=store.record(run.finish),
+            finished=True,
+            record=space.ledger.days.whereabouts(run.finish.file),
+            feedback_reports=feedback_reports,
         )
-    responses = [store.record(entry) for entry in run.responses]
-    so_far = outcome(run, responses, space.config.autonomy, space.now(), cancelled=False)
-    return RunReport(so_far | {"completed_at": None}, False, None, reports)
+
+    so_far = outcome_of(run, store.responses(run), space.config.autonomy, space.now())
+    return RunReport(
+        execution=to_json(so_far._replace(completed_at=None)),
+        finished=False,
+        record=None,
+        feedback_reports=feedback_reports,
+    )
 
 
 def summaries(space: Workspace) -> list[RunSummary]:
-    return [
-        RunSummary(
-            run.run_id,
-            run.entries[0].timestamp,
-            bool(run.finish),
-            run.finish.status if run.finish else final_status(run),
-            len(run.responses),
-            run.totals["warnings"],
-            run.totals["errors"],
-        )
-        for run in RunStore(space.layout).all()
-    ]
+    """Every run, newest first."""
+    return [_summary(run) for run in RunStore(space.layout).all()]
+
+
+def _summary(run: Run) -> RunSummary:
+    if run.finish:
+        status = run.finish.status
+    else:
+        status = final_status(run)
+    totals = run.totals
+    return RunSummary(
+        run_id=run.run_id,
+        started_at=run.entries[0].timestamp,
+        finished=run.finish is not None,
+        status=status.value,
+        responses=len(run.responses),
+        warnings=totals.warnings,
+        errors=totals.errors,
+    )

@@ -1,62 +1,119 @@
 """Deciding whether a workflow goes on after a response."""
 
-from itertools import takewhile
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from plansync.config import SEVERITIES, Autonomy
+from plansync.config import Autonomy, Limits
+from plansync.results.response import ResponseStatus
 from plansync.text import count
-from plansync.workflow.runs import Entry, Run
+from plansync.workflow.entries import Decision, Limit, ResponseEntry
+from plansync.workflow.issues import IssueKind, Severity, Totals
+from plansync.workflow.runs import Run
 
-_DECISIONS = ("continue", "check_in", "stop")
+_MILDEST_FIRST = (Decision.CONTINUE, Decision.CHECK_IN, Decision.STOP)
 
 
 class Judgement(NamedTuple):
-    decision: str
+    decision: Decision
     reasons: list[str]
-    limits: list[str]
+    limits: list[Limit]  # Those that the run has reached.
 
 
-def judge(run: Run, entry: Entry, autonomy: Autonomy, *, ends_phase: bool) -> Judgement:
-    """`run` already holds `entry`, so its totals include it."""
-    rules, found = autonomy.for_phase(entry.phase), []
-    if entry.status == "failure":
-        found.append(("stop", "The step failed."))
-    if entry.status == "pending_input":
-        found.append(("check_in", "The step is waiting for input."))
-    tolerances = (
-        ("errors", rules.error_tolerance, "stop"),
-        ("warnings", rules.warning_tolerance, rules.on_warning),
+class _Concern(NamedTuple):
+    """What one rule asks for, and why."""
+
+    decision: Decision
+    reason: str
+    limit: Limit | None = None
+
+
+def judge(run: Run, entry: ResponseEntry, autonomy: Autonomy, *, ends_phase: bool) -> Judgement:
+    """The strictest decision that any rule asks for. `run` must already hold `entry`."""
+    rules = autonomy.for_phase(entry.phase)
+    concerns = [
+        *_about_status(entry),
+        *_about_tolerances(entry, rules),
+        *_about_limits(run.totals, rules.limits),
+    ]
+    if _is_check_in_due(rules, ends_phase):
+        concerns.extend(_about_unseen_issues(run))
+
+    decisions = [concern.decision for concern in concerns]
+    return Judgement(
+        decision=max(decisions, key=_MILDEST_FIRST.index, default=Decision.CONTINUE),
+        reasons=[concern.reason for concern in concerns],
+        limits=[concern.limit for concern in concerns if concern.limit],
     )
-    for kind, tolerance, decision in tolerances:
-        if above := sum(
-            k == kind and SEVERITIES.index(level) > SEVERITIES.index(tolerance)
-            for k, level, _ in entry.issues
-        ):
-            found.append(
-                (
-                    decision,
-                    f"{count(above, kind[:-1])} above the {kind[:-1]} tolerance, {tolerance}.",
-                )
-            )
-    totals, limits = run.totals, []
-    for kind, most in (
-        ("warnings", rules.limits.max_total_warnings),
-        ("errors", rules.limits.max_total_errors),
-    ):
-        if totals[kind] >= most:
-            limits.append(f"max_total_{kind}")
-            decision = "stop" if rules.limits.on_limit_reached == "stop" else "continue"
-            found.append((decision, f"The run has reached its limit of {count(most, kind[:-1])}."))
-    if rules.check_in_frequency == "per-step" or (
-        rules.check_in_frequency == "per-phase" and ends_phase
-    ):
-        since = takewhile(lambda earlier: earlier.decision != "check_in", reversed(run.responses))
-        if unseen := sum(len(earlier.issues) for earlier in since):
-            found.append(
-                (
-                    "check_in",
-                    f"A check-in is due, with {count(unseen, 'issue')} since the last one.",
-                )
-            )
-    decision = max((decision for decision, _ in found), key=_DECISIONS.index, default="continue")
-    return Judgement(decision, [reason for _, reason in found], limits)
+
+
+def _about_status(entry: ResponseEntry) -> Iterator[_Concern]:
+    if entry.status is ResponseStatus.FAILURE:
+        yield _Concern(Decision.STOP, "The step failed.")
+    if entry.status is ResponseStatus.PENDING_INPUT:
+        yield _Concern(Decision.CHECK_IN, "The step is waiting for input.")
+
+
+def _about_tolerances(entry: ResponseEntry, rules: Autonomy) -> Iterator[_Concern]:
+    yield from _about_tolerance(
+        entry,
+        kind=IssueKind.ERROR,
+        tolerance=Severity(rules.error_tolerance),
+        decision=Decision.STOP,
+    )
+    yield from _about_tolerance(
+        entry,
+        kind=IssueKind.WARNING,
+        tolerance=Severity(rules.warning_tolerance),
+        decision=Decision(rules.on_warning),
+    )
+
+
+def _about_tolerance(
+    entry: ResponseEntry, *, kind: IssueKind, tolerance: Severity, decision: Decision
+) -> Iterator[_Concern]:
+    too_severe = [
+        issue for issue in entry.issues if issue.kind is kind and issue.severity.exceeds(tolerance)
+    ]
+    if too_severe:
+        issues = count(len(too_severe), kind.noun)
+        yield _Concern(decision, f"{issues} above the {kind.noun} tolerance, {tolerance}.")
+
+
+def _about_limits(totals: Totals, limits: Limits) -> Iterator[_Concern]:
+    decision = Decision.STOP
+    if truncates(limits):
+        decision = Decision.CONTINUE
+
+    if totals.warnings >= limits.max_total_warnings:
+        reason = _limit_reason(limits.max_total_warnings, IssueKind.WARNING)
+        yield _Concern(decision, reason, Limit.WARNINGS)
+    if totals.errors >= limits.max_total_errors:
+        reason = _limit_reason(limits.max_total_errors, IssueKind.ERROR)
+        yield _Concern(decision, reason, Limit.ERRORS)
+
+
+def truncates(limits: Limits) -> bool:
+    """Whether a run at its limit carries on, and lists no more issues in its report."""
+    return limits.on_limit_reached == "truncate"
+
+
+def _limit_reason(maximum: int, kind: IssueKind) -> str:
+    return f"The run has reached its limit of {count(maximum, kind.noun)}."
+
+
+def _is_check_in_due(rules: Autonomy, ends_phase: bool) -> bool:
+    if rules.check_in_frequency == "per-phase":
+        return ends_phase
+    return rules.check_in_frequency == "per-step"
+
+
+def _about_unseen_issues(run: Run) -> Iterator[_Concern]:
+    """A check-in that is due takes place only if there is something new to show."""
+    unseen = 0
+    for entry in reversed(run.responses):
+        if entry.decision is Decision.CHECK_IN:
+            break
+        unseen += len(entry.issues)
+    if unseen:
+        reason = f"A check-in is due, with {count(unseen, 'issue')} since the last one."
+        yield _Concern(Decision.CHECK_IN, reason)

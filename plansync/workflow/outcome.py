@@ -1,145 +1,198 @@
 """What a run adds up to: the body of its `workflow-execution` record."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
-from plansync.config import SEVERITIES, Autonomy
-from plansync.history.records import Record
-from plansync.results.keywords import URGENCY
-from plansync.text import compact_json, to_json
-from plansync.workflow.runs import Entry, Run
+from plansync.config import Autonomy
+from plansync.results.response import ResponseStatus
+from plansync.text import compact_json
+from plansync.workflow.actions import Action, recommended_actions
+from plansync.workflow.entries import FinalStatus, ResponseEntry, issues_of
+from plansync.workflow.issues import IssueKind, Totals
+from plansync.workflow.judge import truncates
+from plansync.workflow.responses import ReportedIssue, ResponseRecord
+from plansync.workflow.runs import Run
 
-USUAL_PHASES = ("frame", "architect", "build", "evaluate", "release")
-_WORST_FIRST = ("failure", "pending_input", "warning", "success")
-
-
-def outcome(
-    run: Run, responses: list[Record], autonomy: Autonomy, now: datetime, *, cancelled: bool
-) -> Record:
-    """`responses` are the whole records of `run.responses`, in the same order."""
-    entries, limits = run.responses, autonomy.limits
-    phases = list(dict.fromkeys([*USUAL_PHASES, *(entry.phase for entry in entries)]))
-    deciding = {entry.id for entry in _latest_attempts(entries)}
-    warnings, errors = (_aggregate(responses, kind, deciding) for kind in ("warning", "error"))
-    if limits.on_limit_reached == "truncate":
-        warnings, errors = warnings[: limits.max_total_warnings], errors[: limits.max_total_errors]
-    started, totals = min(datetime.fromisoformat(entry.timestamp) for entry in entries), run.totals
-    named = {
-        name: next((r[name] for r in responses if r.get(name)), None)
-        for name in ("workflow_id", "work_id", "target")
-    }
-    return {
-        "run_id": run.run_id,
-        **named,
-        "started_at": started.isoformat(),
-        "completed_at": now.isoformat(),
-        "duration_ms": max(0, round((now - started).total_seconds() * 1000)),
-        "final_status": "cancelled" if cancelled else final_status(run),
-        "autonomy": to_json(autonomy),
-        "phases_summary": {
-            phase: _phase([entry for entry in entries if entry.phase == phase]) for phase in phases
-        },
-        "totals": totals,
-        "aggregated_warnings": warnings,
-        "aggregated_errors": errors,
-        "truncated": {
-            "warnings": totals["warnings"] - len(warnings),
-            "errors": totals["errors"] - len(errors),
-        },
-        "steps": [
-            {name: getattr(e, name) for name in ("step_id", "attempt", "status", "duration_ms")}
-            for e in entries
-        ],
-        "step_response_refs": [entry.id for entry in entries],
-        "artifacts": _artifacts(responses),
-        "recommended_actions": _actions(warnings, errors, phases),
-    }
+_USUAL_PHASES = ("frame", "architect", "build", "evaluate", "release")
+_NOT_RUN = "not_run"
+_SUCCEEDED = (ResponseStatus.SUCCESS, ResponseStatus.WARNING)
+_WORST_FIRST = (
+    ResponseStatus.FAILURE,
+    ResponseStatus.PENDING_INPUT,
+    ResponseStatus.WARNING,
+    ResponseStatus.SUCCESS,
+)
 
 
-def _latest_attempts(entries: list[Entry]) -> list[Entry]:
-    return list(
-        {
-            entry.step_id: entry for entry in sorted(entries, key=lambda entry: entry.attempt)
-        }.values()
+class PhaseSummary(NamedTuple):
+    status: str  # The worst status of its steps, or `not_run`.
+    steps_total: int
+    steps_succeeded: int
+    warnings: int
+    errors: int
+    duration_ms: int
+
+
+class Attempt(NamedTuple):
+    step_id: str
+    attempt: int
+    status: ResponseStatus
+    duration_ms: int | None
+
+
+class Truncated(NamedTuple):
+    """How many issues the report leaves out, because they are past a limit."""
+
+    warnings: int
+    errors: int
+
+
+class Outcome(NamedTuple):
+    """The fields are those of the record, in its order."""
+
+    run_id: str
+    workflow_id: str | None
+    work_id: str | None
+    target: str | None
+    started_at: str
+    completed_at: str | None  # None in the report of a run that is still open.
+    duration_ms: int
+    final_status: FinalStatus
+    autonomy: Autonomy
+    phases_summary: dict[str, PhaseSummary]
+    totals: Totals
+    aggregated_warnings: list[ReportedIssue]
+    aggregated_errors: list[ReportedIssue]
+    truncated: Truncated
+    steps: list[Attempt]
+    step_response_refs: list[str]
+    artifacts: list[object]
+    recommended_actions: list[Action]
+
+
+def outcome_of(
+    run: Run, responses: list[ResponseRecord], autonomy: Autonomy, now: datetime
+) -> Outcome:
+    """The outcome if the run ended `now`. `responses` are the whole records of its responses."""
+    entries = run.responses
+    started = min(datetime.fromisoformat(entry.timestamp) for entry in entries)
+    phases = _phase_summaries(entries)
+    totals = run.totals
+
+    warnings = _reported_issues(run, responses, IssueKind.WARNING)
+    errors = _reported_issues(run, responses, IssueKind.ERROR)
+    if truncates(autonomy.limits):
+        warnings = warnings[: autonomy.limits.max_total_warnings]
+        errors = errors[: autonomy.limits.max_total_errors]
+
+    return Outcome(
+        run_id=run.run_id,
+        workflow_id=_first_given(response.workflow_id for response in responses),
+        work_id=_first_given(response.work_id for response in responses),
+        target=_first_given(response.target for response in responses),
+        started_at=started.isoformat(),
+        completed_at=now.isoformat(),
+        duration_ms=_milliseconds_between(started, now),
+        final_status=final_status(run),
+        autonomy=autonomy,
+        phases_summary=phases,
+        totals=totals,
+        aggregated_warnings=warnings,
+        aggregated_errors=errors,
+        truncated=Truncated(
+            warnings=totals.warnings - len(warnings),
+            errors=totals.errors - len(errors),
+        ),
+        steps=[_attempt(entry) for entry in entries],
+        step_response_refs=[entry.id for entry in entries],
+        artifacts=_distinct_artifacts(responses),
+        recommended_actions=recommended_actions(warnings, errors, list(phases)),
     )
 
 
-def _worst(entries: list[Entry]) -> str:
-    return min(
-        (entry.status for entry in _latest_attempts(entries)),
-        key=_WORST_FIRST.index,
-        default="not_run",
+def final_status(run: Run) -> FinalStatus:
+    """The status if the run ended now. Only each step's latest attempt counts."""
+    latest = _latest_attempts(run.responses)
+    statuses = {entry.status for entry in latest}
+    if ResponseStatus.FAILURE in statuses:
+        return FinalStatus.FAILED
+    if ResponseStatus.PENDING_INPUT in statuses:
+        return FinalStatus.PAUSED
+    if issues_of(latest):
+        return FinalStatus.COMPLETED_WITH_WARNINGS
+    return FinalStatus.COMPLETED
+
+
+def _latest_attempts(entries: list[ResponseEntry]) -> list[ResponseEntry]:
+    """For each step, the response with the highest attempt number. Of equals, the last."""
+    latest: dict[str, ResponseEntry] = {}
+    for entry in entries:
+        earlier = latest.get(entry.step_id)
+        if earlier is None or entry.attempt >= earlier.attempt:
+            latest[entry.step_id] = entry
+    return list(latest.values())
+
+
+def _phase_summaries(entries: list[ResponseEntry]) -> dict[str, PhaseSummary]:
+    """The usual phases, whether they ran or not, and then any others as they first appeared."""
+    by_phase: dict[str, list[ResponseEntry]] = {phase: [] for phase in _USUAL_PHASES}
+    for entry in entries:
+        by_phase.setdefault(entry.phase, []).append(entry)
+    return {phase: _phase_summary(in_phase) for phase, in_phase in by_phase.items()}
+
+
+def _phase_summary(entries: list[ResponseEntry]) -> PhaseSummary:
+    """Steps count once, by their latest attempt. Issues and time count for every attempt."""
+    statuses = [entry.status for entry in _latest_attempts(entries)]
+    succeeded = [status for status in statuses if status in _SUCCEEDED]
+    totals = Totals.of(issues_of(entries))
+    return PhaseSummary(
+        status=min(statuses, key=_WORST_FIRST.index, default=_NOT_RUN),
+        steps_total=len(statuses),
+        steps_succeeded=len(succeeded),
+        warnings=totals.warnings,
+        errors=totals.errors,
+        duration_ms=sum(entry.duration_ms or 0 for entry in entries),
     )
 
 
-def final_status(run: Run) -> str:
-    has_issues = any(entry.issues for entry in _latest_attempts(run.responses))
-    unfinished = {"failure": "failed", "pending_input": "paused"}.get(_worst(run.responses))
-    return unfinished or ("completed_with_warnings" if has_issues else "completed")
-
-
-def _phase(entries: list[Entry]) -> dict[str, Any]:
-    latest, kinds = (
-        _latest_attempts(entries),
-        [issue[0] for entry in entries for issue in entry.issues],
-    )
-    return {
-        "status": _worst(entries),
-        "steps_total": len(latest),
-        "steps_succeeded": sum(entry.status in ("success", "warning") for entry in latest),
-        "warnings": kinds.count("warnings"),
-        "errors": kinds.count("errors"),
-        "duration_ms": sum(entry.duration_ms or 0 for entry in entries),
-    }
-
-
-def _aggregate(responses: list[Record], kind: str, deciding: set[str]) -> list[dict[str, Any]]:
-    return [
-        {
-            **{name: response[name] for name in ("phase", "step_id", "attempt")},
-            **{name: issue.get(name) for name in ("text", "severity", "category", "suggested_fix")},
-            "analysis": response.get(f"{kind}_analysis"),
-            "timestamp": response["timestamp"],
-            "superseded": response["id"] not in deciding,
-        }
-        for response in responses
-        for issue in response[f"{kind}s"]
-    ]
-
-
-def _artifacts(responses: list[Record]) -> list[Any]:
-    found: dict[str, Any] = {}
+def _reported_issues(
+    run: Run, responses: list[ResponseRecord], kind: IssueKind
+) -> list[ReportedIssue]:
+    latest_ids = {entry.id for entry in _latest_attempts(run.responses)}
+    issues = []
     for response in responses:
-        given = response["details"].get("artifacts") or []
-        listed = (
-            [{name: value} for name, value in given.items()] if isinstance(given, dict) else given
-        )
-        found.update(
-            (compact_json(item), item)
-            for item in (listed if isinstance(listed, list) else [listed])
-        )
-    return list(found.values())
+        issues.extend(response.issues(kind, superseded=response.id not in latest_ids))
+    return issues
 
 
-def _actions(
-    warnings: list[dict[str, Any]], errors: list[dict[str, Any]], phases: list[str]
-) -> list[dict[str, Any]]:
-    def urgency(issue: dict[str, Any]) -> tuple[int, ...]:
-        category = issue["category"] if issue["category"] in URGENCY else "other"
-        return (
-            -SEVERITIES.index(issue["severity"]),
-            URGENCY.index(category),
-            phases.index(issue["phase"]),
-        )
+def _attempt(entry: ResponseEntry) -> Attempt:
+    return Attempt(
+        step_id=entry.step_id,
+        attempt=entry.attempt,
+        status=entry.status,
+        duration_ms=entry.duration_ms,
+    )
 
-    return [
-        {
-            "priority": issue["severity"],
-            "description": issue["suggested_fix"],
-            "source_step": issue["step_id"],
-            "type": kind,
-        }
-        for kind, issues in (("error_fix", errors), ("warning_fix", warnings))
-        for issue in sorted(issues, key=urgency)
-        if issue["suggested_fix"]
-    ]
+
+def _distinct_artifacts(responses: list[ResponseRecord]) -> list[object]:
+    # An artifact may be a list or a mapping, which cannot be a key.
+    by_json = {}
+    for response in responses:
+        for artifact in response.artifacts:
+            by_json[compact_json(artifact)] = artifact
+    return list(by_json.values())
+
+
+def _first_given(names: Iterable[str | None]) -> str | None:
+    for name in names:
+        if name:
+            return name
+    return None
+
+
+def _milliseconds_between(start: datetime, end: datetime) -> int:
+    """Never negative, even if a clock was set back."""
+    elapsed = end - start
+    return max(0, round(elapsed.total_seconds() * 1000))

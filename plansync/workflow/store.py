@@ -1,83 +1,141 @@
-"""Finding runs on disk."""
+"""Finding runs on disk.
 
-from collections.abc import Iterable
+A run's records lie in the dated folders. Its own file, in `logs/runs`, only saves reading them
+all: when that file is damaged or missing, the run is recounted from the records.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from plansync.errors import InvalidInput, UsageError
 from plansync.history import records
 from plansync.history.days import Days
-from plansync.history.records import Record
 from plansync.storage.layout import Layout
-from plansync.text import one_line
-from plansync.workflow.runs import Entry, Run, run_key
+from plansync.text import JsonObject, one_line
+from plansync.workflow.entries import Entry, FinishEntry, ResponseEntry
+from plansync.workflow.responses import ResponseRecord
+from plansync.workflow.runs import Run, record_prefix, run_key
+
+_SUFFIX = ".json"
 
 
 class RunStore:
     def __init__(self, layout: Layout) -> None:
-        self._layout, self._days = layout, Days(layout)
-        self.folder = f"{layout.logs}/runs"
+        self._layout = layout
+        self._days = Days(layout)
+        self._folder = f"{layout.logs}/runs"
 
     def path(self, run_id: str) -> str:
-        return f"{self.folder}/{run_key(run_id)}.json"
-
-    def _versions(self, path: str) -> list[Run | None]:
-        found = []
-        for place in (path, self._layout.fallback(path)):
-            with suppress(PermissionError):
-                if (data := self._layout.read(place)) is not None:
-                    found.append(Run.parse(data))
-        return found
+        """The path of a run's file."""
+        return self._path_of_key(run_key(run_id))
 
     def load(self, run_id: str, *, only_day: str | None = None) -> Run:
-        """A run whose state file is damaged or missing is recounted from its records.
+        """The run with this id. It has no entries if it has not begun.
 
-        Every new run's file is missing, so a capture searches `only_day` in that case.
+        Every new run lacks a file, and searching all of history each time would be slow. So with
+        `only_day`, a run without a file is looked for among that day's records alone.
         """
-        versions = self._versions(self.path(run_id))
-        if versions and all(versions):
-            return Run(run_id, []).plus(entry for run in versions if run for entry in run.entries)
-        days = [only_day] if only_day and not versions else self._days.all()
-        return self.recount(days, f"run-{run_key(run_id)}-").get(run_id, Run(run_id, []))
+        key = run_key(run_id)
+        run = Run(run_id, [])
+        copies = self._copies(key)
+        if copies and None not in copies:
+            for copy in filter(None, copies):
+                run = run.plus(copy.entries)
+            return run
+
+        if only_day and not copies:
+            days = [only_day]
+        else:
+            days = list(self._days.all())
+        return self.recount(days, key).get(run_id, run)
 
     def named(self, run_id: str) -> Run:
         """A run that must exist."""
-        if not (run := self.load(run_id)).entries:
-            message = (
-                f'No run is called "{one_line(run_id, 80)}". `plansync run list` shows the runs.'
-            )
+        run = self.load(run_id)
+        if not run.entries:
+            name = one_line(run_id, limit=80)
+            message = f'No run is called "{name}". `plansync run list` shows the runs.'
             raise UsageError(message, code="no-run")
         return run
 
     def all(self) -> list[Run]:
-        folders = (self.folder, self._layout.fallback(self.folder))
-        found: dict[str, Run] = {}
-        for name in sorted({name for folder in folders for name in self._days.names(folder)}):
-            versions = self._versions(f"{self.folder}/{name}") if name.endswith(".json") else []
-            if not all(versions):
-                found |= self.recount(self._days.all(), f"run-{name.removesuffix('.json')}-")
-            for run in filter(None, versions):
-                found[run.run_id] = run.plus(found.get(run.run_id, run).entries)
-        return sorted(
-            (run for run in found.values() if run.entries), key=lambda run: -run.entries[0].sequence
-        )
+        """Every run that has a file, newest first."""
+        by_id: dict[str, Run] = {}
+        for key in self._keys():
+            copies = self._copies(key)
+            if None in copies:
+                by_id |= self.recount(self._days.all(), key)
+            for copy in filter(None, copies):
+                known = by_id.get(copy.run_id, copy)
+                by_id[copy.run_id] = copy.plus(known.entries)
 
-    def recount(self, days: Iterable[str], prefix: str = "run-") -> dict[str, Run]:
+        begun = [run for run in by_id.values() if run.entries]
+        return sorted(begun, key=lambda run: run.entries[0].sequence, reverse=True)
+
+    def recount(self, days: Iterable[str], key: str = "") -> dict[str, Run]:
+        """Runs by id, from the records of these days alone: all runs, or the one with `key`."""
         entries: dict[str, list[Entry]] = {}
-        for day in days:
-            for name, part in self._days.documents(
-                day, lambda n: n.startswith(prefix) and n.endswith(records.RUN_SUFFIX)
-            ):
-                with suppress(InvalidInput, KeyError, TypeError, ValueError):
-                    record = records.decode(part)
-                    entries.setdefault(record["run_id"], []).append(
-                        Entry.of(record, f"{day}/{name}")
-                    )
-        return {run_id: Run(run_id, []).plus(own) for run_id, own in entries.items()}
+        for file, fields in self._records(days, key):
+            log_type = fields["log_type"]
+            if log_type not in (records.STEP, records.RUN):
+                continue  # A newer version wrote it.
+            # A record that lacks a field is not counted. `plansync check` reports edited records.
+            with suppress(KeyError, TypeError, ValueError):
+                in_run = entries.setdefault(fields["run_id"], [])
+                if log_type == records.RUN:
+                    in_run.append(FinishEntry.of_record(fields, file))
+                else:
+                    in_run.append(ResponseEntry.of_record(fields, file))
+        return {run_id: Run.of(run_id, in_run) for run_id, in_run in entries.items()}
 
-    def record(self, entry: Entry) -> Record:
+    def responses(self, run: Run) -> list[ResponseRecord]:
+        """The whole records of a run's responses, in order."""
+        return [ResponseRecord(self.record(entry)) for entry in run.responses]
+
+    def record(self, entry: Entry) -> JsonObject:
+        """The whole record behind an entry."""
         try:
-            return records.decode(self._days.document(entry.file, entry.id) or b"")
+            document = self._days.document(entry.file, entry.id)
+            return records.decode(document or b"")
         except InvalidInput:
             path = f"{self._layout.executions}/{entry.file}"
             message = f"{path} is missing or unreadable. Restore it, or run `plansync sync`."
             raise InvalidInput(message, code="bad-record") from None
+
+    def _path_of_key(self, key: str) -> str:
+        return f"{self._folder}/{key}{_SUFFIX}"
+
+    def _keys(self) -> list[str]:
+        names = {
+            *self._days.names(self._folder),
+            *self._days.names(self._layout.fallback(self._folder)),
+        }
+        return [name.removesuffix(_SUFFIX) for name in sorted(names) if name.endswith(_SUFFIX)]
+
+    def _copies(self, key: str) -> list[Run | None]:
+        """A run's file may be in the log folder, the fallback folder or both. None is damaged."""
+        path = self._path_of_key(key)
+        copies = []
+        for place in (path, self._layout.fallback(path)):
+            try:
+                data = self._layout.read(place)
+            except PermissionError:
+                continue  # A closed log folder must not stop the fallback from working.
+            if data is not None:
+                copies.append(Run.parse(data))
+        return copies
+
+    def _records(self, days: Iterable[str], key: str) -> Iterator[tuple[str, JsonObject]]:
+        """The file and the fields of each workflow record that can be read."""
+        prefix = record_prefix(key)
+
+        def is_wanted(name: str) -> bool:
+            return name.startswith(prefix) and name.endswith(records.RUN_SUFFIX)
+
+        for day in days:
+            for name, document in self._days.documents(day, is_wanted):
+                try:
+                    fields = records.decode(document)
+                except InvalidInput:
+                    continue
+                yield f"{day}/{name}", fields
