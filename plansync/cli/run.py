@@ -2,69 +2,95 @@
 
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.output import Output
-from plansync.cli.run_text import FORMATS, describe
-from plansync.cli.terminal import table
+from plansync.cli.run_text import Format, describe
+from plansync.cli.terminal import Cell, table
+from plansync.report.runs import RunReport, RunSummary
+from plansync.text import JsonObject
+
+_UP_TO_MINUTES = len("YYYY-MM-DDTHH:MM")
+_UP_TO_SECONDS = len("YYYY-MM-DDTHH:MM:SS")
 
 
 def arguments(parser: Parser) -> None:
     actions = parser.add_subparsers(
         dest="action", required=True, metavar="ACTION", prog=parser.prog
     )
+
     finish = actions.add_parser("finish", help="end a run, and write and print its report")
     finish.flag("--cancelled", "the run was given up")
+    finish.add_argument("id", metavar="ID")
+    _add_format_option(finish)
+
     show = actions.add_parser("show", help="print a run's report")
+    show.add_argument("id", metavar="ID")
+    _add_format_option(show)
+
     events = actions.add_parser("events", help="list a run's events")
+    events.add_argument("id", metavar="ID")
+
     actions.add_parser("list", help="list the runs, newest first")
-    for action in (finish, show, events):
-        action.add_argument("id", metavar="ID")
-    for action in (finish, show):
-        action.add_argument("--format", choices=FORMATS, default="summary")
+
+
+def _add_format_option(parser: Parser) -> None:
+    choices = [form.value for form in Format]
+    parser.add_argument("--format", choices=choices, default=Format.SUMMARY.value)
 
 
 def run(args: Arguments, out: Output) -> int:
-    return {"list": _list, "events": _events}.get(args.action, _report)(args, out) or 0
-
-
-def _report(args: Arguments, out: Output) -> None:
     project = project_of(args)
-    report = (
-        project.run_report(args.id)
-        if args.action == "show"
-        else project.finish_run(args.id, cancelled=args.cancelled)
-    )
+    if args.action == "finish":
+        report = project.finish_run(args.id, cancelled=args.cancelled)
+        _print_report(out, report, Format(args.format))
+    elif args.action == "show":
+        _print_report(out, project.run_report(args.id), Format(args.format))
+    elif args.action == "events":
+        _print_events(out, project.run_events(args.id))
+    else:
+        _print_runs(out, project.runs())
+    return 0
+
+
+def _print_report(out: Output, report: RunReport, form: Format) -> None:
+    # In JSON, the record's fields stand at the top level, followed by the report's others.
     fields = report._asdict()
-    out.result(fields.pop("execution") | fields, describe(report, args.format))
+    del fields["execution"]
+    out.result(report.execution | fields, describe(report, form))
     out.warn(report.warnings)
 
 
-def _events(args: Arguments, out: Output) -> None:
-    events = project_of(args).run_events(args.id)
+def _print_events(out: Output, events: list[JsonObject]) -> None:
     if out.as_json:
-        return out.json({"events": events})
-    rows = [
-        (
-            event["event_id"],
-            event["timestamp"][:19],
-            event["type"],
-            " ".join(event[key] for key in ("phase", "step", "message") if key in event),
-        )
-        for event in events
-    ]
-    return table(out, ("id", "when", "type", "what"), rows)
+        out.json({"events": events})
+    else:
+        rows = [_event_row(event) for event in events]
+        table(out, ("id", "when", "type", "what"), rows)
 
 
-def _list(args: Arguments, out: Output) -> None:
-    runs = project_of(args).runs()
-    if out.as_json or not runs:
-        return out.result({"runs": runs}, "There are no runs yet. `plansync capture` starts one.")
-    rows = [
-        (
-            run.run_id,
-            run.started_at[:16],
-            run.status if run.finished else "open",
-            run.warnings,
-            run.errors,
-        )
-        for run in runs
+def _event_row(event: JsonObject) -> list[Cell]:
+    words = [event[key] for key in ("phase", "step", "message") if key in event]
+    return [
+        event["event_id"],
+        event["timestamp"][:_UP_TO_SECONDS],
+        event["type"],
+        " ".join(words),
     ]
-    return table(out, ("run", "started", "status", "warnings", "errors"), rows, wraps=0)
+
+
+def _print_runs(out: Output, runs: list[RunSummary]) -> None:
+    if out.as_json:
+        out.json({"runs": runs})
+    elif runs:
+        rows = [_run_row(summary) for summary in runs]
+        table(out, ("run", "started", "status", "warnings", "errors"), rows, wraps=0)
+    else:
+        out.say("There are no runs yet. `plansync capture` starts one.")
+
+
+def _run_row(summary: RunSummary) -> list[Cell]:
+    return [
+        summary.run_id,
+        summary.started_at[:_UP_TO_MINUTES],
+        summary.status if summary.finished else "open",
+        summary.warnings,
+        summary.errors,
+    ]

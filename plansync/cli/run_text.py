@@ -1,76 +1,136 @@
-"""A workflow run's report in words."""
+"""A workflow run's report in words.
+
+It is made from the fields of the run's record, since a finished run is shown as it was stored.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
 
 from plansync.report.runs import RunReport
-from plansync.text import compact_json, count, duration, one_line
+from plansync.text import JsonObject, compact_json, count, duration, one_line
+from plansync.workflow.issues import IssueKind
 
-FORMATS = ("summary", "detailed", "minimal")
+_LABELLED_FIELDS = {
+    "Workflow": "workflow_id",
+    "Work": "work_id",
+    "Target": "target",
+    "Started": "started_at",
+}
+_STATUS_WIDTH = 7
 
 
-def describe(report: RunReport, form: str) -> Iterator[str]:
+class Format(StrEnum):
+    SUMMARY = "summary"
+    DETAILED = "detailed"
+    MINIMAL = "minimal"
+
+
+def describe(report: RunReport, form: Format) -> Iterator[str]:
     run = report.execution
-    totals, phases = run["totals"], run["phases_summary"]
-    status = run["final_status"] if report.finished else f"open, {run['final_status']} so far"
-    succeeded, steps = (
-        sum(phase[key] for phase in phases.values()) for key in ("steps_succeeded", "steps_total")
-    )
-    yield f"Run {one_line(run['run_id'], 500)}: {status}"
-    issues = f"{count(totals['warnings'], 'warning')}, {count(totals['errors'], 'error')}"
-    yield f"{succeeded}/{steps} steps succeeded, {issues}, {duration(run['duration_ms'])}"
-    if form == "minimal":
+    yield _headline(report)
+    yield _figures(run)
+    if form is Format.MINIMAL:
         return
-    labels = {
-        "Workflow": "workflow_id",
-        "Work": "work_id",
-        "Target": "target",
-        "Started": "started_at",
-    }
-    yield from (f"{label}: {run[key]}" for label, key in labels.items() if run[key])
-    categories = Counter(warning["category"] for warning in run["aggregated_warnings"])
-    sections = {
-        "Phases": [_phase(name, phase, max(map(len, phases))) for name, phase in phases.items()],
-        "Steps": [_step(step) for step in run["steps"] if form == "detailed"],
-        "Warnings by step": _issues(run, "warnings"),
-        "Warnings by category": [f"{name}: {number}" for name, number in categories.most_common()],
-        "Errors": _issues(run, "errors"),
-        "Recommended actions": [
-            f"{number}. [{action['priority']}] {action['description']} ({action['source_step']})"
-            for number, action in enumerate(run["recommended_actions"], 1)
-        ],
-        "Artifacts": [
-            item if isinstance(item, str) else compact_json(item) for item in run["artifacts"]
-        ],
-        "Feedback reports": report.feedback_reports,
-        "Record": [report.record] if report.record else [],
-    }
-    for title, lines in sections.items():
-        if lines:
-            yield f"\n{title}"
-            yield from ("  " + line.strip().replace("\n", "\n    ") for line in lines)
+
+    for label, field in _LABELLED_FIELDS.items():
+        if run[field]:
+            yield f"{label}: {run[field]}"
+    yield from _section("Phases", _phases(run))
+    if form is Format.DETAILED:
+        yield from _section("Steps", _steps(run))
+    yield from _section("Warnings by step", _issues(run, IssueKind.WARNING))
+    yield from _section("Warnings by category", _categories(run))
+    yield from _section("Errors", _issues(run, IssueKind.ERROR))
+    yield from _section("Recommended actions", _actions(run))
+    yield from _section("Artifacts", _artifacts(run))
+    yield from _section("Feedback reports", report.feedback_reports)
+    if report.record:
+        yield from _section("Record", [report.record])
 
 
-def _phase(name: str, phase: dict[str, Any], width: int) -> str:
+def _headline(report: RunReport) -> str:
+    name = one_line(report.execution["run_id"], limit=500)
+    status = report.execution["final_status"]
+    if report.finished:
+        return f"Run {name}: {status}"
+    return f"Run {name}: open, {status} so far"
+
+
+def _figures(run: JsonObject) -> str:
+    phases = run["phases_summary"].values()
+    succeeded = sum(phase["steps_succeeded"] for phase in phases)
+    total = sum(phase["steps_total"] for phase in phases)
+    issues = _issue_counts(run["totals"])
+    return f"{succeeded}/{total} steps succeeded, {issues}, {duration(run['duration_ms'])}"
+
+
+def _issue_counts(totals: JsonObject) -> str:
+    warnings = count(totals["warnings"], "warning")
+    errors = count(totals["errors"], "error")
+    return f"{warnings}, {errors}"
+
+
+def _section(title: str, items: Iterable[str]) -> list[str]:
+    """A title with its items indented below it, or nothing if there are none."""
+    lines = ["  " + item.strip().replace("\n", "\n    ") for item in items]
+    if not lines:
+        return []
+    return [f"\n{title}", *lines]
+
+
+def _phases(run: JsonObject) -> Iterator[str]:
+    phases = run["phases_summary"]
+    width = max(map(len, phases), default=0)
+    for name, phase in phases.items():
+        yield f"{name:<{width}}  {_phase_result(phase)}"
+
+
+def _phase_result(phase: JsonObject) -> str:
+    status: str = phase["status"]
     if not phase["steps_total"]:
-        return f"{name:<{width}}  {phase['status']}"
-    issues = f"{count(phase['warnings'], 'warning')}, {count(phase['errors'], 'error')}"
-    time = f", {duration(phase['duration_ms'])}" if phase["duration_ms"] else ""
-    steps = f"{phase['steps_succeeded']}/{phase['steps_total']} steps"
-    return f"{name:<{width}}  {phase['status']:<7}  {steps}, {issues}{time}"
-
-
-def _step(step: dict[str, Any]) -> str:
-    return f"{step['step_id']}, attempt {step['attempt']}: {step['status']}, {duration(step['duration_ms'])}"
-
-
-def _issues(run: dict[str, Any], kind: str) -> list[str]:
-    lines = [
-        f"{issue['step_id']}: [{issue['severity']}, {issue['category']}] {issue['text']}"
-        + (f" (attempt {issue['attempt']}, since retried)" if issue["superseded"] else "")
-        for issue in run[f"aggregated_{kind}"]
+        return status
+    figures = [
+        f"{phase['steps_succeeded']}/{phase['steps_total']} steps",
+        _issue_counts(phase),
     ]
-    return lines + (
-        [f"and {run['truncated'][kind]} more, past the limit"] if run["truncated"][kind] else []
-    )
+    if phase["duration_ms"]:
+        figures.append(duration(phase["duration_ms"]))
+    return f"{status:<{_STATUS_WIDTH}}  {', '.join(figures)}"
+
+
+def _steps(run: JsonObject) -> Iterator[str]:
+    for step in run["steps"]:
+        time = duration(step["duration_ms"])
+        yield f"{step['step_id']}, attempt {step['attempt']}: {step['status']}, {time}"
+
+
+def _issues(run: JsonObject, kind: IssueKind) -> Iterator[str]:
+    for issue in run[f"aggregated_{kind}"]:
+        line = f"{issue['step_id']}: [{issue['severity']}, {issue['category']}] {issue['text']}"
+        if issue["superseded"]:
+            line += f" (attempt {issue['attempt']}, since retried)"
+        yield line
+
+    left_out = run["truncated"][kind]
+    if left_out:
+        yield f"and {left_out} more, past the limit"
+
+
+def _categories(run: JsonObject) -> Iterator[str]:
+    categories = Counter(warning["category"] for warning in run["aggregated_warnings"])
+    for category, number in categories.most_common():
+        yield f"{category}: {number}"
+
+
+def _actions(run: JsonObject) -> Iterator[str]:
+    for number, action in enumerate(run["recommended_actions"], start=1):
+        yield f"{number}. [{action['priority']}] {action['description']} ({action['source_step']})"
+
+
+def _artifacts(run: JsonObject) -> Iterator[str]:
+    for artifact in run["artifacts"]:
+        if isinstance(artifact, str):
+            yield artifact
+        else:
+            yield compact_json(artifact)

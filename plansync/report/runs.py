@@ -7,6 +7,7 @@ from plansync.errors import Note
 from plansync.history import links
 from plansync.text import to_json
 from plansync.tuples import with_own_lists
+from plansync.workflow.entries import FinalStatus
 from plansync.workflow.outcome import final_status, outcome_of
 from plansync.workflow.runs import Run
 from plansync.workflow.store import RunStore
@@ -64,17 +65,19 @@ def summaries(space: Workspace) -> list[RunSummary]:
 
 
 def _summary(run: Run) -> RunSummary:
-    if run.finish:
-        status = run.finish.status
-    else:
-        status = final_status(run)
     totals = run.totals
     return RunSummary(
         run_id=run.run_id,
         started_at=run.entries[0].timestamp,
         finished=run.finish is not None,
-        status=status.value,
+        status=_status(run).value,
         responses=len(run.responses),
         warnings=totals.warnings,
         errors=totals.errors,
     )
+
+
+def _status(run: Run) -> FinalStatus:
+    if run.finish:
+        return run.finish.status
+    return final_status(run)

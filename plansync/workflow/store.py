@@ -36,18 +36,15 @@ class RunStore:
         `only_day`, a run without a file is looked for among that day's records alone.
         """
         key = run_key(run_id)
-        run = Run(run_id, [])
         copies = self._copies(key)
         if copies and None not in copies:
-            for copy in filter(None, copies):
-                run = run.plus(copy.entries)
-            return run
+            return _joined(run_id, filter(None, copies))
 
         if only_day and not copies:
-            days = [only_day]
+            recounted = self.recount([only_day], key)
         else:
-            days = list(self._days.all())
-        return self.recount(days, key).get(run_id, run)
+            recounted = self.recount(self._days.all(), key)
+        return recounted.get(run_id, Run(run_id, []))
 
     def named(self, run_id: str) -> Run:
         """A run that must exist."""
@@ -139,3 +136,10 @@ class RunStore:
                 except InvalidInput:
                     continue
                 yield f"{day}/{name}", fields
+
+
+def _joined(run_id: str, copies: Iterable[Run]) -> Run:
+    run = Run(run_id, [])
+    for copy in copies:
+        run = run.plus(copy.entries)
+    return run
