@@ -1,34 +1,70 @@
-"""Finding the one task that a name means. A near miss is suggested, never matched."""
+"""Finding the one task that a name means. A near miss is suggested, never matched.
+
+A name is tried in this order:
+
+1. As a ref, such as `plan#2-9f3a`.
+2. As an id, a title, or both. Whatever is given must agree.
+3. Loosely, unless the title is another task's: the id agrees, and one title's words are all in
+   the other.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from plansync.plans.model import Plan, Task
-from plansync.plans.names import (
-    final_mark,
+from plansync.plans.model import Kind, Plan, Task
+from plansync.plans.names import parse_name
+from plansync.plans.titles import (
+    distinguishing_tag,
     one_within_other,
-    parse_name,
     plain_title,
     title_key,
     words,
 )
-from plansync.text import COLOUR_CODES
+from plansync.text import COLOUR_CODES, pattern
 
-_REF = re.compile(r"([a-z0-9.-]+)#([a-z0-9.-]+-([0-9a-f]{4,12}))")
+_REF = pattern(
+    r"""
+    (?P<plan_id> [a-z0-9.-]+ )
+    \#
+    (?P<tail>
+        [a-z0-9.-]+ -                  # The task's id, or its first words.
+        (?P<hash> [0-9a-f]{4,12} )     # Of its title.
+    )
+    """,
+    re.VERBOSE,
+)
+_LINE_MARKUP = pattern(
+    r"""
+    ^ (?: [-*+] [ ] )? \[ [ xX] \] \*? [ ]  # "- [ ] "
+  | ^ \#{1,6} [ ]                           # "### "
+    """,
+    re.VERBOSE,
+)
+
+# A task is suggested if its score reaches the threshold. Spelling alone scores from 0 to about 1.5.
+_SUGGESTION_THRESHOLD = 0.4
+_SAME_ID_BONUS = 0.5
+_SAME_TITLE_BONUS = 2
+_MOST_CHARACTERS_COMPARED = 300
+_MOST_FRAGMENTS_COMPARED = 80
+_ASCII_FRAGMENT_LENGTH = 3
+_OTHER_FRAGMENT_LENGTH = 2  # Many Chinese and Japanese words have only two characters.
 
 
-class Matches(NamedTuple):
-    tasks: list[Task]
-    is_loose: bool = False
+class Ref(NamedTuple):
+    plan_id: str
+    tail: str
+    title_hash: str
+    name: str  # What follows the ref, if anything.
 
 
 class Query:
+    """A name as a result or a command gives it, read once for all the rules."""
+
     def __init__(self, text: str) -> None:
-        text = COLOUR_CODES().sub("", text) if "\x1b" in text else text
-        text = re.sub(r"^(?:[-*+] )?\[[ xX]\]\*? |^#{1,6} ", "", text.strip())
-        first, _, self.after_ref = text.partition(" ")
-        self.ref = _REF.fullmatch(first.strip("`:").lower())
+        text = _without_copied_markup(text)
+        self.ref = _read_ref(text)
         self.name = parse_name(text)
         self.id = (self.name.id or "").lower()
         self.key = title_key(self.name.title) if self.name.title else ""
@@ -36,109 +72,219 @@ class Query:
         self.whole_key = title_key(self.name.text)
 
 
+class Matches(NamedTuple):
+    tasks: list[Task]
+    is_loose: bool = False
+
+
 def find(query: Query, groups: Sequence[Sequence[Plan]], plan_ids: dict[str, str]) -> Matches:
-    """The best matches in the first group of plans that has any. Done and open tasks count alike."""
-    everywhere = [plan for plans in groups for plan in plans]
+    """The best matches in the first group of plans that has any. Done tasks match too.
+
+    `plan_ids` gives the id of each plan, by its path.
+    """
+    all_plans = [plan for group in groups for plan in group]
     if query.ref:
-        named = [plan for plan in everywhere if plan_ids[plan.path] == query.ref[1]]
-        hits = [task for p in named for task in p.tasks if task.ref_tail == query.ref[2]]
-        # plansync prints a ref with the task's name, and models copy both. They must agree.
-        if hits and (not query.after_ref or hits[0] in _exact(Query(query.after_ref), named)):
-            return Matches(hits)
+        tasks = _by_ref(query.ref, all_plans, plan_ids)
+        if tasks:
+            return Matches(tasks)
+
     for plans in groups:
-        if hits := _exact(query, plans):
-            return Matches(hits)
-        if (
-            query.key
-            and not _titled(query, query.key, everywhere)
-            and (hits := _loose(query, plans))
-        ):
-            return Matches(hits, is_loose=True)
+        tasks = _exactly(query, plans)
+        if tasks:
+            return Matches(tasks)
+        if not query.key or _by_title(query, all_plans):
+            continue  # There is no title to compare, or it is another task's.
+        tasks = _loosely(query, plans)
+        if tasks:
+            return Matches(tasks, is_loose=True)
     return Matches([])
 
 
-def _where(hits: Iterable[Task], test: Callable[[Task], object]) -> list[Task]:
-    return [task for task in hits if test(task)]
+def _without_copied_markup(text: str) -> str:
+    """Names are often copied from a terminal with its colours, or from a plan with their box."""
+    if "\x1b" in text:
+        text = COLOUR_CODES().sub("", text)
+    return _LINE_MARKUP().sub("", text.strip())
 
 
-def _titled(query: Query, key: str, plans: Sequence[Plan]) -> list[Task]:
-    hits = [task for plan in plans if key in plan.outline.keys for task in plan.by_key.get(key, ())]
-    if not hits or not (own := final_mark(query.name.text)):
-        return hits
-    return _where(hits, lambda task: final_mark(task.name) == own) or _where(
-        hits, lambda t: not final_mark(t.name)
-    )
+def _read_ref(text: str) -> Ref | None:
+    first_word, _, rest = text.partition(" ")
+    ref = _REF().fullmatch(first_word.strip("`:").lower())
+    if not ref:
+        return None
+    return Ref(ref["plan_id"], ref["tail"], ref["hash"], name=rest)
 
 
-def _numbered(query: Query, plans: Sequence[Plan]) -> list[Task]:
-    hits = [
-        task
-        for p in plans
-        if f" {query.id} " in p.outline.ids
-        for task in p.by_id.get(query.id, ())
-    ]
-    return _where(hits, lambda task: task.label == query.name.label)
+# Rule 1: a ref.
 
 
-def _exact(query: Query, plans: Sequence[Plan]) -> list[Task]:
+def _by_ref(ref: Ref, all_plans: Sequence[Plan], plan_ids: dict[str, str]) -> list[Task]:
+    plans = [plan for plan in all_plans if plan_ids[plan.path] == ref.plan_id]
+    tasks = [task for task in _tasks_in(plans) if task.ref_tail == ref.tail]
+    if not tasks or not ref.name:
+        return tasks
+    # plansync prints a ref with the task's name, and models copy both. They must agree.
+    if tasks[0] in _exactly(Query(ref.name), plans):
+        return tasks
+    return []
+
+
+# Rule 2: an id, a title, or both.
+
+
+def _exactly(query: Query, plans: Sequence[Plan]) -> list[Task]:
     if not query.id:
-        return _titled(query, query.key, plans)
+        return _by_title(query, plans)
     if not query.key:
-        hits = _numbered(query, plans)
-        return (
-            _where(hits, lambda task: task.kind != "step")
-            or hits
-            or _titled(query, query.whole_key, plans)
-        )
-    titled = _titled(query, query.key, plans)
-    same_id = _where(titled, lambda task: (task.id or "").lower() == query.id)
+        return _by_id_alone(query, plans) or _by_whole_name(query, plans)
     return (
-        _where(same_id, lambda task: task.label == query.name.label)
-        or same_id
-        or _titled(query, query.whole_key, plans)
-        or [hit for hit in titled if _fits_without_id(query, hit)]
+        _by_id_and_title(query, plans)
+        or _by_whole_name(query, plans)
+        or _by_title_of_task_without_id(query, plans)
     )
 
 
-def _fits_without_id(query: Query, task: Task) -> bool:
-    """A task with no id goes by its title, unless the id given is that of another task than one around it."""
-    owners = _numbered(query, [task.plan])
-    return not task.id and (not owners or any(task in owner.descendants for owner in owners))
+def _by_id_alone(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    """Steps are often numbered too, so "1" means a step only if no other task has that id."""
+    tasks = _by_id_and_label(query, plans)
+    not_steps = [task for task in tasks if task.kind is not Kind.STEP]
+    return not_steps or tasks
 
 
-def _loose(query: Query, plans: Sequence[Plan]) -> list[Task]:
+def _by_id_and_title(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    """When these two agree, the label only breaks a tie: "1. Test" also finds "Step 1: Test"."""
+    tasks = [task for task in _by_title(query, plans) if _has_id(task, query.id)]
+    same_label = [task for task in tasks if task.label == query.name.label]
+    return same_label or tasks
+
+
+def _by_title_of_task_without_id(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    """Executors number the tasks that a plan does not, so "Task 3: Test" finds "Test"."""
+    tasks = [task for task in _by_title(query, plans) if not task.id]
+    return [task for task in tasks if not _id_points_elsewhere(query, task)]
+
+
+def _id_points_elsewhere(query: Query, task: Task) -> bool:
+    """Whether the id given is that of another task, which `task` is not a part of."""
+    owners = _by_id_and_label(query, [task.plan])
+    if not owners:
+        return False
+    return not any(task in owner.descendants for owner in owners)
+
+
+# Rule 3: a loose match.
+
+
+def _loosely(query: Query, plans: Sequence[Plan]) -> list[Task]:
     if query.id:
-        own, mark = words(query.name.title), final_mark(query.name.text)
-        return _where(
-            _numbered(query, plans),
-            lambda task: (
-                (one_within_other(own, words(task.title)) or task.title == task.name)
-                and (not mark or final_mark(task.name) in (None, mark))
-            ),
-        )
-    wrapped = [task for p in plans if query.key in p.outline.keys for task in p.tasks]
-    return _where(wrapped, lambda task: task.first_line_key == query.key)
+        return _by_id_and_similar_title(query, plans)
+    return _by_first_line(query, plans)
+
+
+def _by_id_and_similar_title(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    given_words = words(query.name.title)
+    given_tag = distinguishing_tag(query.name.text)
+    tasks = []
+    for task in _by_id_and_label(query, plans):
+        if given_tag and distinguishing_tag(task.name) not in (None, given_tag):
+            continue
+        is_only_an_id = task.title == task.name  # Then no title can contradict it.
+        if is_only_an_id or one_within_other(given_words, words(task.title)):
+            tasks.append(task)
+    return tasks
+
+
+def _by_first_line(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    """Of an item that wraps, an executor may give only the first line."""
+    likely_plans = [plan for plan in plans if query.key in plan.outline.keys]
+    return [task for task in _tasks_in(likely_plans) if task.first_line_key == query.key]
+
+
+# Looking tasks up. A plan's outline is asked first, so that most plans' tasks are never decoded.
+
+
+def _by_title(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    return _agreeing_on_tag(query, _by_key(query.key, plans))
+
+
+def _by_whole_name(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    return _agreeing_on_tag(query, _by_key(query.whole_key, plans))
+
+
+def _by_key(key: str, plans: Sequence[Plan]) -> list[Task]:
+    tasks = []
+    for plan in plans:
+        if key in plan.outline.keys:
+            tasks += plan.by_key.get(key, [])
+    return tasks
+
+
+def _agreeing_on_tag(query: Query, tasks: list[Task]) -> list[Task]:
+    """Either side may leave out a tag such as `[BUG-12]`, but the two may not differ."""
+    if not tasks:
+        return []
+    tag = distinguishing_tag(query.name.text)
+    if not tag:
+        return tasks
+    same_tag = [task for task in tasks if distinguishing_tag(task.name) == tag]
+    untagged = [task for task in tasks if not distinguishing_tag(task.name)]
+    return same_tag or untagged
+
+
+def _by_id_and_label(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    tasks = []
+    for plan in plans:
+        if f" {query.id} " in plan.outline.ids:
+            tasks += plan.by_id.get(query.id, [])
+    return [task for task in tasks if task.label == query.name.label]
+
+
+def _has_id(task: Task, lower_case_id: str) -> bool:
+    return task.id is not None and task.id.lower() == lower_case_id
+
+
+def _tasks_in(plans: Sequence[Plan]) -> list[Task]:
+    return [task for plan in plans for task in plan.tasks]
+
+
+# Suggestions.
 
 
 def suggest(query: Query, plans: Sequence[Plan], most: int = 5) -> list[Task]:
     """The tasks that a name which matched nothing may have meant, best first."""
-    wanted = _trigrams(plain_title(query.name.title[:300]))
-    code = query.ref[3] if query.ref else None
-    scored: list[tuple[float, int, Task]] = []
-    for plan in plans:
-        for task in plan.tasks:
-            title = task.title[:300].casefold()
-            shared = sum(gram in title for gram in wanted)
-            score = 2 * shared / (len(wanted) + len(title)) + shared / (2 * len(wanted) or 1)
-            score += 0.5 * (bool(query.id) and (task.id or "").lower() == query.id)
-            score += 2 * (
-                task.key == query.key or (code is not None and task.ref_tail.endswith(f"-{code}"))
-            )
-            if score >= 0.4:
-                scored.append((-score, len(scored), task))
-    return [task for _, _, task in sorted(scored)[:most]]
+    fragments = _fragments_of(query.name.title)
+    scores: dict[Task, float] = {}
+    for task in _tasks_in(plans):
+        score = _spelling_score(fragments, task.title)
+        if _has_id(task, query.id):
+            score += _SAME_ID_BONUS
+        if task.key == query.key or _is_renumbered(task, query.ref):
+            score += _SAME_TITLE_BONUS
+        if score >= _SUGGESTION_THRESHOLD:
+            scores[task] = score
+    best_first = sorted(scores, key=lambda task: scores[task], reverse=True)
+    return best_first[:most]
 
 
-def _trigrams(text: str) -> list[str]:
-    size = 3 if text.isascii() else 2
-    return list({text[start : start + size] for start in range(len(text) - size + 1)})[:80]
+def _is_renumbered(task: Task, old_ref: Ref | None) -> bool:
+    return old_ref is not None and task.ref_tail.endswith(f"-{old_ref.title_hash}")
+
+
+def _fragments_of(title: str) -> list[str]:
+    """The distinct short runs of characters in a title: "log", "ogi" and "gin" for "Login"."""
+    text = plain_title(title[:_MOST_CHARACTERS_COMPARED])
+    length = _ASCII_FRAGMENT_LENGTH if text.isascii() else _OTHER_FRAGMENT_LENGTH
+    starts = range(len(text) - length + 1)
+    fragments = {text[start : start + length] for start in starts}
+    return list(fragments)[:_MOST_FRAGMENTS_COMPARED]
+
+
+def _spelling_score(fragments: list[str], title: str) -> float:
+    """How alike the two are as wholes, plus a share for a long title that holds a short name."""
+    if not fragments:
+        return 0
+    title = title[:_MOST_CHARACTERS_COMPARED].casefold()
+    shared = sum(fragment in title for fragment in fragments)
+    likeness = 2 * shared / (len(fragments) + len(title))
+    coverage = shared / len(fragments)
+    return likeness + coverage / 2

@@ -6,14 +6,11 @@ from typing import NamedTuple
 from plansync.plans.marks import BOX as BOX
 from plansync.plans.marks import COMPLETED as COMPLETED
 from plansync.plans.marks import without_date as without_date
-from plansync.plans.titles import distinguishing_tag, emoji_in
+from plansync.plans.titles import emoji_in
 from plansync.plans.titles import one_within_other as one_within_other
-from plansync.plans.titles import plain_title as plain_title
 from plansync.plans.titles import title_key as title_key
 from plansync.plans.titles import words as words
 from plansync.text import pattern, readable
-
-final_mark = distinguishing_tag
 
 _NUMBER = r"\d{1,9}+ (?: [.-] \d{1,9}+ ){0,9}+ [a-z]?"  # 2, 2.1, 04-02, 3b
 _ID = pattern(
