@@ -1,0 +1,17 @@
+import pytest
+
+from tests.release.fixture import restored
+
+
+@pytest.fixture
+def released(tmp_path):
+    """The project as the release left it, with a queue and a file in the fallback folder."""
+    return restored(tmp_path)
+
+
+@pytest.fixture
+def settled(released):
+    """The same with nothing left waiting, and everything committed."""
+    released.api().sync()
+    released.commit("--no-verify")
+    return released
