@@ -17,46 +17,80 @@ from plansync import Project
 REPOSITORY = Path(__file__).resolve().parent.parent
 FIXTURES = REPOSITORY / "fixtures"
 PLANSYNC = [sys.executable, "-m", "plansync"]
-NOW, DAY = "2026-03-04T10:00:00+00:00", "2026-03-04"
+DAY = "2026-03-04"
+NOW = f"{DAY}T10:00:00+00:00"
 DATED = f" (completed {DAY})"
 # Joined here so that secret scanners do not take this file for a leak.
 GITHUB_KEY = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
+_PRIVATE_FOLDERS = (".git/", ".plansync/")
+_SECONDS_UNTIL_HUNG = 120
+_YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+_XML_TASK = """\
+<task type="auto">
+  <name>Task {number}: Build part {number}</name>
+  <action>Do it.</action>
+</task>
+
+"""
+
 
 def box_plan(count):
-    return "# Plan\n\n" + "".join(f"- [ ] Task {n}: Build part {n}\n" for n in range(1, count + 1))
+    boxes = [f"- [ ] Task {number}: Build part {number}\n" for number in range(1, count + 1)]
+    return "# Plan\n\n" + "".join(boxes)
 
 
 def xml_plan(count, front=""):
-    tasks = "".join(
-        f'<task type="auto">\n  <name>Task {n}: Build part {n}</name>\n  <action>Do it.</action>\n</task>\n\n'
-        for n in range(1, count + 1)
-    )
-    return (f"---\n{front}\n---\n\n" if front else "") + f"<tasks>\n\n{tasks}</tasks>\n"
+    """`front` is the text of the front matter, if there is to be any."""
+    tasks = "".join(_XML_TASK.format(number=number) for number in range(1, count + 1))
+    plan = f"<tasks>\n\n{tasks}</tasks>\n"
+    if front:
+        return f"---\n{front}\n---\n\n{plan}"
+    return plan
 
 
 def result(task, status="success", **fields):
     """A result that draws no warning."""
-    usual = {"evidence": "Built it.", "verification": {"command": "make test", "exit_code": 0}}
-    return {
-        "status": status,
-        "task_name": str(task),
-        **(usual if status == "success" else {"error": "It broke."}),
-        **fields,
-    }
+    usual = {"status": status, "task_name": str(task)}
+    if status == "success":
+        usual["evidence"] = "Built it."
+        usual["verification"] = {"command": "make test", "exit_code": 0}
+    else:
+        usual["error"] = "It broke."
+    return usual | fields
 
 
-def codes(notes):
-    return [note["code"] if isinstance(note, dict) else note.code for note in notes]
+def codes(problems):
+    """The code of each warning, error or finding, whether from the API or from JSON."""
+    return [_code(problem) for problem in problems]
 
 
-def _bytes(given):
-    if isinstance(given, dict):
-        given = json.dumps(given)
-    return given.encode() if isinstance(given, str) else given
+def _code(problem):
+    if isinstance(problem, dict):
+        return problem["code"]
+    return problem.code
+
+
+def _as_bytes(content):
+    if isinstance(content, dict):
+        content = json.dumps(content)
+    if isinstance(content, str):
+        return content.encode()
+    return content
+
+
+def _finish(process, code):
+    """Wait for plansync to exit with `code`, and return its standard output and error."""
+    stdout, stderr = process.communicate(timeout=_SECONDS_UNTIL_HUNG)
+    assert process.returncode == code, stdout + stderr
+    assert "Traceback" not in stderr
+    return stdout, stderr
 
 
 class Sandbox:
+    """A project folder. Where a method takes `code`, it asserts that exit code."""
+
     def __init__(self, root):
         self.root = Path(os.path.realpath(root))
         self.root.mkdir(parents=True, exist_ok=True)
@@ -65,35 +99,43 @@ class Sandbox:
         return self.root / path
 
     def write(self, path, content):
-        (self / path).parent.mkdir(parents=True, exist_ok=True)
-        (self / path).write_bytes(_bytes(content))
+        """`content` is bytes, text, or a dict to be written as JSON."""
+        file = self / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(_as_bytes(content))
         return self
 
     def read(self, path="PLAN.md"):
         return (self / path).read_bytes().decode()
 
     def replace(self, old, new, path="PLAN.md"):
-        assert old in self.read(path)
-        self.write(path, self.read(path).replace(old, new))
+        text = self.read(path)
+        assert old in text
+        self.write(path, text.replace(old, new))
 
     def files(self):
         """Every file of the user's, and of the logs, with its bytes."""
-        found = {path.relative_to(self.root).as_posix(): path for path in self.root.rglob("*")}
-        return {
-            name: path.read_bytes()
-            for name, path in found.items()
-            if path.is_file() and name.split("/")[0] not in (".git", ".plansync")
-        }
+        files = {}
+        for path in self.root.rglob("*"):
+            name = path.relative_to(self.root).as_posix()
+            if path.is_file() and not f"{name}/".startswith(_PRIVATE_FOLDERS):
+                files[name] = path.read_bytes()
+        return files
 
     def records(self):
-        """Read with another YAML library than the one that wrote them."""
-        texts = [path.read_bytes() for path in self.root.glob("logs/executions/*/*.yaml")]
+        """Oldest first, read with another YAML library than the one that wrote them."""
+        records = []
+        for data in self._record_files():
+            records.extend(yaml.load_all(data, _YAML_LOADER))
+        return sorted(records, key=lambda record: record["sequence"])
+
+    def _record_files(self):
+        for path in self.root.glob("logs/executions/*/*.yaml"):
+            yield path.read_bytes()
         for path in self.root.glob("logs/archive/*.tar.gz"):
             with tarfile.open(path) as archive:
-                texts += [archive.extractfile(member).read() for member in archive]
-        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-        found = [record for text in texts for record in yaml.load_all(text, loader)]
-        return sorted(found, key=lambda record: record["sequence"])
+                for member in archive:
+                    yield archive.extractfile(member).read()
 
     def api(self, at=NOW, **options):
         return Project.open(self.root, at=datetime.fromisoformat(at), **options)
@@ -105,43 +147,43 @@ class Sandbox:
         return [task.state for task in self.api().tasks()]
 
     def start(self, *arguments, input=b"", **options):
-        """A running process that has its input already."""
-        with tempfile.TemporaryFile() as given:
-            given.write(_bytes(input))
-            given.seek(0)
-            pipes = {"stdin": given, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            command = [*PLANSYNC, "--at", NOW, *map(str, arguments)]
-            return subprocess.Popen(command, cwd=self.root, encoding="utf-8", **pipes | options)
+        """A running plansync that has its input already. `options` go to `Popen`."""
+        command = [*PLANSYNC, "--at", NOW, *map(str, arguments)]
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(_as_bytes(input))
+            stdin.seek(0)
+            options.setdefault("stdin", stdin)
+            options.setdefault("stdout", subprocess.PIPE)
+            options.setdefault("stderr", subprocess.PIPE)
+            return subprocess.Popen(command, cwd=self.root, encoding="utf-8", **options)
 
     def run(self, *arguments, input=b"", code=0, **options):
         """Standard output and standard error together."""
-        return "".join(self._finish(self.start(*arguments, input=input, **options), code))
+        process = self.start(*arguments, input=input, **options)
+        stdout, stderr = _finish(process, code)
+        return stdout + stderr
 
     def json(self, *arguments, input=b"", code=0):
-        answer = json.loads(self._finish(self.start(*arguments, "--json", input=input), code)[0])
+        process = self.start(*arguments, "--json", input=input)
+        stdout, _ = _finish(process, code)
+        answer = json.loads(stdout)
         assert answer["schema"] == 1
         return answer
 
-    @staticmethod
-    def _finish(process, code):
-        out, err = process.communicate(timeout=120)
-        assert process.returncode == code, out + err
-        assert "Traceback" not in err
-        return out, err
-
     def shell(self, script, code=0):
-        done = subprocess.run(
-            ["sh", "-c", script], cwd=self.root, capture_output=True, encoding="utf-8"
-        )
-        assert code in (None, done.returncode), done.stdout + done.stderr
-        return done.stdout + done.stderr
+        """With `code=None`, any exit code will do."""
+        return self._run_program(["sh", "-c", script], code)
 
     def git(self, *arguments, code=0):
-        done = subprocess.run(
-            ["git", *map(str, arguments)], cwd=self.root, capture_output=True, text=True
-        )
-        assert code in (None, done.returncode), done.stdout + done.stderr
-        return done.stdout + done.stderr
+        """With `code=None`, any exit code will do."""
+        return self._run_program(["git", *map(str, arguments)], code)
+
+    def _run_program(self, command, code):
+        process = subprocess.run(command, cwd=self.root, capture_output=True, encoding="utf-8")
+        printed = process.stdout + process.stderr
+        if code is not None:
+            assert process.returncode == code, printed
+        return printed
 
     def commit(self, *options, code=0):
         self.git("add", "-A")
@@ -155,11 +197,13 @@ class Sandbox:
         return self
 
     def worktree(self, name):
-        self.git("worktree", "add", "-q", "-b", name, self.root.parent / name)
-        return Sandbox(self.root.parent / name)
+        folder = self.root.parent / name
+        self.git("worktree", "add", "-q", "-b", name, folder)
+        return Sandbox(folder)
 
     @contextmanager
     def branch(self, name, start="main"):
+        """Commit what the block does on a new branch, then go back to main."""
         self.git("checkout", "-q", "-b", name, start)
         yield
         self.commit("--no-verify")
