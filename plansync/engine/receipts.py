@@ -1,10 +1,29 @@
 """What writing operations return."""
 
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from plansync.errors import Note
 from plansync.schedule.views import Feedback, TaskView
 from plansync.tuples import with_own_lists
+
+
+class Outcome(StrEnum):
+    RECORDED = "recorded"
+    DUPLICATE = "duplicate"
+    REJECTED = "rejected"
+    QUEUED = "queued"
+    DRY_RUN = "dry_run"
+
+
+class Route(StrEnum):
+    """What the executor should do after a result."""
+
+    NEXT = "next"
+    RETRY = "retry"
+    ESCALATE = "escalate"
+    REORDER = "reorder"
+    FIX_RESULT = "fix_result"
 
 
 @with_own_lists
