@@ -1,134 +1,119 @@
-"""The report's layout: a header for people, then everything as JSON in one fence."""
+"""A report's layout: a header for people, then everything as JSON in one fence."""
 
 import json
-import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from plansync.errors import InvalidInput
+from plansync.feedback.header import header
+from plansync.feedback.json_pieces import json_pieces
 from plansync.feedback.session import Call, Exchange, Packed, Problem, Session
-from plansync.feedback.statistics import tokens
-from plansync.text import compact_json, duration, markdown, utf8
+from plansync.feedback.statistics import Statistics, tokens_of
+from plansync.text import JsonObject, to_json, utf8
 
-_OPENING, _CLOSING = b"```json\n", b"\n```"
-_MOST_PROBLEMS = 20
+# The docs promise that the data is exactly what lies between these.
+_OPENING = b"```json\n"
+_CLOSING = b"\n```"
 
-# A fence inside a string could end ours, and some readers take the others for line breaks.
-_ESCAPES = [
-    (text.encode(), "".join(f"\\u{ord(char):04x}" for char in text).encode())
-    for text in ("```", "\x85", "\u2028", "\u2029")
-]
+_ESCAPES = {
+    # Inside a string, this could end the fence.
+    b"```": rb"\u0060\u0060\u0060",
+    # Some readers take these for line ends.
+    "\u0085".encode(): rb"\u0085",
+    "\u2028".encode(): rb"\u2028",
+    "\u2029".encode(): rb"\u2029",
+}
+_CHUNK_SIZE = 1024 * 1024
 
 
-def render(session: Session, figures: dict[str, Any], task: str, outcome: str) -> Iterator[bytes]:
-    """In pieces, so that the whole report is never in memory."""
-    metadata, environment = map(session.scrubber.data, (session.metadata, session.environment))
-    yield utf8("\n".join(_header(session, metadata, figures, task, outcome))) + b"\n" + _OPENING
+def render(session: Session, figures: Statistics, task: str, outcome: str) -> Iterator[bytes]:
+    """The report in chunks, so that the whole of it is never in memory."""
+    metadata = session.scrubber.data(session.metadata.to_json())
+    yield utf8(header(metadata, session.errors, figures, task, outcome))
+
     data = {
         "metadata": metadata,
-        "environment": environment,
-        "exchanges": map(_exchange, session.exchanges),
-        "errors": map(_problem, session.errors),
+        "environment": session.scrubber.data(session.environment),
+        "exchanges": (_exchange(exchange) for exchange in session.exchanges),
+        "errors": (_problem(problem) for problem in session.errors),
         "debug_logs": session.debug_logs,
-        "statistics": figures,
+        "statistics": to_json(figures),
+        **session.extra,
     }
+    yield b"\n\n" + _OPENING
+    for chunk in _in_chunks(json_pieces(data)):
+        yield _escaped(chunk)
+    yield _CLOSING + b"\n"
+
+
+def extract(report: bytes, name: str) -> JsonObject:
+    """The data in a report. `name` is for the error message."""
+    _, opening, rest = report.replace(b"\r\n", b"\n").partition(_OPENING)
+    if not opening:
+        raise InvalidInput(f"{name} is not a feedback report: it has no json fence.")
+
+    fenced, _, _ = rest.partition(_CLOSING)
+    try:
+        return dict(json.loads(fenced).items())
+    except (ValueError, AttributeError, RecursionError) as error:
+        message = f"{name} is not a feedback report: its JSON is damaged ({error})."
+        raise InvalidInput(message) from error
+
+
+def _exchange(exchange: Exchange) -> JsonObject:
+    tokens = tokens_of(exchange)
+    fields = {
+        "user_prompt": exchange.prompt,
+        "assistant_response": _as_paragraphs(exchange.replies),
+        "tool_calls": (_call(call) for call in exchange.calls),
+        "timestamp": exchange.timestamp,
+        "input_tokens_estimate": tokens.input,
+        "output_tokens_estimate": tokens.output,
+        "exchange_duration_ms": exchange.duration_ms,
+    }
+    return fields | (exchange.extra or {})
+
+
+def _call(call: Call) -> JsonObject:
+    fields = {
+        "name": call.name,
+        "parameters": call.parameters,
+        "result": call.result,
+        "error": call.error,
+        "timestamp": call.timestamp,
+        "duration_ms": call.duration_ms,
+        "retry_count": call.retry_count,
+    }
+    return fields | (call.extra or {})
+
+
+def _problem(problem: Problem) -> JsonObject:
+    fields = {
+        "type": problem.type,
+        "message": problem.message,
+        "context": problem.context,
+        "timestamp": problem.timestamp,
+    }
+    return fields | (problem.extra or {})
+
+
+def _as_paragraphs(strings: list[Packed]) -> Packed:
+    """Join JSON strings into one, with empty lines between them, without decoding them."""
+    unquoted = [string.removeprefix(b'"').removesuffix(b'"') for string in strings]
+    return Packed(b'"' + rb"\n\n".join(unquoted) + b'"')
+
+
+def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Join small pieces. No piece is split, so neither is anything that must be escaped."""
     buffer = bytearray()
-    for piece in _json(data | session.extra, b"\n"):
-        for plain, escaped in _ESCAPES:
-            piece = piece.replace(plain, escaped) if plain in piece else piece
+    for piece in pieces:
         buffer += piece
-        if len(buffer) > 1 << 20:
+        if len(buffer) > _CHUNK_SIZE:
             yield bytes(buffer)
             buffer.clear()
-    yield bytes(buffer) + _CLOSING + b"\n"
+    yield bytes(buffer)
 
 
-def _header(
-    session: Session, metadata: dict[str, Any], figures: dict[str, Any], task: str, outcome: str
-) -> list[str]:
-    def line(text: Any, limit: int = 300) -> str:
-        # As the first thing on a line, these would start a heading or a list.
-        return re.sub(
-            r"^(?:(?=[#+=-])|(\d+)(?=[.)] ))", r"\1\\", markdown(str(text or "unknown"), limit)
-        )
-
-    seconds = figures["duration_seconds"]
-    labels = {
-        "Date": metadata["start_time"],
-        "Model": metadata["model"],
-        "Duration": None if seconds is None else duration(seconds * 1000),
-        "Session ID": metadata["session_id"],
-        "Working Directory": metadata["working_directory"],
-        "Git Branch": metadata["git_branch"],
-    }
-    problems = [
-        f"- {line(error.type, 60)}: {line(error.message.value)}"
-        for error in session.errors[:_MOST_PROBLEMS]
-    ]
-    more = [f"- and {len(session.errors) - len(problems)} more, in `errors` below"] * (
-        len(session.errors) > len(problems)
-    )
-    return [
-        "# CLI Session Feedback\n",
-        *(f"**{label}:** {markdown(value or 'unknown', 300)}  " for label, value in labels.items()),
-        "\n## Summary\n",
-        f"### Task Attempted\n\n{line(task, 1000)}\n",
-        "### Problems Encountered\n",
-        *(problems + more or ["None."]),
-        f"\n### Outcome\n\n{outcome}\n",
-        "## Statistics\n",
-        f"- **Total Exchanges:** {figures['total_exchanges']}",
-        f"- **Tool Calls:** {figures['total_tool_calls']}",
-        f"- **Errors:** {figures['total_errors']}",
-        "\n---\n\n## Full Session Data (Machine Readable)\n",
-    ]
-
-
-def _exchange(exchange: Exchange) -> dict[str, Any]:
-    read, written = tokens(exchange)
-    return {
-        "user_prompt": exchange.prompt,
-        "assistant_response": Packed(
-            b'"' + b"\\n\\n".join(reply[1:-1] for reply in exchange.replies) + b'"'
-        ),
-        "tool_calls": map(_call, exchange.calls),
-        "timestamp": exchange.timestamp,
-        "input_tokens_estimate": read,
-        "output_tokens_estimate": written,
-        "exchange_duration_ms": exchange.duration_ms,
-        **(exchange.extra or {}),
-    }
-
-
-def _call(call: Call) -> dict[str, Any]:
-    names = ("name", "parameters", "result", "error", "timestamp", "duration_ms", "retry_count")
-    return {name: getattr(call, name) for name in names} | (call.extra or {})
-
-
-def _problem(error: Problem) -> dict[str, Any]:
-    return {name: getattr(error, name) for name in ("type", "message", "context", "timestamp")} | (
-        error.extra or {}
-    )
-
-
-def _json(value: Any, newline: bytes) -> Iterator[bytes]:
-    """Indented JSON from data that may hold iterators and values that are JSON already."""
-    if not isinstance(value, dict | list | map):
-        yield value if isinstance(value, Packed) else utf8(compact_json(value))
-        return
-    is_mapping, inner, separator = isinstance(value, dict), newline + b"  ", b""
-    yield b"{" if is_mapping else b"["
-    for item in value:
-        yield separator + inner + (utf8(compact_json(item)) + b": " if is_mapping else b"")
-        yield from _json(value[item] if isinstance(value, dict) else item, inner)
-        separator = b","
-    yield (newline if separator else b"") + (b"}" if is_mapping else b"]")
-
-
-def extract(report: bytes, name: str) -> dict[str, Any]:
-    _, found, rest = report.replace(b"\r\n", b"\n").partition(_OPENING)
-    try:
-        return dict(json.loads(rest.partition(_CLOSING)[0]).items())
-    except (ValueError, AttributeError, RecursionError) as error:
-        cause = f"its JSON is damaged ({error})" if found else "it has no json fence"
-        raise InvalidInput(f"{name} is not a feedback report: {cause}.") from error
+def _escaped(chunk: bytes) -> bytes:
+    for plain, escaped in _ESCAPES.items():
+        chunk = chunk.replace(plain, escaped)
+    return chunk

@@ -1,18 +1,14 @@
-"""A conversation, whatever format it came in.
-
-Text is scrubbed as it arrives and kept as encoded JSON. A str would take four bytes for every
-character of a text that holds one emoji, which a long transcript cannot afford.
-"""
+"""An agent's conversation, whatever format it came in."""
 
 import json
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
-from plansync.errors import InvalidInput
 from plansync.scrub import Scrubber
-from plansync.text import compact_json, utf8
+from plansync.text import JsonObject, compact_json, utf8
 
+# The keys that every report has, in its order. Session data may bring more.
 METADATA = (
     "session_id",
     "model",
@@ -22,7 +18,7 @@ METADATA = (
     "git_branch",
     "log_dir",
 )
-ENVIRONMENT = (
+_ENVIRONMENT = (
     "os_name",
     "os_version",
     "shell",
@@ -36,7 +32,11 @@ ENVIRONMENT = (
 
 
 class Packed(bytes):
-    """A scrubbed value, as JSON."""
+    """A value with its secrets removed, kept as encoded JSON.
+
+    A `str` takes four bytes for every character once it holds a single emoji, which a long
+    transcript cannot afford.
+    """
 
     __slots__ = ()
 
@@ -45,8 +45,36 @@ class Packed(bytes):
         return json.loads(self)
 
 
+class Tokens(NamedTuple):
+    input: float = 0
+    output: float = 0
+
+    def plus(self, more: "Tokens") -> "Tokens":
+        return Tokens(self.input + more.input, self.output + more.output)
+
+    def beyond(self, earlier: "Tokens") -> "Tokens":
+        """How much each figure has grown since `earlier`. One that has shrunk gives zero."""
+        return Tokens(
+            input=max(0, self.input - earlier.input),
+            output=max(0, self.output - earlier.output),
+        )
+
+
+class Ending(Enum):
+    """What came last in an exchange."""
+
+    PROMPT = auto()
+    REPLY = auto()
+    CALL = auto()
+    FAILED_CALL = auto()
+    ERROR = auto()
+    INTERRUPTION = auto()
+
+
 @dataclass(slots=True)
 class Call:
+    """One use of a tool."""
+
     name: str
     parameters: Packed
     timestamp: str | None
@@ -54,11 +82,17 @@ class Call:
     error: Packed | None = None
     duration_ms: float | None = None
     retry_count: float = 0
-    extra: dict[str, Any] | None = None
+    extra: JsonObject | None = None  # Fields of session data that its schema does not have.
+
+    @property
+    def has_returned(self) -> bool:
+        return self.result is not None or self.error is not None
 
 
 @dataclass(slots=True)
 class Exchange:
+    """One prompt, and all that the agent did in answer."""
+
     prompt: Packed
     timestamp: str | None
     replies: list[Packed] = field(default_factory=list)
@@ -66,146 +100,73 @@ class Exchange:
     input_tokens: float | None = None
     output_tokens: float | None = None
     duration_ms: float | None = None
-    ending: str = "unanswered"  # Or what came last: reply, call, failed call, error, interruption.
-    extra: dict[str, Any] | None = None
+    ending: Ending = Ending.PROMPT
+    extra: JsonObject | None = None
+
+    def add_tokens(self, tokens: Tokens) -> None:
+        self.input_tokens = (self.input_tokens or 0) + tokens.input
+        self.add_output_tokens(tokens.output)
+
+    def add_output_tokens(self, number: float) -> None:
+        self.output_tokens = (self.output_tokens or 0) + number
 
 
 @dataclass(slots=True)
 class Problem:
+    """An item of the report's `errors`, such as a failed call or an API error."""
+
     type: str
     message: Packed
-    context: Any
+    context: object
     timestamp: str | None
-    extra: dict[str, Any] | None = None
+    extra: JsonObject | None = None
 
 
-def moment(timestamp: Any) -> datetime | None:
-    try:
-        parsed = datetime.fromisoformat(timestamp)
-    except (TypeError, ValueError):
-        return None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+@dataclass(slots=True)
+class Metadata:
+    session_id: str | None = None
+    model: str | None = None
+    start_time: str | None = None
+    end_time: str | None = None
+    working_directory: str | None = None
+    git_branch: str | None = None
+    log_dir: str | None = None
+    extra: JsonObject = field(default_factory=dict)
 
+    def fill_in(self, **facts: str | None) -> None:
+        """Set those of these fields that are not yet known, so that the first value given stays."""
+        for name, value in facts.items():
+            if value and not getattr(self, name):
+                setattr(self, name, value)
 
-def elapsed_ms(start: Any, end: Any) -> float | None:
-    first, last = moment(start), moment(end)
-    return (
-        round((last - first).total_seconds() * 1000) if first and last and first <= last else None
-    )
+    def to_json(self) -> JsonObject:
+        usual = {name: getattr(self, name) for name in METADATA}
+        return usual | self.extra
 
 
 class Session:
-    """Transcript readers call these methods in the order in which things happened."""
+    """Secrets are removed from the metadata and the environment when the report is written.
+
+    From everything else they are removed on the way in.
+    """
 
     def __init__(self, scrubber: Scrubber) -> None:
         self.scrubber = scrubber
-        self.metadata: dict[str, Any] = dict.fromkeys(METADATA)
-        self.environment: dict[str, Any] = dict.fromkeys(ENVIRONMENT)
+        self.metadata = Metadata()
+        self.environment: JsonObject = dict.fromkeys(_ENVIRONMENT)
         self.exchanges: list[Exchange] = []
         self.errors: list[Problem] = []
-        self.debug_logs: list[Any] = []
-        self.extra: dict[str, Any] = {}
-        self.tokens: tuple[float, float] | None = (
-            None  # Input and output, where the transcript has totals.
-        )
-        self.now: str | None = None
-        self._calls: dict[str, Call] = {}
-        self._subagents: dict[str, Exchange] = {}
-        self._subagents_exchange: Exchange | None = None
-        self._last_caller: Exchange | None = None
-        self._span: tuple[datetime, datetime] | None = None
-
-    def pack(self, value: Any) -> Packed:
-        return Packed(utf8(compact_json(self.scrubber.data(value))))
-
-    def at(self, timestamp: Any) -> None:
-        """Set the time of what follows. Transcripts are not in strict time order."""
-        instant = moment(timestamp)
-        self.now = timestamp if instant else None
-        if instant:
-            first, last = self._span or (instant, instant)
-            self._span = min(first, instant), max(last, instant)
-            self.metadata.update({"start_time": timestamp} if instant <= first else {})
-            self.metadata.update({"end_time": timestamp} if instant >= last else {})
-
-    def by(self, subagent: Any) -> None:
-        """Set who does what follows. A subagent's work belongs to the exchange that started it."""
-        self._subagents_exchange = None
-        if subagent:
-            self._subagents_exchange = self._subagents.setdefault(
-                str(subagent), self._last_caller or self.current
-            )
-
-    def note(self, **facts: Any) -> None:
-        """Keep the first value that the transcript gives for each fact."""
-        for name, value in facts.items():
-            known = self.metadata if name in self.metadata else self.environment
-            if value and isinstance(value, str) and not known.get(name):
-                known[name] = value
-
-    def prompt(self, text: str | None) -> None:
-        self.exchanges.append(Exchange(self.pack(text), self.now))
+        self.debug_logs: list[object] = []
+        self.tokens: Tokens | None = None  # The totals, where the transcript has them.
+        self.extra: JsonObject = {}
 
     @property
-    def current(self) -> Exchange:
-        """Work that began without a typed prompt gets an exchange whose prompt is null."""
-        if not self.exchanges:
-            self.prompt(None)
-        return self._subagents_exchange or self.exchanges[-1]
+    def calls(self) -> list[Call]:
+        calls = []
+        for exchange in self.exchanges:
+            calls.extend(exchange.calls)
+        return calls
 
-    def reply(self, text: str) -> None:
-        if text.strip():
-            self.current.replies.append(self.pack(text))
-            self._ends_with("reply")
-
-    def call(self, call_id: Any, name: Any, parameters: Any) -> None:
-        """A call that is announced twice counts once, from its later time."""
-        if known := self._calls.get(str(call_id)):
-            known.timestamp = self.now or known.timestamp
-            return
-        if not name:
-            raise InvalidInput(
-                "The transcript is incomplete: a tool call has no name.", code="incomplete"
-            )
-        if not isinstance(parameters, dict):
-            parameters = {} if parameters is None else {"input": parameters}
-        call = Call(self.scrubber.text(str(name)), self.pack(parameters), self.now)
-        self.current.calls.append(call)
-        self._last_caller = self._last_caller if self._subagents_exchange else self.current
-        self._calls.update({str(call_id): call} if call_id else {})
-        self._ends_with("call")
-
-    def result(self, call_id: Any, text: str, *, failed: bool) -> None:
-        if str(call_id) not in self._calls:  # The transcript starts after this call did.
-            self.call(call_id := call_id or "unnamed", "unknown", None)
-        call, packed = self._calls[str(call_id)], self.pack(text)
-        if call.result is None and call.error is None:
-            call.result, call.error = (None, packed) if failed else (packed, None)
-            call.duration_ms = elapsed_ms(call.timestamp, self.now)
-            self.errors += (
-                [Problem("ToolError", packed, {"tool": call.name}, self.now)] if failed else []
-            )
-            self._ends_with("failed call" if failed else "call")
-
-    def error(self, kind: str, message: str, context: dict[str, Any]) -> None:
-        known = {name: value for name, value in context.items() if value is not None}
-        self.errors.append(Problem(kind, self.pack(message), self.scrubber.data(known), self.now))
-        self._ends_with("error")
-
-    def interrupted(self) -> None:
-        self._ends_with("interruption")
-
-    def count_tokens(
-        self, exchange: Exchange, *, read: float | None = None, written: float | None = None
-    ) -> None:
-        if read is not None:
-            exchange.input_tokens = (exchange.input_tokens or 0) + read
-        if written is not None:
-            exchange.output_tokens = (exchange.output_tokens or 0) + written
-
-    def _ends_with(self, ending: str) -> None:
-        if self.exchanges:
-            exchange = self.current
-            exchange.ending = ending
-            if (elapsed := elapsed_ms(exchange.timestamp, self.now)) is not None:
-                exchange.duration_ms = max(elapsed, exchange.duration_ms or 0)
+    def pack(self, value: object) -> Packed:
+        scrubbed = self.scrubber.data(value)
+        return Packed(utf8(compact_json(scrubbed)))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
-from plansync import yamlio
 from plansync.engine import session as store
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, NoMatch, Note, UsageError
@@ -18,6 +17,7 @@ from plansync.plans.model import Identity
 from plansync.schedule.views import TaskView
 from plansync.scrub import Scrubber
 from plansync.storage import files
+from plansync.text import to_json
 from plansync.workflow.store import RunStore
 
 
@@ -45,12 +45,9 @@ def write(
     if request.outcome not in (None, *verdict.OUTCOMES):
         raise UsageError(f"The outcome must be one of: {', '.join(verdict.OUTCOMES)}.")
     session = Session(Scrubber([*space.config.scrub_patterns, *request.scrub]))
-    try:
-        kind, warnings = source.read(given, session, progress)
-    except RecursionError:
-        raise yamlio.too_deep() from None
+    kind, warnings = source.read(given, session, progress)
     if request.log_dir:
-        session.metadata["log_dir"] = request.log_dir
+        session.metadata.log_dir = request.log_dir
         session.debug_logs += debug_logs.collect(request.log_dir, session.scrubber)
     task, identity = _plan_task(space, request.task, warnings)
     outcome, reason = (request.outcome, "") if request.outcome else verdict.outcome_of(session)
@@ -82,7 +79,9 @@ def write(
         warnings.append(
             Note("no-run", f'No run is called "{run_id}" yet. The link shows once there is one.')
         )
-    return FeedbackReport(path, kind, outcome, figures, task, warnings + store.catch_up(space))
+    return FeedbackReport(
+        path, kind, str(outcome), to_json(figures), task, warnings + store.catch_up(space)
+    )
 
 
 def _plan_task(

@@ -1,1 +1,1 @@
-"""One reader for each input format. A transcript's `Reader` has `recognises(record)` and `read(record)`."""
+"""One reader for each input format. `feedback.transcripts` lists those of transcripts."""

@@ -1,11 +1,26 @@
 """Claude Code transcripts."""
 
 import re
-from typing import Any
 
-from plansync.feedback.formats.blocks import number, text_of
-from plansync.feedback.session import Session
+from plansync.feedback.formats.values import (
+    identifier,
+    mapping,
+    optional_list,
+    optional_mapping,
+    scalar,
+    string,
+    text_of,
+    token_count,
+)
+from plansync.feedback.recorder import Recorder
+from plansync.feedback.session import Tokens
+from plansync.text import JsonObject
 
+_MESSAGE_TYPES = ("user", "assistant")
+_KNOWN_TYPES = (*_MESSAGE_TYPES, "system", "attachment")
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+# Claude Code writes these in the user's name.
 _NOT_TYPED = (
     "<command-name>",
     "<command-message>",
@@ -16,146 +31,203 @@ _NOT_TYPED = (
     "Stop hook feedback:",
     "Caveat: The messages below",
 )
-_WRAPPER = re.compile(r"\s*<(system-reminder|ide_opened_file|ide_selection)>")
-_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+# The editor and the harness put these in front of what the user typed.
+_WRAPPER = re.compile(
+    r"\s* < (?P<tag> system-reminder | ide_opened_file | ide_selection ) >",
+    re.VERBOSE,
+)
+_SLASH_COMMAND = re.compile(
+    r"""
+    (?: <command-message> [^<]*+ </[^>]++> \s*+ )?  # Its description may come first.
+    <command-name> (?P<name> [^<]*+ )
+    """,
+    re.VERBOSE,
+)
 
 
 class Reader:
     name = "Claude Code transcript"
 
     @staticmethod
-    def recognises(record: dict[str, Any]) -> bool:
-        return record.get("type") in ("user", "assistant") and isinstance(
-            record.get("message"), dict
-        )
+    def recognises(record: JsonObject) -> bool:
+        is_message = record.get("type") in _MESSAGE_TYPES
+        return is_message and isinstance(record.get("message"), dict)
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._seen: set[str] = set()
-        self._usage: dict[str, tuple[float, float]] = {}
-        self._main_side: bool | None = (
-            None  # In a subagent's own file, the sidechain is the conversation.
-        )
-        self._command: str | None = None
-        self._chains: dict[Any, Any] = {}
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._session = recorder.session
+        self._seen_uuids: set[str] = set()
+        self._subagent_by_uuid: dict[str | None, str] = {}
+        self._usage_by_reply: dict[str, Tokens] = {}
+        self._is_subagents_file: bool | None = None  # The first message tells.
+        self._last_command: str | None = None
 
-    def read(self, record: dict[str, Any]) -> None:
-        session, kind = self._session, record.get("type")
-        if record.get("uuid") in self._seen or kind not in (
-            "user",
-            "assistant",
-            "system",
-            "attachment",
-        ):
+    def read(self, record: JsonObject) -> None:
+        kind = record.get("type")
+        uuid = identifier(scalar(record.get("uuid")))
+        if kind not in _KNOWN_TYPES:
             return
-        self._seen.update(filter(None, [record.get("uuid")]))  # A fork replays earlier lines.
-        session.at(record.get("timestamp"))
-        session.note(session_id=record.get("sessionId"), working_directory=record.get("cwd"))
-        session.note(git_branch=record.get("gitBranch"), claude_code_version=record.get("version"))
-        if self._main_side is None and kind in ("user", "assistant"):
-            self._main_side = bool(record.get("isSidechain"))
-        is_main = bool(record.get("isSidechain")) == bool(self._main_side)
-        session.by(None if is_main or kind == "system" else self._subagent(record))
+        if uuid in self._seen_uuids:
+            return  # A fork replays earlier lines.
+        if uuid:
+            self._seen_uuids.add(uuid)
+
+        self._read_envelope(record)
+        is_main = self._is_main(record)
+        if is_main or kind == "system":
+            self._recorder.set_subagent(None)
+        else:
+            self._recorder.set_subagent(self._subagent_of(record, uuid))
+
         if kind == "user":
-            self._user(record, is_main)
+            self._read_user(record, is_main)
         elif kind == "assistant":
-            self._assistant(record, is_main)
+            self._read_assistant(record, is_main)
         elif kind == "system" and record.get("subtype") == "api_error":
-            context = {"retry_attempt": record.get("retryAttempt")}
-            session.error(
-                "APIError", text_of(record.get("content") or record.get("error")), context
-            )
-        elif is_main and (queued := record.get("attachment") or {}).get("type") == "queued_command":
-            self._typed(
-                _blocks(queued.get("prompt"))
-                if queued.get("commandMode", "prompt") == "prompt"
-                else []
-            )
+            message = text_of(record.get("content") or record.get("error"))
+            self._recorder.api_error(message, retry_attempt=record.get("retryAttempt"))
+        elif is_main:
+            self._read_attachment(optional_mapping(record.get("attachment")))
 
-    def _subagent(self, record: dict[str, Any]) -> str:
-        """Older transcripts have no agentId; there a sidechain is known by its first line."""
-        name = (
-            record.get("agentId")
-            or self._chains.get(record.get("parentUuid"))
-            or record.get("uuid")
+    def _read_envelope(self, record: JsonObject) -> None:
+        self._recorder.set_time(string(record.get("timestamp")))
+        self._recorder.set_version("claude_code_version", string(record.get("version")))
+        self._session.metadata.fill_in(
+            session_id=string(record.get("sessionId")),
+            working_directory=string(record.get("cwd")),
+            git_branch=string(record.get("gitBranch")),
         )
-        self._chains.update({record["uuid"]: name} if record.get("uuid") else {})
-        return str(name or f"after prompt {len(self._session.exchanges)}")
+        if self._is_subagents_file is None and record["type"] in _MESSAGE_TYPES:
+            self._is_subagents_file = bool(record.get("isSidechain"))
 
-    def _user(self, record: dict[str, Any], is_main: bool) -> None:
-        blocks = _blocks(record["message"].get("content"))
-        results = [block for block in blocks if block.get("type") == "tool_result"]
+    def _is_main(self, record: JsonObject) -> bool:
+        """In a subagent's own file, the sidechain is the main conversation."""
+        is_sidechain = bool(record.get("isSidechain"))
+        if self._is_subagents_file:
+            return is_sidechain
+        return not is_sidechain
+
+    def _subagent_of(self, record: JsonObject, uuid: str | None) -> str:
+        """Older transcripts have no `agentId`. There, a sidechain is named for its first line."""
+        name = identifier(record.get("agentId"))
+        if not name:
+            parent = identifier(scalar(record.get("parentUuid")))
+            name = self._subagent_by_uuid.get(parent) or uuid
+        if not name:
+            return f"after prompt {len(self._session.exchanges)}"
+        if uuid:
+            self._subagent_by_uuid[uuid] = name
+        return name
+
+    def _read_user(self, record: JsonObject, is_main: bool) -> None:
+        content = mapping(record.get("message")).get("content")
+        blocks = _blocks(content)
+        results = [block for block in map(mapping, blocks) if block.get("type") == "tool_result"]
         for block in results:
-            self._session.result(
-                block.get("tool_use_id"),
-                text_of(block.get("content")),
-                failed=bool(block.get("is_error")),
-            )
-        if is_main and not (results or record.get("isMeta") or record.get("isCompactSummary")):
-            self._typed(blocks)
+            self._read_result(block, failed=bool(block.get("is_error")))
 
-    def _typed(self, blocks: list[dict[str, Any]]) -> None:
-        text = "\n".join(filter(None, (_unwrapped(text_of(block)) for block in blocks)))
+        is_generated = results or record.get("isMeta") or record.get("isCompactSummary")
+        if is_main and not is_generated:
+            self._read_typed(blocks)
+
+    def _read_attachment(self, attachment: JsonObject) -> None:
+        """A prompt that is typed while the agent works arrives as a queued command."""
+        is_queued = attachment.get("type") == "queued_command"
+        is_prompt = attachment.get("commandMode", "prompt") == "prompt"
+        if is_queued and is_prompt:
+            self._read_typed(_blocks(attachment.get("prompt")))
+
+    def _read_typed(self, blocks: list[object]) -> None:
+        texts = [_without_wrappers(text_of(block)) for block in blocks]
+        text = "\n".join(filter(None, texts))
         if text.startswith("[Request interrupted"):
-            self._session.interrupted()
-            text = text.partition("]")[2].strip()
-        if command := re.match(
-            r"(?:<command-message>[^<]*+</[^>]++>\s*+)?<command-name>([^<]*+)", text
-        ):
-            self._command = f"{command[1]} {text.partition('<command-args>')[2].partition('</command-args>')[0]}".strip()
+            self._recorder.interruption()
+            _, _, next_prompt = text.partition("]")
+            text = next_prompt.strip()
+
+        command = _slash_command(text)
+        if command is not None:
+            self._last_command = command
         elif text and not text.startswith(_NOT_TYPED):
-            self._session.prompt(text)
+            self._recorder.prompt(text)
 
-    def _assistant(self, record: dict[str, Any], is_main: bool) -> None:
-        session, message = self._session, record["message"]
+    def _read_assistant(self, record: JsonObject, is_main: bool) -> None:
+        message = mapping(record.get("message"))
         if record.get("isApiErrorMessage"):
-            return session.error(
-                "APIError", text_of(message.get("content")), {"error": record.get("error")}
-            )
+            self._recorder.api_error(text_of(message.get("content")), error=record.get("error"))
+            return
         if message.get("model") == "<synthetic>":
-            return None
-        if (
-            not session.exchanges
-        ):  # A slash command is no prompt, but may be all that started the work.
-            session.prompt(self._command)
-        session.note(model=is_main and message.get("model"))
+            return
+
+        if not self._session.exchanges:
+            # A slash command is no prompt, but it may be all that started the work.
+            self._recorder.prompt(self._last_command)
+        if is_main:
+            self._session.metadata.fill_in(model=string(message.get("model")))
         for block in _blocks(message.get("content")):
-            if block.get("type") == "text" and is_main:
-                session.reply(text_of(block))
-            elif block.get("type") in ("tool_use", "server_tool_use"):
-                session.call(block.get("id"), block.get("name"), block.get("input"))
-            elif str(block.get("type")).endswith("_tool_result"):
-                session.result(
-                    block.get("tool_use_id"), text_of(block.get("content")), failed=False
-                )
-        return self._count(
-            str(message.get("id") or record.get("requestId") or len(self._usage)),
-            message.get("usage"),
-        )
+            self._read_assistant_block(mapping(block), is_main)
 
-    def _count(self, reply_id: str, usage: dict[str, Any] | None) -> None:
-        """One reply spans several lines, and each repeats its usage so far."""
+        usage = optional_mapping(message.get("usage"))
         if usage:
-            read, written = before = self._usage.get(reply_id, (0, 0))
-            read = max(read, sum(number(usage.get(name)) for name in _INPUT_TOKENS))
-            written = max(written, number(usage.get("output_tokens")))
-            self._usage[reply_id] = read, written
-            session = self._session
-            session.count_tokens(
-                session.current, read=read - before[0], written=written - before[1]
+            reply_id = identifier(message.get("id") or record.get("requestId"))
+            self._count_tokens(reply_id, usage)
+
+    def _read_assistant_block(self, block: JsonObject, is_main: bool) -> None:
+        kind = str(block.get("type"))
+        if kind == "text" and is_main:
+            self._recorder.reply(text_of(block))
+        elif kind in ("tool_use", "server_tool_use"):
+            self._recorder.call(
+                call_id=identifier(block.get("id")),
+                name=identifier(block.get("name")),
+                parameters=block.get("input"),
             )
-            total = session.tokens or (0, 0)
-            session.tokens = total[0] + read - before[0], total[1] + written - before[1]
+        elif kind.endswith("_tool_result"):
+            self._read_result(block, failed=False)
+
+    def _read_result(self, block: JsonObject, *, failed: bool) -> None:
+        call_id = identifier(block.get("tool_use_id"))
+        self._recorder.result(call_id, text_of(block.get("content")), failed=failed)
+
+    def _count_tokens(self, reply_id: str | None, usage: JsonObject) -> None:
+        """One reply spans several lines, and each repeats the reply's usage so far."""
+        new = Tokens(
+            input=sum(token_count(usage.get(name)) for name in _INPUT_TOKENS),
+            output=token_count(usage.get("output_tokens")),
+        )
+        if reply_id:
+            counted = self._usage_by_reply.get(reply_id, Tokens())
+            new = new.beyond(counted)
+            self._usage_by_reply[reply_id] = counted.plus(new)
+
+        self._recorder.current_exchange().add_tokens(new)
+        self._session.tokens = new.plus(self._session.tokens or Tokens())
 
 
-def _blocks(content: Any) -> list[dict[str, Any]]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content or ())
+def _blocks(content: object) -> list[object]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return optional_list(content)
 
 
-def _unwrapped(text: str) -> str:
-    """What is left after the editor's and the harness's own notes."""
+def _without_wrappers(text: str) -> str:
     start = 0
     while wrapper := _WRAPPER.match(text, start):
-        end = text.find(closing := f"</{wrapper[1]}>", start)
-        start = len(text) if end < 0 else end + len(closing)
-    return text[start:].lstrip() if start else text
+        closing = f"</{wrapper['tag']}>"
+        end = text.find(closing, start)
+        if end < 0:
+            return ""
+        start = end + len(closing)
+    if not start:
+        return text
+    return text[start:].lstrip()
+
+
+def _slash_command(text: str) -> str | None:
+    """The command as it was typed, such as `/review 12`."""
+    match = _SLASH_COMMAND.match(text)
+    if not match:
+        return None
+    _, _, rest = text.partition("<command-args>")
+    arguments, _, _ = rest.partition("</command-args>")
+    return f"{match['name']} {arguments}".strip()

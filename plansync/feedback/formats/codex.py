@@ -1,109 +1,192 @@
-"""Codex CLI rollouts, with or without the envelope. Text comes from items; events only repeat it."""
+"""Codex CLI transcripts, which Codex calls rollouts.
+
+Each record is an envelope with a `type` and a `payload`. In the legacy format there is no
+envelope: a header line is followed by bare items. Text is taken from the items, as the events
+only repeat it.
+"""
 
 import json
 import re
-from contextlib import suppress
-from typing import Any
 
-from plansync.feedback.formats.blocks import number, text_of
-from plansync.feedback.session import Session
-
-_INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md|<(?:environment_context|user_instructions|INSTRUCTIONS|skill|recommended_plugins"
-    r"|turn_aborted|subagent_notification|user_shell_command)\b)"
+from plansync.feedback.decoding import decode_json
+from plansync.feedback.formats.values import (
+    UnreadableRecord,
+    identifier,
+    mapping,
+    optional_mapping,
+    string,
+    text_of,
+    token_count,
 )
-_EXIT = re.compile(r"^(?:(?:Process exited with code|Exit code:) (-?\d{1,9})|Script failed)", re.M)
+from plansync.feedback.recorder import Recorder
+from plansync.feedback.session import Tokens
+from plansync.text import JsonObject
+
+# Codex writes these in the user's name.
+_INJECTED = re.compile(
+    r"""
+    \s*
+    (?: \#[ ]AGENTS\.md
+      | < (?: environment_context | user_instructions | INSTRUCTIONS | skill | recommended_plugins
+            | turn_aborted | subagent_notification | user_shell_command
+          ) \b
+    )
+    """,
+    re.VERBOSE,
+)
+_EXIT_LINE = re.compile(
+    r"""
+    ^ (?: (?: Process[ ]exited[ ]with[ ]code | Exit[ ]code: ) [ ] (?P<code> -?\d{1,9} )
+        | Script[ ]failed  # This one has no code.
+      )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_FAILURE_OPENINGS = ("apply_patch verification failed", "exec_command failed")
+_LONGEST_HEADER = 1000
+_STRICT_DECODER = json.JSONDecoder()
 
 
 class Reader:
     name = "Codex transcript"
 
     @staticmethod
-    def recognises(record: dict[str, Any]) -> bool:
-        is_bare_item = record.get("type") == "message" and "role" in record
-        has_envelope = (
-            record.get("type") in ("session_meta", "response_item", "event_msg")
-            and "payload" in record
-        )
-        return has_envelope or is_bare_item or record.get("record_type") == "state"
+    def recognises(record: JsonObject) -> bool:
+        kind = record.get("type")
+        if kind in ("session_meta", "response_item", "event_msg") and "payload" in record:
+            return True
+        is_bare_item = kind == "message" and "role" in record
+        return is_bare_item or record.get("record_type") == "state"
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._session = recorder.session
 
-    def read(self, record: dict[str, Any]) -> None:
-        session, kind, payload = self._session, record.get("type"), record.get("payload")
-        session.at(record.get("timestamp"))
+    def read(self, record: JsonObject) -> None:
+        self._recorder.set_time(string(record.get("timestamp")))
+        kind = record.get("type")
+        payload = record.get("payload")
         if payload is None:
-            kind, payload = "response_item" if kind else "session_meta", record
-        if kind == "session_meta":
-            session.note(session_id=payload.get("id"), working_directory=payload.get("cwd"))
-            session.note(
-                git_branch=(payload.get("git") or {}).get("branch"),
-                codex_version=payload.get("cli_version"),
-            )
+            self._read_legacy(record)
+        elif kind == "session_meta":
+            self._read_header(mapping(payload))
         elif kind == "turn_context":
-            session.note(model=payload.get("model"), working_directory=payload.get("cwd"))
+            self._read_turn_context(mapping(payload))
         elif kind == "response_item":
-            self._item(payload)
+            self._read_item(mapping(payload))
         elif kind == "event_msg":
-            self._event(payload)
+            self._read_event(mapping(payload))
 
-    def _item(self, item: dict[str, Any]) -> None:
-        session, kind = self._session, str(item.get("type"))
-        if kind == "message" and item.get("role") == "assistant":
-            session.reply(text_of(item.get("content")))
-        elif kind == "message" and item.get("role") == "user":
-            texts = map(
-                text_of, item["content"] if isinstance(item["content"], list) else [item["content"]]
-            )
-            if typed := [text for text in texts if not _INJECTED.match(text)]:
-                session.prompt("\n".join(typed))
+    def _read_legacy(self, record: JsonObject) -> None:
+        if record.get("type"):
+            self._read_item(record)
+        else:
+            self._read_header(record)
+
+    def _read_header(self, header: JsonObject) -> None:
+        self._session.metadata.fill_in(
+            session_id=string(header.get("id")),
+            working_directory=string(header.get("cwd")),
+        )
+        git = optional_mapping(header.get("git"))
+        self._session.metadata.fill_in(git_branch=string(git.get("branch")))
+        self._recorder.set_version("codex_version", string(header.get("cli_version")))
+
+    def _read_turn_context(self, context: JsonObject) -> None:
+        self._session.metadata.fill_in(
+            model=string(context.get("model")),
+            working_directory=string(context.get("cwd")),
+        )
+
+    def _read_item(self, item: JsonObject) -> None:
+        kind = str(item.get("type"))
+        call_id = identifier(item.get("call_id"))
+        if kind == "message":
+            self._read_message(item)
         elif kind.endswith("_call"):
-            parameters = (
-                _parsed(item["arguments"])
-                if "arguments" in item
-                else item.get("input", item.get("action"))
-            )
-            session.call(
-                item.get("call_id"), item.get("name") or kind.removesuffix("_call"), parameters
-            )
+            # Built-in tools, such as `web_search_call`, have their name only in their type.
+            name = identifier(item.get("name")) or kind.removesuffix("_call")
+            self._recorder.call(call_id, name, _parameters(item))
         elif kind.endswith("_output"):
             output = text_of(item.get("output", item.get("tools")))
-            session.result(item.get("call_id"), output, failed=_has_failed(output))
+            self._recorder.result(call_id, output, failed=_has_failed(output))
 
-    def _event(self, event: dict[str, Any]) -> None:
-        session, kind = self._session, event.get("type")
-        if kind == "token_count" and (total := (event.get("info") or {}).get("total_token_usage")):
-            before = session.tokens or (0, 0)
-            read, written = session.tokens = (
-                number(total.get("input_tokens")),
-                number(total.get("output_tokens")),
-            )
-            for exchange in session.exchanges[-1:]:
-                session.count_tokens(
-                    exchange, read=max(0, read - before[0]), written=max(0, written - before[1])
-                )
+    def _read_message(self, message: JsonObject) -> None:
+        role = message.get("role")
+        if role == "assistant":
+            self._recorder.reply(text_of(message.get("content")))
+        elif role == "user":
+            typed = [text for text in _texts(message) if not _INJECTED.match(text)]
+            if typed:
+                self._recorder.prompt("\n".join(typed))
+
+    def _read_event(self, event: JsonObject) -> None:
+        kind = event.get("type")
+        if kind == "token_count":
+            info = optional_mapping(event.get("info"))
+            self._count_tokens(optional_mapping(info.get("total_token_usage")))
         elif kind == "turn_aborted":
-            session.interrupted()
-        elif kind == "task_complete" and (error := event.get("error")):
-            session.error(
-                "APIError",
-                text_of(error.get("message") or error if isinstance(error, dict) else error),
-                {},
-            )
+            self._recorder.interruption()
+        elif kind == "task_complete" and event.get("error"):
+            self._recorder.api_error(_error_text(event["error"]))
+
+    def _count_tokens(self, usage: JsonObject) -> None:
+        """`usage` is the whole session's so far. The last exchange gets what is new in it."""
+        if not usage:
+            return
+        before = self._session.tokens or Tokens()
+        total = Tokens(
+            input=token_count(usage.get("input_tokens")),
+            output=token_count(usage.get("output_tokens")),
+        )
+        self._session.tokens = total
+        if self._session.exchanges:
+            self._recorder.current_exchange().add_tokens(total.beyond(before))
 
 
-def _parsed(text: Any) -> Any:
-    with suppress(ValueError, TypeError):
-        return json.loads(text)
-    return text
+def _texts(message: JsonObject) -> list[str]:
+    """The text of each of a message's blocks."""
+    if "content" not in message:
+        raise UnreadableRecord
+    content = message["content"]
+    if isinstance(content, list):
+        return [text_of(block) for block in content]
+    return [text_of(content)]
+
+
+def _parameters(call: JsonObject) -> object:
+    if "arguments" in call:
+        return _parsed_if_json(call["arguments"])
+    return call.get("input", call.get("action"))
+
+
+def _parsed_if_json(value: object) -> object:
+    """Codex stores some data as a string of JSON. Anything else is returned as it is."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return decode_json(value, _STRICT_DECODER)
+    except ValueError:
+        return value
+
+
+def _error_text(error: object) -> str:
+    if isinstance(error, dict) and error.get("message"):
+        return text_of(error["message"])
+    return text_of(error)
 
 
 def _has_failed(output: str) -> bool:
-    """Only the header counts: the command's own output may quote an exit code."""
-    if output.startswith('{"output"') and isinstance(wrapped := _parsed(output), dict):
-        return bool((wrapped.get("metadata") or {}).get("exit_code"))
-    found = _EXIT.search(output[:1000].partition("\nOutput:")[0])
-    return bool(found and found[1] != "0") or output.startswith(
-        ("apply_patch verification failed", "exec_command failed")
-    )
+    """Codex has no flag for a failed call. Its exit code is in what Codex put around the output."""
+    if output.startswith('{"output"'):
+        wrapper = _parsed_if_json(output)
+        if isinstance(wrapper, dict):
+            metadata = optional_mapping(wrapper.get("metadata"))
+            return bool(metadata.get("exit_code"))
+    if output.startswith(_FAILURE_OPENINGS):
+        return True
+
+    # Only the header counts, since the command's own output may quote an exit code.
+    header, _, _ = output[:_LONGEST_HEADER].partition("\nOutput:")
+    exit_line = _EXIT_LINE.search(header)
+    return exit_line is not None and exit_line["code"] != "0"

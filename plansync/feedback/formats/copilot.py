@@ -1,83 +1,152 @@
-"""Copilot CLI event logs."""
+"""Copilot CLI transcripts: a log of events, each with a `type` and its `data`."""
 
 import re
-from typing import Any
 
-from plansync.feedback.formats.blocks import number, text_of
-from plansync.feedback.session import Session
+from plansync.feedback.formats.values import (
+    identifier,
+    mapping,
+    optional_list,
+    optional_mapping,
+    string,
+    text_of,
+    token_count,
+)
+from plansync.feedback.recorder import Recorder
+from plansync.feedback.session import Tokens
+from plansync.text import JsonObject
 
-# A shell's failure still has `success: true`; its code is in the last line of the result.
-_EXIT = re.compile(r"(?:completed|exited) with exit code (-?\d{1,9})>?\s*$")
+# Such as `<exited with exit code 1>`, at the very end of a shell's output.
+_EXIT_TRAILER = re.compile(
+    r"(?: completed | exited ) [ ]with[ ]exit[ ]code[ ] (?P<code> -?\d{1,9} ) >? \s* $",
+    re.VERBOSE,
+)
+_LONGEST_TRAILER = 200
 
 
 class Reader:
     name = "Copilot CLI transcript"
 
     @staticmethod
-    def recognises(record: dict[str, Any]) -> bool:
-        return (
-            record.get("type") in ("session.start", "user.message", "assistant.message")
-            and "data" in record
+    def recognises(record: JsonObject) -> bool:
+        is_typical = record.get("type") in ("session.start", "user.message", "assistant.message")
+        return is_typical and "data" in record
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._session = recorder.session
+
+    def read(self, record: JsonObject) -> None:
+        data = optional_mapping(record.get("data"))
+        subagent = identifier(record.get("agentId") or data.get("parentToolCallId"))
+        is_main = subagent is None
+        self._recorder.set_subagent(subagent)
+        self._recorder.set_time(string(record.get("timestamp")))
+
+        match record.get("type"):
+            case "session.start":
+                self._read_context(data)
+                self._read_chosen_model(data)
+            case "session.resume" | "session.context_changed":
+                self._read_context(data)
+            case "session.model_change":
+                self._read_chosen_model(data)
+            case "user.message" if is_main and not _is_injected(data):
+                self._recorder.prompt(text_of(data.get("content")))
+            case "assistant.message":
+                self._read_reply(data, is_main)
+            case "tool.execution_start":
+                self._read_call(data, name=data.get("toolName"))
+            case "tool.execution_complete":
+                self._read_result(data)
+            case "session.error":
+                self._read_error(data)
+            case "abort":
+                self._recorder.interruption()
+            case "session.shutdown":
+                self._read_totals(optional_mapping(data.get("modelMetrics")))
+
+    def _read_context(self, data: JsonObject) -> None:
+        self._session.metadata.fill_in(session_id=string(data.get("sessionId")))
+        self._recorder.set_version("copilot_version", string(data.get("copilotVersion")))
+        context = mapping(data.get("context") or data)
+        self._session.metadata.fill_in(
+            working_directory=string(context.get("cwd")),
+            git_branch=string(context.get("branch")),
         )
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def _read_chosen_model(self, data: JsonObject) -> None:
+        """The choice may be `auto`. Once work has begun, the replies name the real model."""
+        if not self._session.exchanges:
+            model = data.get("selectedModel") or data.get("newModel")
+            self._session.metadata.model = string(model)
 
-    def read(self, record: dict[str, Any]) -> None:
-        session, kind, data = self._session, record.get("type"), record.get("data") or {}
-        session.by(subagent := record.get("agentId") or data.get("parentToolCallId"))
-        is_main = not subagent
-        session.at(record.get("timestamp"))
-        if kind in ("session.start", "session.resume", "session.context_changed"):
-            context = data.get("context") or data
-            session.note(
-                session_id=data.get("sessionId"), copilot_version=data.get("copilotVersion")
-            )
-            session.note(working_directory=context.get("cwd"), git_branch=context.get("branch"))
-        if kind in ("session.start", "session.model_change") and not session.exchanges:
-            session.metadata["model"] = data.get("selectedModel") or data.get("newModel")
-        elif kind == "user.message":
-            is_injected = str(data.get("source")).startswith(("agent-", "skill-")) or data.get(
-                "isAutopilotContinuation"
-            )
-            if is_main and not is_injected:
-                session.prompt(text_of(data.get("content")))
-        elif kind == "assistant.message":
-            self._message(data, is_main)
-        elif kind == "tool.execution_start":
-            session.call(data.get("toolCallId"), data.get("toolName"), data.get("arguments"))
-        elif kind == "tool.execution_complete":
-            self._result(data)
-        elif kind == "session.error":
-            session.error(
-                "APIError",
-                text_of(data.get("message")),
-                {"kind": data.get("errorType"), "status_code": data.get("statusCode")},
-            )
-        elif kind == "abort":
-            session.interrupted()
-        elif kind == "session.shutdown" and (models := data.get("modelMetrics")):
-            read, written = (
-                sum(number(model["usage"].get(name)) for model in models.values())
-                for name in ("inputTokens", "outputTokens")
-            )
-            session.tokens = read, written
-
-    def _message(self, data: dict[str, Any], is_main: bool) -> None:
-        session = self._session
+    def _read_reply(self, data: JsonObject, is_main: bool) -> None:
         if is_main:
-            session.metadata["model"] = data.get("model") or session.metadata["model"]
-            session.reply(text_of(data.get("content")))
-        for request in data.get("toolRequests") or ():
-            session.call(request.get("toolCallId"), request.get("name"), request.get("arguments"))
-        if "outputTokens" in data:
-            session.count_tokens(session.current, written=number(data["outputTokens"]))
+            model = string(data.get("model"))
+            if model:
+                self._session.metadata.model = model
+            self._recorder.reply(text_of(data.get("content")))
 
-    def _result(self, data: dict[str, Any]) -> None:
-        error, content = data.get("error"), text_of((data.get("result") or {}).get("content"))
-        message = text_of(error.get("message") if isinstance(error, dict) else error)
-        exit_code = _EXIT.search(content[-200:])
-        failed = data.get("success") is False or bool(exit_code and int(exit_code[1]))
-        self._session.result(
-            data.get("toolCallId"), "\n".join(filter(None, (message, content))), failed=failed
+        for request in map(mapping, optional_list(data.get("toolRequests"))):
+            self._read_call(request, name=request.get("name"))
+        if "outputTokens" in data:
+            exchange = self._recorder.current_exchange()
+            exchange.add_output_tokens(token_count(data["outputTokens"]))
+
+    def _read_call(self, data: JsonObject, name: object) -> None:
+        self._recorder.call(
+            call_id=identifier(data.get("toolCallId")),
+            name=identifier(name),
+            parameters=data.get("arguments"),
         )
+
+    def _read_result(self, data: JsonObject) -> None:
+        result = optional_mapping(data.get("result"))
+        output = text_of(result.get("content"))
+        error = _error_text(data.get("error"))
+        self._recorder.result(
+            call_id=identifier(data.get("toolCallId")),
+            text="\n".join(filter(None, [error, output])),
+            # A shell command that fails still has `success: true`.
+            failed=data.get("success") is False or _has_failing_exit_code(output),
+        )
+
+    def _read_error(self, data: JsonObject) -> None:
+        self._recorder.api_error(
+            text_of(data.get("message")),
+            kind=data.get("errorType"),
+            status_code=data.get("statusCode"),
+        )
+
+    def _read_totals(self, metrics_by_model: JsonObject) -> None:
+        """A resumed session has several shutdowns. Each counts from the session's start."""
+        if not metrics_by_model:
+            return
+        total = Tokens()
+        for metrics in metrics_by_model.values():
+            usage = mapping(mapping(metrics).get("usage"))
+            tokens = Tokens(
+                input=token_count(usage.get("inputTokens")),
+                output=token_count(usage.get("outputTokens")),
+            )
+            total = total.plus(tokens)
+        self._session.tokens = total
+
+
+def _is_injected(message: JsonObject) -> bool:
+    """Whether Copilot wrote this message in the user's name."""
+    if message.get("isAutopilotContinuation"):
+        return True
+    source = string(message.get("source")) or ""
+    return source.startswith(("agent-", "skill-"))
+
+
+def _error_text(error: object) -> str:
+    if isinstance(error, dict):
+        return text_of(error.get("message"))
+    return text_of(error)
+
+
+def _has_failing_exit_code(output: str) -> bool:
+    trailer = _EXIT_TRAILER.search(output[-_LONGEST_TRAILER:])
+    return trailer is not None and int(trailer["code"]) != 0
