@@ -52,26 +52,35 @@ __all__ = [
     "to_json",
 ]
 
-_HOMES = (
-    "errors",
-    "text",
-    "project",
-    "schedule.views",
-    "engine.receipts",
-    "report.metrics",
-    "report.status",
-    "report.runs",
-    "checks.findings",
-    "install.init",
-    "feedback.write",
-)
+# Each name is imported on first use, so that a command loads only what it runs.
+_MODULE_BY_NAME = {
+    "Archived": "plansync.engine.receipts",
+    "Assignment": "plansync.schedule.views",
+    "Busy": "plansync.errors",
+    "CaptureReceipt": "plansync.engine.receipts",
+    "Change": "plansync.engine.receipts",
+    "FeedbackReport": "plansync.feedback.write",
+    "Finding": "plansync.checks.findings",
+    "InvalidInput": "plansync.errors",
+    "MetricsRow": "plansync.report.metrics",
+    "Next": "plansync.schedule.views",
+    "NoMatch": "plansync.errors",
+    "Note": "plansync.errors",
+    "PlansyncError": "plansync.errors",
+    "Project": "plansync.project",
+    "Receipt": "plansync.engine.receipts",
+    "RunReport": "plansync.report.runs",
+    "RunSummary": "plansync.report.runs",
+    "Setup": "plansync.install.init",
+    "Status": "plansync.report.status",
+    "StorageError": "plansync.errors",
+    "TaskView": "plansync.schedule.views",
+    "UsageError": "plansync.errors",
+    "to_json": "plansync.text",
+}
 
 
 def __getattr__(name: str) -> object:
-    # Resolved on first use, so that each command imports only what it runs.
-    if name in __all__:
-        for home in _HOMES:
-            module = import_module(f"plansync.{home}")
-            if hasattr(module, name):
-                return getattr(module, name)
-    raise AttributeError(f"module 'plansync' has no attribute {name!r}")
+    if name not in _MODULE_BY_NAME:
+        raise AttributeError(f"module 'plansync' has no attribute {name!r}")
+    return getattr(import_module(_MODULE_BY_NAME[name]), name)

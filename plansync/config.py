@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import StrEnum
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import NamedTuple
 
 from plansync.errors import InvalidInput, UsageError
-from plansync.text import decode, nearest
+from plansync.text import JsonObject, decode, nearest
 
 FILE_NAME = "plansync.toml"
 SEVERITIES = ("none", "low", "medium", "high")
@@ -21,33 +22,42 @@ class Order(StrEnum):
 
 
 class Verify(NamedTuple):
-    command: str | list[str] | None = None
+    """The `[verify]` table: the user's own check of a success."""
+
+    command: str | list[str] | None = None  # A shell line, or a list of words.
     timeout: float = 600
     always: bool = False
 
 
 class Limits(NamedTuple):
+    """The `[autonomy.limits]` table: how many issues a whole run may have."""
+
     max_total_warnings: int = 50
     max_total_errors: int = 20
     on_limit_reached: str = "stop"
 
 
 class Autonomy(NamedTuple):
+    """The `[autonomy]` table: when a workflow run goes on, checks in or stops."""
+
     warning_tolerance: str = "low"
     error_tolerance: str = "none"
     check_in_frequency: str = "per-phase"
     on_warning: str = "check_in"
-    overrides: Mapping[str, Mapping[str, Any]] = {}
+    overrides: Mapping[str, JsonObject] = MappingProxyType({})  # By the name of a phase.
     limits: Limits = Limits()
 
     def for_phase(self, phase: str) -> "Autonomy":
+        """These settings, with that phase's overrides in place."""
         return self._replace(**self.overrides.get(phase, {}))
 
 
 class Config(NamedTuple):
-    plans: list[str] | None = None
-    extra_plans: list[str] = []
-    exclude: list[str] = []
+    """All of `plansync.toml`. docs/settings.md explains each setting."""
+
+    plans: Sequence[str] | None = None  # None stands for the built-in patterns.
+    extra_plans: Sequence[str] = ()
+    exclude: Sequence[str] = ()
     state_file: str | None = None
     logs_dir: str = "logs"
     max_attempts: int = 3
@@ -57,80 +67,113 @@ class Config(NamedTuple):
     strict: bool = False
     date_suffix: bool = True
     order: Order = Order.PLAN
-    scrub_patterns: list[str] = []
+    scrub_patterns: Sequence[str] = ()
     verify: Verify = Verify()
     autonomy: Autonomy = Autonomy()
 
 
-# A rule is what a setting must be, and the test for it; a table's rule is a dict of rules.
-Rule = tuple[str, Callable[[Any], bool]]
+class _Rule:
+    """What a setting must be: in words for the error message, and as a test."""
+
+    def __init__(self, description: str, accepts: Callable[[object], bool]) -> None:
+        self.description = description
+        self.accepts = accepts
 
 
-def _choice(*words: str) -> Rule:
-    return "one of " + ", ".join(f'"{word}"' for word in words), lambda value: value in words
+# The rule for each key of a table. A table inside it has rules of its own.
+_Rules = Mapping[str, "_Rule | _Rules"]
+
+_ANY_KEY = "*"
+_LARGEST_NUMBER = 1_000_000
+_FORBIDDEN_FOLDERS = (".", "..", ".git", ".plansync")
 
 
-def _is_texts(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
+def _is_flag(value: object) -> bool:
+    return isinstance(value, bool)
 
 
-def _is_command(value: Any) -> bool:
-    return bool(value) and (isinstance(value, str) or _is_texts(value))
-
-
-def _is_inside(value: Any) -> bool:
-    if not isinstance(value, str) or re.match(r"[/\\]|[A-Za-z]:", value) or "\0" in value:
+def _is_number(value: object) -> bool:
+    if isinstance(value, bool) or not isinstance(value, int | float):
         return False
-    parts = re.split(r"[/\\]", os.path.normpath(value))
-    return parts[0] not in (".", "..", ".git", ".plansync")
+    return 0 <= value <= _LARGEST_NUMBER
 
 
-_FLAG: Rule = ("true or false", lambda value: isinstance(value, bool))
-_COUNT: Rule = (
-    "a whole number from 1 to 1000000",
-    lambda value: type(value) is int and 0 < value <= 10**6,
-)
-_TIME: Rule = (
-    "a number from 0 to 1000000",
-    lambda value: type(value) in (int, float) and 0 <= value <= 1e6,
-)
-_TEXTS: Rule = ('a list of strings, such as ["a", "b"]', _is_texts)
-_PATH: Rule = ("a relative path inside the project", _is_inside)
-_TOLERANCES: dict[str, Any] = {
-    "warning_tolerance": _choice(*SEVERITIES),
-    "error_tolerance": _choice(*SEVERITIES),
-    "check_in_frequency": _choice("per-step", "per-phase", "end-only"),
+def _is_whole_number(value: object) -> bool:
+    return isinstance(value, int) and _is_number(value)
+
+
+def _is_count(value: object) -> bool:
+    return _is_whole_number(value) and value != 0
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and value != ""
+
+
+def _is_list_of_texts(value: object) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
+
+
+def _is_command(value: object) -> bool:
+    if not value:
+        return False
+    return _is_text(value) or _is_list_of_texts(value)
+
+
+def _is_path_inside_project(value: object) -> bool:
+    """Settings are shared between systems, so Windows' spellings count everywhere."""
+    if not isinstance(value, str) or "\0" in value:
+        return False
+    if value.startswith(("/", "\\")) or re.match("[A-Za-z]:", value):
+        return False
+    first_folder, _, _ = os.path.normpath(value).replace("\\", "/").partition("/")
+    return first_folder not in _FORBIDDEN_FOLDERS
+
+
+def _one_of(*words: str) -> _Rule:
+    listed = ", ".join(f'"{word}"' for word in words)
+    return _Rule(f"one of {listed}", lambda value: value in words)
+
+
+_FLAG = _Rule("true or false", _is_flag)
+_COUNT = _Rule(f"a whole number from 1 to {_LARGEST_NUMBER}", _is_count)
+_TIME = _Rule(f"a number from 0 to {_LARGEST_NUMBER}", _is_number)
+_TEXTS = _Rule('a list of strings, such as ["a", "b"]', _is_list_of_texts)
+_PATH = _Rule("a relative path inside the project", _is_path_inside_project)
+
+_RULES_OF_A_PHASE: _Rules = {
+    "warning_tolerance": _one_of(*SEVERITIES),
+    "error_tolerance": _one_of(*SEVERITIES),
+    "check_in_frequency": _one_of("per-step", "per-phase", "end-only"),
 }
-_RULES: dict[str, Any] = {
+
+_RULES: _Rules = {
     "plans": _TEXTS,
     "extra_plans": _TEXTS,
     "exclude": _TEXTS,
     "state_file": _PATH,
     "logs_dir": _PATH,
     "max_attempts": _COUNT,
-    "retention_days": (
-        "a whole number of days",
-        lambda value: type(value) is int and 0 <= value <= 10**6,
-    ),
+    "retention_days": _Rule("a whole number of days", _is_whole_number),
     "lock_timeout": _TIME,
     "claim_minutes": _TIME,
     "strict": _FLAG,
     "date_suffix": _FLAG,
-    "order": _choice(*Order),
+    "order": _one_of(*Order),
     "scrub_patterns": _TEXTS,
     "verify": {
-        "command": ("a command line, or a list of its words", _is_command),
+        "command": _Rule("a command line, or a list of its words", _is_command),
         "timeout": _TIME,
         "always": _FLAG,
     },
     "autonomy": {
-        **_TOLERANCES,
-        "on_warning": _choice("check_in", "continue", "stop"),
-        "overrides": {"*": _TOLERANCES},
+        **_RULES_OF_A_PHASE,
+        "on_warning": _one_of("check_in", "continue", "stop"),
+        "overrides": {_ANY_KEY: _RULES_OF_A_PHASE},
         "limits": {
             "max_total_warnings": _COUNT,
             "max_total_errors": _COUNT,
-            "on_limit_reached": _choice("stop", "truncate"),
+            "on_limit_reached": _one_of("stop", "truncate"),
         },
     },
 }
@@ -150,28 +193,25 @@ def find_root(start: str) -> str:
 
 
 def load(root: str) -> Config:
+    """The project's settings. The error for a wrong file names every mistake in it."""
     try:
         with open(os.path.join(root, FILE_NAME), "rb") as file:
             data = file.read()
     except FileNotFoundError:
         return Config()
+
     settings = _parse(data)
-    if problems := _problems(settings, _RULES, ""):
-        raise UsageError(f"{FILE_NAME}: " + " ".join(problems), code="settings")
-    for key in settings.keys() & {"state_file", "logs_dir"}:
-        settings[key] = os.path.normpath(settings[key].replace("\\", "/")).replace(os.sep, "/")
-    settings["order"] = Order(settings.get("order", Order.PLAN))
-    autonomy = settings.pop("autonomy", {})
-    limits = Limits(**autonomy.pop("limits", {}))
-    verify = Verify(**settings.pop("verify", {}))
-    return Config(**settings, verify=verify, autonomy=Autonomy(**autonomy, limits=limits))
+    mistakes = " ".join(_mistakes(settings, _RULES))
+    if mistakes:
+        raise UsageError(f"{FILE_NAME}: {mistakes}", code="settings")
+    return _config_from(settings)
 
 
-def _parse(data: bytes) -> dict[str, Any]:
+def _parse(data: bytes) -> JsonObject:
     try:
-        text = decode(data, FILE_NAME)[0]
-        if all(line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
-            return {}  # The file that `init` writes; not worth importing a parser for.
+        text = decode(data, FILE_NAME).text
+        if _has_only_comments(text):
+            return {}  # As `init` writes it; not worth importing a parser for.
         import tomllib
 
         return tomllib.loads(text)
@@ -179,18 +219,58 @@ def _parse(data: bytes) -> dict[str, Any]:
         raise UsageError(f"{FILE_NAME} is not valid TOML: {error}", code="settings") from error
 
 
-def _problems(table: dict[str, Any], rules: dict[str, Any], prefix: str) -> list[str]:
-    found = []
+def _has_only_comments(text: str) -> bool:
+    lines = [line.lstrip() for line in text.splitlines()]
+    return all(line.startswith("#") for line in lines if line)
+
+
+def _mistakes(table: JsonObject, rules: _Rules, prefix: str = "") -> Iterator[str]:
+    """A sentence for each wrong setting. `prefix` is the table's name, such as `verify.`."""
     for key, value in table.items():
-        rule, name = rules.get(key) or rules.get("*"), prefix + key
+        name = prefix + key
+        rule = rules.get(key) or rules.get(_ANY_KEY)
         if rule is None:
-            guess = nearest(key, rules)
-            hint = f"Did you mean {prefix}{guess}?" if guess else f"Known here: {', '.join(rules)}."
-            found.append(f"{name} is not a setting. {hint}")
-        elif not isinstance(rule, dict):
-            found += [] if rule[1](value) else [f"{name} must be {rule[0]}."]
+            yield f"{name} is not a setting. {_hint(key, rules, prefix)}"
+        elif isinstance(rule, _Rule):
+            if not rule.accepts(value):
+                yield f"{name} must be {rule.description}."
         elif isinstance(value, dict):
-            found += _problems(value, rule, name + ".")
+            yield from _mistakes(value, rule, f"{name}.")
         else:
-            found.append(f"{name} must be a table: [{name}].")
-    return found
+            yield f"{name} must be a table: [{name}]."
+
+
+def _hint(unknown_key: str, rules: _Rules, prefix: str) -> str:
+    guess = nearest(unknown_key, rules)
+    if guess:
+        return f"Did you mean {prefix}{guess}?"
+    return f"Known here: {', '.join(rules)}."
+
+
+def _config_from(settings: JsonObject) -> Config:
+    """Give valid settings their types."""
+    fields: JsonObject = {}
+    for key, value in settings.items():
+        if _RULES[key] is _PATH:
+            fields[key] = _with_forward_slashes(value)
+        elif _RULES[key] is _TEXTS:
+            fields[key] = tuple(value)
+        elif key == "order":
+            fields[key] = Order(value)
+        elif key == "verify":
+            fields[key] = Verify(**value)
+        elif key == "autonomy":
+            fields[key] = _autonomy_from(value)
+        else:
+            fields[key] = value
+    return Config(**fields)
+
+
+def _autonomy_from(table: JsonObject) -> Autonomy:
+    limits = Limits(**table.get("limits", {}))
+    return Autonomy(**table)._replace(limits=limits)
+
+
+def _with_forward_slashes(path: str) -> str:
+    normal = os.path.normpath(path.replace("\\", "/"))
+    return normal.replace(os.sep, "/")

@@ -1,8 +1,18 @@
-"""The one exception family, and the notes that warnings and errors are made of."""
+"""The exceptions that plansync raises, and `Note`, the form of every warning and error."""
 
+import errno
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
+
+_FIX_BY_ERRNO = {
+    errno.ENOSPC: "Free some space",
+    errno.EDQUOT: "Free some space",
+    errno.EFBIG: "Raise the file size limit",
+    errno.EROFS: "Mount the disk writable",
+    errno.EACCES: "Fix its permissions",
+    errno.EPERM: "Fix its permissions",
+}
 
 
 class Note(NamedTuple):
@@ -15,8 +25,12 @@ class Note(NamedTuple):
     fix: str | None = None
 
     def __str__(self) -> str:
-        where = f"line {self.line}: " if self.line else ""
-        return f"{where}{self.message}" + (f" {self.fix}" if self.fix else "")
+        text = self.message
+        if self.line:
+            text = f"line {self.line}: {text}"
+        if self.fix:
+            text = f"{text} {self.fix}"
+        return text
 
     def compact(self) -> dict[str, object]:
         """The form that records hold: only the fields that are set."""
@@ -24,7 +38,10 @@ class Note(NamedTuple):
 
 
 class PlansyncError(Exception):
-    """Base of every error that plansync raises on purpose."""
+    """Base of every error that plansync raises on purpose.
+
+    `exit_code` is what the command exits with, and `note` is the error as `--json` prints it.
+    """
 
     exit_code = 70
     code = "bug"
@@ -83,26 +100,25 @@ class Busy(PlansyncError):
 
 
 def explain(error: OSError | PlansyncError) -> str:
-    """An error as its cause and the usual fix. plansync's own are worded so already."""
+    """The cause of an error and its usual fix, in words for the user.
+
+    For example: `PLAN.md: Permission denied. Fix its permissions and try again.`
+    """
     if isinstance(error, PlansyncError):
         return str(error)
-    import errno
 
-    fixes = {
-        errno.ENOSPC: "Free some space",
-        errno.EDQUOT: "Free some space",
-        errno.EFBIG: "Raise the file size limit",
-        errno.EROFS: "Mount the disk writable",
-        errno.EACCES: "Fix its permissions",
-        errno.EPERM: "Fix its permissions",
-    }
-    name = error.filename2 or error.filename
-    fix = fixes.get(error.errno or 0, "Check that path")
-    return f"{f'{name}: ' if name else ''}{error.strerror or error}. {fix} and try again."
+    cause = error.strerror or str(error)
+    # A failed rename names two files. The second is its target, which the user knows.
+    path = error.filename2 or error.filename
+    if path:
+        cause = f"{path}: {cause}"
+    fix = _FIX_BY_ERRNO.get(error.errno or 0, "Check that path")
+    return f"{cause}. {fix} and try again."
 
 
 @contextmanager
 def storage_errors() -> Iterator[None]:
+    """Raise any `OSError` of the block as a `StorageError`."""
     try:
         yield
     except OSError as error:

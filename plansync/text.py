@@ -15,91 +15,156 @@ from plansync.errors import InvalidInput
 # Data on its way to or from a file, a schema or a program. Code passes typed objects instead.
 JsonObject = dict[str, Any]
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-
 
 def pattern(source: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
-    """A regular expression compiled on first use; compiling all of them would double start-up time."""
+    """A regular expression that is compiled on first use: `_WORD().match(text)`.
+
+    Compiling them all at import would double the time that a command takes to start.
+    """
     return cache(lambda: re.compile(source, flags))
 
 
-COLOUR_CODES = pattern(
-    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][A-Z0-9])"
-)
-_UNPRINTABLE = pattern("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKDOWN = pattern(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+# Reading and writing files
+
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_CODEC_BY_MARK = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_BINARY_SAMPLE_LENGTH = 400
+_UNDECODED_BYTE = pattern("[\udc80-\udcff]")
+_LINE_ENDING = pattern(r"\r\n|\r|\n")
 
 
 class Encoding(NamedTuple):
     """How a file was saved. Decoding and encoding again gives the same bytes, valid or not."""
 
-    mark: bytes = b""
+    mark: bytes = b""  # The byte order mark.
     codec: str = "utf-8"
 
     @staticmethod
     def of(data: bytes) -> "Encoding":
-        return next((Encoding(*known) for known in _MARKS if data.startswith(known[0])), Encoding())
+        for mark, codec in _CODEC_BY_MARK.items():
+            if data.startswith(mark):
+                return Encoding(mark, codec)
+        return Encoding()
 
     @property
     def errors(self) -> str:
-        return "surrogateescape" if self.codec == "utf-8" else "surrogatepass"
+        """The error handler that carries invalid bytes through unchanged."""
+        if self.codec == "utf-8":
+            return "surrogateescape"
+        return "surrogatepass"
 
     def encode(self, text: str) -> bytes:
         return self.mark + text.encode(self.codec, self.errors)
 
 
-def decode(data: bytes, name: str) -> tuple[str, Encoding]:
-    """The text of a user's file, and how to write it back."""
+class Decoded(NamedTuple):
+    text: str
+    encoding: Encoding
+
+
+def decode(data: bytes, name: str) -> Decoded:
+    """The text of a user's file, and how to write it back. `name` is for error messages."""
     encoding = Encoding.of(data)
     try:
-        text = data[len(encoding.mark) :].decode(encoding.codec, encoding.errors)
+        text = data.removeprefix(encoding.mark).decode(encoding.codec, encoding.errors)
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{name} is not valid {encoding.codec}. Save it as UTF-8.") from error
-    if text.count("\0", 0, 400) > min(len(text), 400) // 4:
+    if _looks_binary(text):
         raise InvalidInput(
             f"{name} is binary, or UTF-16 without a byte order mark. Save it as UTF-8."
         )
-    return text, encoding
+    return Decoded(text, encoding)
+
+
+def _looks_binary(text: str) -> bool:
+    """Whether more than a quarter of its first characters are NUL."""
+    sample = text[:_BINARY_SAMPLE_LENGTH]
+    return sample.count("\0") > len(sample) // 4
 
 
 def readable(text: str) -> str:
     """Read bytes that were not UTF-8 as Windows-1252, their likeliest meaning."""
     if text.isascii():
         return text
-    return re.sub(
-        "[\udc80-\udcff]", lambda m: bytes([ord(m[0]) & 255]).decode("cp1252", "replace"), text
-    )
+    return _UNDECODED_BYTE().sub(_as_windows_1252, text)
+
+
+def _as_windows_1252(match: re.Match[str]) -> str:
+    byte = match.group().encode("utf-8", "surrogateescape")
+    return byte.decode("cp1252", "replace")
 
 
 def utf8(text: str) -> bytes:
-    """Encode plansync's own output; a lone surrogate becomes the escape that JSON and YAML read."""
+    """Encode plansync's own output. A lone surrogate becomes the escape that JSON and YAML read."""
     return text.encode("utf-8", "backslashreplace")
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their endings. Unlike `str.splitlines`, only CR and LF end a line, as in markdown."""
+    """Lines with their endings. As in markdown, and unlike `splitlines`, only CR and LF end one."""
     return io.StringIO(text, newline="").readlines()
 
 
 def newline_of(text: str) -> str:
-    found = re.search(r"\r\n|\r|\n", text)
-    return found[0] if found else "\n"
+    """The line ending that the text uses first, or LF if it has none."""
+    ending = _LINE_ENDING().search(text)
+    if ending is None:
+        return "\n"
+    return ending.group()
+
+
+# Showing users' text safely
+
+_ESCAPE = "\x1b"
+
+COLOUR_CODES = pattern(
+    r"""
+    \x1b
+    (?:
+        \[ [0-?]*+ [ -/]*+ [@-~]                # a colour, or a move of the cursor
+      | \] [^\x07\x1b\n]*+ (?: \x07 | \x1b\\ )  # a window title, or a link
+      | [()] [A-Z0-9]                           # a change of character set
+    )
+    """,
+    re.VERBOSE,
+)
+
+_UNPRINTABLE = pattern(
+    "["
+    "\x00-\x08\x0b-\x1f\x7f-\x9f"  # Control characters, except tab and line feed.
+    "\u202a-\u202e\u2066-\u2069"  # Changes of writing direction.
+    "\ud800-\udfff"  # Lone surrogates.
+    "]"
+)
+
+_MARKDOWN_SYNTAX = pattern(
+    r"""
+      [\\`*\[\]|~$]
+    | (?<! [^\W_] ) _   # an underscore at the start of a word
+    | _ (?! [^\W_] )    # or at its end; inside a word it means nothing
+    """,
+    re.VERBOSE,
+)
 
 
 def one_line(text: str, limit: int) -> str:
-    flat = " ".join((COLOUR_CODES().sub("", text) if "\x1b" in text else text).split())
-    return flat if len(flat) <= limit else flat[: limit - 1] + "…"
+    """The text without line breaks or colours, cut to `limit` characters with an ellipsis."""
+    if _ESCAPE in text:
+        text = COLOUR_CODES().sub("", text)
+    line = " ".join(text.split())
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def indented(text: str, width: int) -> str:
-    return "\n".join(" " * width + line for line in text.rstrip().split("\n"))
+    margin = " " * width
+    return "\n".join(margin + line for line in text.rstrip().split("\n"))
 
 
 def printable(text: str) -> str:
@@ -107,64 +172,124 @@ def printable(text: str) -> str:
     if text.replace("\n", "").isprintable():
         return text
     plain = COLOUR_CODES().sub("", text).replace("\r\n", "\n")
-    return _UNPRINTABLE().sub(lambda m: m[0].encode("unicode_escape").decode(), plain)
+    return _UNPRINTABLE().sub(_as_python_escape, plain)
+
+
+def _as_python_escape(match: re.Match[str]) -> str:
+    return match.group().encode("unicode_escape").decode()
 
 
 def markdown(text: str, limit: int) -> str:
-    """One line of literal markdown, of at most about `limit` characters before escaping."""
-    escaped = _MARKDOWN().sub(r"\\\g<0>", printable(one_line(text, limit)))
+    """One line that markdown shows literally. `limit` counts characters before escaping."""
+    line = printable(one_line(text, limit))
+    escaped = _MARKDOWN_SYNTAX().sub(r"\\\g<0>", line)
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+# Names and keys
+
+_SLUG_WORD = pattern(
+    r"""
+    [a-z0-9]+
+    (?: \. [0-9]+ )*    # an id such as 1.2 keeps its dots
+    """,
+    re.VERBOSE,
+)
+_NUMBER = pattern(r"([0-9]{1,18})")
+_DIGEST_BYTES = 16
+_LONGEST_MISSPELLING = 80
+
+
 def slug(text: str, limit: int = 40) -> str:
-    """Lower-case ASCII that is safe in a file name and a shell. May be empty."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    return "-".join(re.findall(r"[a-z0-9]+(?:\.[0-9]+)*", plain))[:limit].strip("-.")
+    """A name that is safe in a path and a shell: `Café 1.2!` gives `cafe-1.2`. May be empty."""
+    decomposed = unicodedata.normalize("NFKD", text)
+    plain = decomposed.encode("ascii", "ignore").decode().lower()
+    joined = "-".join(_SLUG_WORD().findall(plain))
+    return joined[:limit].strip("-.")
 
 
 def digest(data: str | bytes, length: int = 12) -> str:
+    """A hash of `length` hexadecimal digits. Records and refs hold these, so it cannot change."""
     from hashlib import blake2b
 
-    return blake2b(utf8(data) if isinstance(data, str) else data, digest_size=16).hexdigest()[
-        :length
-    ]
+    if isinstance(data, str):
+        data = utf8(data)
+    return blake2b(data, digest_size=_DIGEST_BYTES).hexdigest()[:length]
 
 
-def natural(text: str) -> list[tuple[int, str]]:
-    """A sort key that puts `2` before `10`."""
-    parts = re.split(r"([0-9]{1,18})", text.lower())
-    return [(int(part), "") if index % 2 else (-1, part) for index, part in enumerate(parts)]
+def natural(text: str) -> list[str | int]:
+    """A sort key that puts `2` before `10`: `Step10.md` gives `["step", 10, ".md"]`."""
+    key: list[str | int] = []
+    # Text and numbers alternate, so two keys never compare a number with text.
+    for index, part in enumerate(_NUMBER().split(text.lower())):
+        if index % 2:
+            key.append(int(part))
+        else:
+            key.append(part)
+    return key
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is probably a misspelling of."""
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(word[:80].lower(), list(choices), n=1)), None)
+    matches = get_close_matches(word[:_LONGEST_MISSPELLING].lower(), list(choices), n=1)
+    if not matches:
+        return None
+    return matches[0]
+
+
+# Figures for people
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """`1 task`, or `1,200 tasks`."""
+    if number == 1:
+        return f"{number} {noun}"
+    return f"{number:,} {noun}s"
 
 
 def duration(milliseconds: float | None) -> str:
+    """`450 ms`, `28.5 s`, `1 min 39 s` or `1 h 6 min`. An unknown one is a dash."""
     if milliseconds is None:
         return "-"
-    seconds = round(milliseconds / 1000)
-    if seconds < 60:
-        return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
-    if seconds < 3600:
-        return f"{seconds // 60} min {seconds % 60} s"
-    return f"{seconds // 3600} h {seconds % 3600 // 60} min"
+    if milliseconds < 1000:
+        return f"{milliseconds:.0f} ms"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    if minutes:
+        return f"{minutes} min {seconds} s"
+    return f"{milliseconds / 1000:.1f} s"
 
 
 def percent(part: int, whole: int) -> str:
     """Rounded, but never to 100% while something is left."""
-    return f"{min(round(100 * part / whole), 100 - (part < whole)) if whole else 0}%"
+    if not whole:
+        return "0%"
+    if part >= whole:
+        return "100%"
+    rounded = round(100 * part / whole)
+    return f"{min(rounded, 99)}%"
 
 
 def bar(done: int, total: int, width: int = 20) -> str:
-    filled = done * width // total if total else 0
+    filled = 0
+    if total:
+        filled = done * width // total
     return "█" * filled + "░" * (width - filled)
+
+
+# JSON
+
+_SCHEMA_VERSION = 1
+
+compact_json: Callable[[Any], str] = json.JSONEncoder(
+    ensure_ascii=False,
+    check_circular=False,
+    separators=(",", ":"),
+).encode
 
 
 def to_json(value: Any) -> Any:
@@ -175,19 +300,18 @@ def to_json(value: Any) -> Any:
         return value.value
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
-    return [to_json(item) for item in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [to_json(item) for item in value]
+    return value
 
 
-def json_with_records(head: dict[str, Any], lines: Iterable[str]) -> bytes:
+def envelope(value: Any) -> JsonObject:
+    """What `--json` prints: the value's fields, after the version of their layout."""
+    return {"schema": _SCHEMA_VERSION, **to_json(value)}
+
+
+def json_with_records(head: JsonObject, lines: Iterable[str]) -> bytes:
     """Indented JSON that ends in `records`, each on a line of its own so that diffs stay small."""
     opening = json.dumps(head, indent=2).removesuffix("\n}")
-    return utf8(opening + ',\n  "records": [\n    ' + ",\n    ".join(lines) + "\n  ]\n}\n")
-
-
-def envelope(value: Any) -> dict[str, Any]:
-    return {"schema": 1, **to_json(value)}
-
-
-compact_json: Callable[[Any], str] = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":")
-).encode
+    records = ",\n    ".join(lines)
+    return utf8(f'{opening},\n  "records": [\n    {records}\n  ]\n}}\n')

@@ -1,107 +1,179 @@
 """Running git. Paths in and out are relative to the project root, which may be a subfolder."""
 
+import io
 import os
 import subprocess
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from plansync.errors import StorageError, UsageError
 from plansync.git.locate import checkout_of
 
+_PATH_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
+
+# git's exit codes for a question whose answer is no, and for one that it cannot answer.
+_NOTHING_FOUND = 1
+_FATAL = 128
+
+_NO_OBJECT = "0" * 40
+_HEADERS_WITHOUT_CONTENT = (b" missing\n", b" ambiguous\n", b" submodule\n")
+
+
+class ChangedFile(NamedTuple):
+    """The ids of a changed file's blobs. None where git has no such version."""
+
+    old: str | None
+    staged: str | None
+
 
 class Repository:
+    """The git repository around a project."""
+
     def __init__(self, root: str, top: str) -> None:
-        self.root, self.top = root, top
-        self.prefix = "" if root == top else os.path.relpath(root, top).replace(os.sep, "/") + "/"
-        # A hook is given these relative to the top of the work tree, where we may not be.
-        paths = {
-            name: os.environ[name]
-            for name in ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
-            if name in os.environ
-        }
-        self._environment = {
-            **os.environ,
-            **{name: os.path.join(top, path) for name, path in paths.items()},
-        }
-        self._environment["GIT_OPTIONAL_LOCKS"] = "0"
+        self.root = root
+        self.top = top
+        # What git's paths have in front of the project's: `app/` for a project in that subfolder.
+        self.prefix = ""
+        if root != top:
+            self.prefix = os.path.relpath(root, top).replace(os.sep, "/") + "/"
+        self._environment = _environment_for(top)
 
     @staticmethod
     def around(root: str) -> "Repository | None":
         checkout = checkout_of(root)
-        return Repository(root, checkout.top) if checkout else None
+        if checkout is None:
+            return None
+        return Repository(root, checkout.top)
 
     def run(self, *arguments: str, feed: bytes = b"", allow: Sequence[int] = ()) -> bytes:
-        """Runs at the top of the work tree: with GIT_DIR set, git takes any other folder for the top."""
+        """The output of git, given `feed` as its input. `allow` lists harmless exit codes."""
         try:
-            done = subprocess.run(
+            process = subprocess.run(
                 ["git", *arguments],
-                cwd=self.top,
+                cwd=self.top,  # With GIT_DIR set, git takes any folder for the top.
                 env=self._environment,
                 input=feed,
                 capture_output=True,
             )
         except FileNotFoundError:
             raise UsageError("git is needed for this, and is not on PATH.") from None
-        if done.returncode and done.returncode not in allow:
-            raise StorageError(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
-        return done.stdout
+        if process.returncode != 0 and process.returncode not in allow:
+            command, *_ = arguments
+            raise StorageError(f"git {command} failed: {os.fsdecode(process.stderr).strip()}")
+        return process.stdout
 
     def text(self, *arguments: str, allow: Sequence[int] = ()) -> str:
+        """The output of git as text, without its last line ending."""
         return os.fsdecode(self.run(*arguments, allow=allow)).rstrip("\r\n")
 
     def git_path(self, name: str) -> str:
-        return os.path.normpath(os.path.join(self.top, self.text("rev-parse", "--git-path", name)))
+        """The absolute path of one of git's own files or folders, such as `hooks`."""
+        path = self.text("rev-parse", "--git-path", name)
+        return os.path.normpath(os.path.join(self.top, path))
 
     def commit(self, revision: str) -> str | None:
-        return (
-            self.text(
-                "rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}", allow=[1]
-            )
-            or None
-        )
+        """The id of the commit that `revision` names, if there is one."""
+        options = ["-q", "--verify", "--end-of-options"]
+        commit = self.text("rev-parse", *options, revision + "^{commit}", allow=[_NOTHING_FOUND])
+        return commit or None
 
     def files(self, *options: str, under: Iterable[str]) -> list[str]:
         """`git ls-files` for these folders and files."""
-        paths = [f":(literal){self.prefix}{path}" if self.prefix + path else "." for path in under]
-        listed = self.run("ls-files", "-z", *options, "--", *paths) if paths else b""
-        return [os.fsdecode(name).removeprefix(self.prefix) for name in listed.split(b"\0") if name]
+        pathspecs = [self._pathspec(path) for path in under]
+        if not pathspecs:
+            return []  # Given none, git would list everything.
+        return self._paths_in(self.run("ls-files", "-z", *options, "--", *pathspecs))
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
-        names = b"".join(os.fsencode(self.prefix + path) + b"\0" for path in paths)
-        # 128: a path lies beyond a symlink, where git cannot say.
-        listed = self.run("check-ignore", "--no-index", "-z", "--stdin", feed=names, allow=[1, 128])
-        return {os.fsdecode(name).removeprefix(self.prefix) for name in listed.split(b"\0") if name}
+        """Those of the paths that git ignores. They need not exist."""
+        feed = b"".join(os.fsencode(self.prefix + path) + b"\0" for path in paths)
+        # For a path beyond a symlink git cannot say, and calls that fatal.
+        allow = [_NOTHING_FOUND, _FATAL]
+        output = self.run("check-ignore", "--no-index", "-z", "--stdin", feed=feed, allow=allow)
+        return set(self._paths_in(output))
 
-    def changes(self, base: str | None, *, staged: bool) -> dict[str, list[str | None]]:
-        """Paths that differ from `base`, each with its old and its staged blob, where it has one."""
-        base = base or self.text("hash-object", "-t", "tree", "--stdin")
-        options = ["--raw", "-z", "--no-renames", "--no-abbrev", *(["--cached"] if staged else [])]
-        fields = self.run("diff", "--no-relative", *options, base, "--").split(b"\0")
-        changed = {}
-        for entry, name in zip(fields[::2], map(os.fsdecode, fields[1::2]), strict=False):
-            if name.startswith(self.prefix):
-                blobs = entry.decode().split()[2:4]
-                changed[name.removeprefix(self.prefix)] = [
-                    blob if blob.strip("0") else None for blob in blobs
-                ]
-        return changed
+    def changes(self, base: str | None, *, staged: bool) -> dict[str, ChangedFile]:
+        """The files that differ from the commit `base`, in the index or else in the work tree.
+
+        Before the first commit there is no base, and every file is new.
+        """
+        options = ["--no-relative", "--raw", "-z", "--no-renames", "--no-abbrev"]
+        if staged:
+            options.append("--cached")
+        output = self.run("diff", *options, base or self._empty_tree(), "--")
+
+        changes = {}
+        fields = iter(_split_at_nul(output))
+        for summary in fields:
+            path = next(fields)  # Each file's summary is followed by its path.
+            if path.startswith(self.prefix):
+                changes[path.removeprefix(self.prefix)] = _changed_file(summary)
+        return changes
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
-        """The content of each object, such as `HEAD:PLAN.md`, in one call."""
-        asked = [name if name and "\n" not in name else "0" * 40 for name in names]
-        output = (
-            self.run("cat-file", "--batch", feed=os.fsencode("\n".join(asked) + "\n"))
-            if names
-            else b""
-        )
-        found: list[bytes | None] = []
-        at = 0
-        for _ in names:
-            header = output[at : output.index(b"\n", at)]
-            at += len(header) + 1
-            if header.endswith((b" missing", b" ambiguous", b" submodule")):
-                found.append(None)
-                continue
-            _, kind, size = header.split()
-            found.append(output[at : at + int(size)] if kind == b"blob" else None)
-            at += int(size) + 1
-        return found
+        """The content of each object, such as `HEAD:PLAN.md`. None where that is not a file."""
+        if not names:
+            return []
+        feed = "".join(_batch_line(name) for name in names)
+        output = io.BytesIO(self.run("cat-file", "--batch", feed=os.fsencode(feed)))
+        return [_read_blob(output) for _ in names]
+
+    def _empty_tree(self) -> str:
+        return self.text("hash-object", "-t", "tree", "--stdin")
+
+    def _pathspec(self, path: str) -> str:
+        from_top = self.prefix + path
+        if not from_top:
+            return "."
+        return f":(literal){from_top}"
+
+    def _paths_in(self, output: bytes) -> list[str]:
+        return [path.removeprefix(self.prefix) for path in _split_at_nul(output)]
+
+
+def _environment_for(top: str) -> dict[str, str]:
+    environment = dict(os.environ)
+    # A hook is given these relative to the top of the work tree, where we may not be.
+    for name in _PATH_VARIABLES:
+        if name in environment:
+            environment[name] = os.path.join(top, environment[name])
+    # Only looking must not take the index's lock from the user's own git commands.
+    environment["GIT_OPTIONAL_LOCKS"] = "0"
+    return environment
+
+
+def _split_at_nul(output: bytes) -> list[str]:
+    return [os.fsdecode(field) for field in output.split(b"\0") if field]
+
+
+def _changed_file(summary: str) -> ChangedFile:
+    """Read a summary of `git diff --raw`, such as `:100644 100644 5be4a4a 0000000 M`."""
+    _old_mode, _new_mode, old, new, _status = summary.split()
+    return ChangedFile(old=_blob_id(old), staged=_blob_id(new))
+
+
+def _blob_id(printed: str) -> str | None:
+    """git prints zeros for a version that it does not have."""
+    if not printed.strip("0"):
+        return None
+    return printed
+
+
+def _batch_line(name: str) -> str:
+    """git reads one name a line. For a name that is not one line, ask for a missing object."""
+    if not name or "\n" in name:
+        return f"{_NO_OBJECT}\n"
+    return f"{name}\n"
+
+
+def _read_blob(output: io.BytesIO) -> bytes | None:
+    """Read one answer of `git cat-file --batch`: a header, and the content if there is any."""
+    header = output.readline()
+    if header.endswith(_HEADERS_WITHOUT_CONTENT):
+        return None
+    _object_id, kind, size = header.split()
+    content = output.read(int(size))
+    output.readline()  # git ends the content with a line feed of its own.
+    if kind != b"blob":
+        return None
+    return content
