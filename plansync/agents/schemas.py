@@ -1,172 +1,107 @@
-"""JSON Schemas for what plansync reads. The readers also mend slips, such as "0" for 0, that these refuse."""
+"""The JSON Schemas that `plansync schema` prints.
 
-from typing import Any
+They describe the right way to write an input. The readers also mend slips, such as "0" for 0,
+that the schemas refuse.
+"""
 
+from plansync.agents.json_schema import (
+    AMOUNT,
+    FILLED_TEXT,
+    Schema,
+    any_case_of,
+    array_of,
+    described,
+    object_of,
+    optional,
+)
+from plansync.agents.table_schema import schema_of_table
 from plansync.feedback.session import METADATA
-from plansync.results import response, result
-
-Schema = dict[str, Any]
-
-
-def _optional(kind: str, **rest: Any) -> Schema:
-    return {"type": [kind, "null"], **rest}
+from plansync.results.model import ResultStatus
+from plansync.results.response import NEEDED_LISTS
+from plansync.results.tables import RESPONSE, RESULT
 
 
-def _object(properties: Schema, *required: str, **rest: Any) -> Schema:
-    return {
-        "type": "object",
-        "properties": properties,
-        **({"required": list(required)} if required else {}),
-        **rest,
-    }
+def _result() -> Schema:
+    no_contradiction = object_of(
+        {
+            "verification": {"properties": {"exit_code": {"enum": [0, None]}}},
+            "done_criteria_met": {"enum": [True, None]},
+            "error": {"enum": ["", None]},
+        }
+    )
+    return schema_of_table(RESULT) | _if_status(ResultStatus.SUCCESS, then=no_contradiction)
 
 
-def _word(*words: str) -> Schema:
-    """One of these words, in any letter case."""
-    any_case = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in word) for word in words)
-    return {
-        "type": "string",
-        "anyOf": [{"enum": list(words)}, {"pattern": f"^(?:{'|'.join(any_case)})$"}],
-    }
+def _response() -> Schema:
+    rules = []
+    for status, name in NEEDED_LISTS.items():
+        has_an_item = object_of({name: {"type": "array", "minItems": 1}}, required=[name])
+        rules.append(_if_status(status, then=has_an_item))
+    return schema_of_table(RESPONSE) | {"allOf": rules}
 
 
-def _items(main: str, others: Schema) -> Schema:
-    return _optional("array", items={"anyOf": [_FILLED, _object({main: _FILLED, **others}, main)]})
+def _if_status(status: str, *, then: Schema) -> Schema:
+    has_status = object_of({"status": any_case_of([status])}, required=["status"])
+    return {"if": has_status, "then": then}
 
 
-def _when(status: str, then: Schema) -> Schema:
-    return {"if": _object({"status": _word(status)}, "status"), "then": then}
+def _session() -> Schema:
+    text = optional({"type": "string"})
+    time = described(text, "ISO 8601")
+    amount = optional(AMOUNT)
+    anything: Schema = {}
+
+    tool_call = object_of(
+        {
+            "name": FILLED_TEXT,
+            "parameters": {"not": {"type": "null"}},
+            "result": anything,
+            "error": anything,
+            "timestamp": time,
+            "duration_ms": amount,
+            "retry_count": amount,
+        },
+        required=["name", "parameters"],
+    )
+    exchange = object_of(
+        {
+            "user_prompt": text,
+            "assistant_response": text,
+            "tool_calls": optional(array_of(tool_call)),
+            "timestamp": time,
+            "input_tokens_estimate": amount,
+            "output_tokens_estimate": amount,
+            "exchange_duration_ms": amount,
+        },
+        required=["user_prompt"],
+    )
+    error = object_of(
+        {
+            "type": text,
+            "message": text,
+            "context": anything,
+            "timestamp": time,
+        }
+    )
+    return object_of(
+        {
+            "metadata": optional(object_of(dict.fromkeys(METADATA, text))),
+            "environment": optional({"type": "object"}),
+            "exchanges": {"type": "array", "minItems": 1, "items": exchange},
+            "errors": optional(array_of({"anyOf": [{"type": "string"}, error]})),
+            "debug_logs": optional({"type": "array"}),
+            "statistics": described(anything, "Ignored: plansync computes these."),
+        },
+        required=["exchanges"],
+    )
 
 
-def _document(title: str, schema: Schema) -> Schema:
+def _titled(title: str, schema: Schema) -> Schema:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title, **schema}
 
 
-_TEXT, _TIME = _optional("string"), _optional("string", description="ISO 8601")
-_FILLED = {"type": "string", "pattern": r"\S"}
-_TEXTS = _optional("array", items={"type": "string"})
-_AMOUNT = _optional("number", minimum=0)
-_SEVERITY = {"anyOf": [_word("low", "medium", "high"), {"type": "null"}]}
-_ISSUES = _items("text", {"severity": _SEVERITY, "category": _TEXT, "suggested_fix": _TEXT})
-_ISSUE_FIELDS = {
-    "warnings": _ISSUES,
-    "errors": _ISSUES,
-    "messages": _items("text", {"category": _TEXT}),
-    "suggested_fixes": _items("description", {"command": _TEXT, "file": _TEXT}),
-    "warning_analysis": _TEXT,
-    "error_analysis": _TEXT,
-}
-
-_RESULT = _object(
-    {
-        "status": _word(*result.STATUSES),
-        "task_name": {
-            **_FILLED,
-            "description": "The task's ref, its id and title, or either alone.",
-        },
-        "task": {**_FILLED, "description": "The same field as task_name."},
-        "plan": _optional("string", description="The plan's id or path."),
-        "plan_id": _optional("string", description="The same field as plan."),
-        "files_modified": _TEXTS,
-        "verification": _optional(
-            "object",
-            properties={
-                "command": _TEXT,
-                "exit_code": _optional("integer"),
-                "output_summary": _TEXT,
-            },
-        ),
-        "done_criteria_met": _optional("boolean"),
-        "evidence": _optional("string", description="What was done, and how it meets the task."),
-        "error": _optional("string", description="What went wrong, for a failure or a block."),
-        "blocked_by": {**_TEXTS, "description": "The tasks that must be done first."},
-        "result_id": _optional("string", description="Makes resending safe."),
-        "metadata": _optional(
-            "object",
-            properties={
-                "duration_ms": _AMOUNT,
-                "attempt": _optional("integer", minimum=0),
-                "executor_id": _TEXT,
-            },
-        ),
-        **_ISSUE_FIELDS,
-    },
-    "status",
-    anyOf=[{"required": ["task_name"]}, {"required": ["task"]}],
-    **_when(
-        "success",
-        _object(
-            {
-                "verification": {"properties": {"exit_code": {"enum": [0, None]}}},
-                "done_criteria_met": {"enum": [True, None]},
-                "error": {"enum": ["", None]},
-            }
-        ),
-    ),
-)
-
-_RESPONSE = _object(
-    {
-        "status": _word(*response.STATUSES),
-        "message": _FILLED,
-        "details": _optional("object"),
-        **_ISSUE_FIELDS,
-    },
-    "status",
-    "message",
-    allOf=[
-        _when(status, _object({name: {"type": "array", "minItems": 1}}, name))
-        for status, name in (("failure", "errors"), ("warning", "warnings"))
-    ],
-)
-
-_CALL = _object(
-    {
-        "name": _FILLED,
-        "parameters": {"not": {"type": "null"}},
-        "result": {},
-        "error": {},
-        "timestamp": _TIME,
-        "duration_ms": _AMOUNT,
-        "retry_count": _AMOUNT,
-    },
-    "name",
-    "parameters",
-)
-_EXCHANGE = _object(
-    {
-        "user_prompt": _TEXT,
-        "assistant_response": _TEXT,
-        "tool_calls": _optional("array", items=_CALL),
-        "timestamp": _TIME,
-        **dict.fromkeys(
-            ("input_tokens_estimate", "output_tokens_estimate", "exchange_duration_ms"), _AMOUNT
-        ),
-    },
-    "user_prompt",
-)
-_SESSION = _object(
-    {
-        "metadata": _optional("object", properties=dict.fromkeys(METADATA, _TEXT)),
-        "environment": _optional("object"),
-        "exchanges": {"type": "array", "minItems": 1, "items": _EXCHANGE},
-        "errors": _optional(
-            "array",
-            items={
-                "anyOf": [
-                    {"type": "string"},
-                    _object({"type": _TEXT, "message": _TEXT, "context": {}, "timestamp": _TIME}),
-                ]
-            },
-        ),
-        "debug_logs": _optional("array"),
-        "statistics": {"description": "Ignored: plansync computes these."},
-    },
-    "exchanges",
-)
-
 SCHEMAS = {
-    "result": _document("An executor's result, for plansync apply", _RESULT),
-    "response": _document("A workflow step's response, for plansync capture", _RESPONSE),
-    "session": _document("Session data, for plansync feedback write", _SESSION),
+    "result": _titled("An executor's result, for plansync apply", _result()),
+    "response": _titled("A workflow step's response, for plansync capture", _response()),
+    "session": _titled("Session data, for plansync feedback write", _session()),
 }

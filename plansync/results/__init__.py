@@ -1,1 +1,7 @@
-"""Executor input: bytes in, checked values out."""
+"""Executor input: bytes in, checked values out.
+
+1. `framing` cuts the input into documents, and `message` picks a fenced result out of prose.
+2. `load` parses a document, after `repair` has mended the usual slips.
+3. `validation` reads each field as `tables` declares it. That is the place to add a field.
+4. `result` and `response` apply the rules that span several fields.
+"""

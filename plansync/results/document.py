@@ -1,5 +1,6 @@
 """The unit of input: the text of one result or response."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from plansync.errors import Note
@@ -14,3 +15,12 @@ class Document(NamedTuple):
     line: int = 1  # The line of the input on which the text starts.
     problem: Note | None = None  # Why the text must be refused unread.
     warning: Note | None = None
+
+    def line_at(self, offset: int) -> int:
+        """The line of the input that holds this character of the text."""
+        return self.line + self.text.count("\n", 0, offset)
+
+
+def rejoin(documents: Iterable[Document]) -> str:
+    """The documents as one text again, with `---` lines between them."""
+    return "---\n".join(document.text for document in documents)

@@ -1,185 +1,315 @@
-"""Reading a document's fields as their types, collecting every problem on the way."""
+"""What a field is, and the types that it can have. The fields themselves are in `tables`.
+
+Each type has a `read` method. It returns the value in its usual form, or reports a problem and
+returns None. Numbers reach it as text, from JSON too.
+"""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from plansync.errors import Note
-from plansync.text import nearest, one_line
-from plansync.yamlio import Bare, Path, Tree, duplicate_key, is_null, typed
-
-Reader = Callable[[Any, Path], Any]
+from plansync.results.problems import Problems
+from plansync.text import JsonObject, nearest, pattern
+from plansync.yamlio import Bare, Path, is_null, typed
 
 MAX_NUMBER = 10**15
-_MAX_NOTES = 50
-_TRUE, _FALSE = ("true", "yes", "y", "on"), ("false", "no", "n", "off")
+
+_TRUE_WORDS = ("true", "yes", "y", "on")
+_FALSE_WORDS = ("false", "no", "n", "off")
+
+_WHOLE_NUMBER = pattern(
+    r"""
+    (?P<whole> [-+]? [0-9]{1,15} )
+    (?: \.0+ )?  # 2.0 is 2.
+    """,
+    re.VERBOSE,
+)
+_AMOUNT = pattern(
+    r"""
+    [0-9]{1,15}
+    (?: \. [0-9]+ )?
+    (?: [eE] [-+]? [0-9]{1,2} )?
+    """,
+    re.VERBOSE,
+)
+_WORD_BREAK = pattern(
+    r"""
+    (?<=[a-z]) (?=[A-Z])  # taskName
+  | [ -]                  # task name, task-name
+    """,
+    re.VERBOSE,
+)
 
 
-class Fields:
-    """Each reader takes a value and its path, and returns None after reporting a problem."""
+class Field:
+    """One entry of a table. A top-level field is required if it has a `fix_if_missing`."""
 
-    def __init__(self, tree: Tree, first_line: int, scrub: Callable[[str], str]) -> None:
-        self._lines, self._first_line, self._scrub = tree.lines, first_line, scrub
-        self.errors: list[Note] = tree.duplicates[:_MAX_NOTES]
-        self.warnings: list[Note] = []
-
-    def error(self, code: str, path: Path, message: str, fix: str) -> None:
-        self._note(self.errors, code, path, message, fix)
-
-    def warn(self, code: str, path: Path, message: str, fix: str | None = None) -> None:
-        self._note(self.warnings, code, path, message, fix)
-
-    def line(self, path: Path) -> int:
-        known = (self._lines.get(path[:length]) for length in range(len(path), 0, -1))
-        return next(filter(None, known), self._first_line)
-
-    def quote(self, text: str) -> str:
-        # Scrubbed before it is cut: half a secret would no longer be recognised.
-        return f'"{one_line(self._scrub(text), 60)}"'
-
-    def _note(
-        self, notes: list[Note], code: str, path: Path, message: str, fix: str | None
-    ) -> None:
-        field = one_line(self._scrub(".".join(map(str, path))), 80)
-        if len(notes) < _MAX_NOTES:
-            notes.append(
-                Note(code, message.replace("{field}", field, 1), field, self.line(path), fix)
-            )
-
-    def _wrong_type(self, value: Any, path: Path, expected: str, example: str) -> None:
-        if isinstance(value, dict | list):
-            found = "a mapping" if isinstance(value, dict) else "a list"
-        else:
-            found = self.quote(value) if isinstance(value, str) else str(value).lower()
-        message = f"{{field}} must be {expected}, not {found}."
-        self.error("wrong-type", path, message, f"Write it like {example}.")
-
-    def mapping(
+    def __init__(
         self,
-        value: Any,
-        path: Path,
-        readers: Mapping[str, Reader],
-        aliases: Mapping[str, str] | None = None,
-    ) -> dict[str, Any] | None:
-        """Known fields as their types, under their usual names. Unknown ones are kept, with a warning."""
-        if not isinstance(value, dict):
-            self._wrong_type(value, path, "a mapping", f"{{{next(iter(readers))}: …}}")
-            return None
-        found: dict[str, Any] = {}
-        for key, item in value.items():
-            here = (*path, key)
-            plain = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", key.strip()).lower()
-            name = (aliases or {}).get(plain, plain)
-            if name not in readers:
-                guess = len(self.warnings) < _MAX_NOTES and nearest(key, readers)
-                self.warn(
-                    "unknown-field",
-                    here,
-                    "{field} is not a known field; it was kept.",
-                    f"Did you mean {guess}?" if guess else None,
-                )
-                found[key] = typed(item)
-                continue
-            if plain != key:
-                self.warn("field-spelling", here, f"{{field}} was read as {name}.")
-            read = None if is_null(item) else readers[name](item, here)
-            if found.get(name) not in (None, read) and read is not None:
-                self.errors.append(duplicate_key(name, self.line(here)))
-            found[name] = found.get(name) if read is None else read
-            self._lines[*path, name] = self.line(here)
-        return found
+        name: str,
+        type: "FieldType",
+        description: str | None = None,
+        *,
+        aliases: tuple[str, ...] = (),
+        fix_if_missing: str | None = None,
+    ) -> None:
+        self.name = name
+        self.type = type
+        self.description = description
+        self.aliases = aliases
+        self.fix_if_missing = fix_if_missing
 
-    def text(self, value: Any, path: Path) -> str | None:
+    @property
+    def is_required(self) -> bool:
+        return self.fix_if_missing is not None
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.name, *self.aliases)
+
+
+class Text:
+    """Text as typed.
+
+    Free text may hold `: ` or ` #`, so the repairer quotes it where its writer did not.
+    """
+
+    def __init__(self, *, is_free: bool = False, joins_lists: bool = False) -> None:
+        self.is_free = is_free
+        self.joins_lists = joins_lists
+
+    def read(self, value: Any, path: Path, problems: Problems) -> str | None:
         if isinstance(value, str):
             return str(value)
-        self._wrong_type(value, path, "text", '"some text"')
-        return None
-
-    def prose(self, value: Any, path: Path) -> str | None:
-        """Text that models often write as bullet points."""
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            if value:
-                self.warn(
-                    "list-as-text", path, "{field} is a list; its items were joined as lines."
-                )
+        if self.joins_lists and value in ([], {}):
+            return ""
+        if self.joins_lists and _is_list_of_text(value):
+            message = "{field} is a list; its items were joined as lines."
+            problems.warn("list-as-text", path, message)
             return "\n".join(value)
-        return "" if value == {} else self.text(value, path)
-
-    def choice(self, *words: str) -> Reader:
-        def read(value: Any, path: Path) -> str | None:
-            if isinstance(value, str) and value.strip().lower() in words:
-                return value.strip().lower()
-            found = self.quote(value) if isinstance(value, str) else "not text"
-            self.error(
-                "unknown-value", path, f"{{field}} is {found}.", f"Use one of: {', '.join(words)}."
-            )
-            return None
-
-        return read
-
-    def boolean(self, value: Any, path: Path) -> bool | None:
-        word = str(value).strip().lower() if isinstance(value, str | bool) else None
-        if word in _TRUE + _FALSE:
-            return word in _TRUE
-        self._wrong_type(value, path, "true or false", "true")
+        problems.wrong_type(value, path, "text", '"some text"')
         return None
 
-    def integer(self, least: int) -> Reader:
-        def read(value: Any, path: Path) -> int | None:
-            found = (
-                re.fullmatch(r"\s*([-+]?[0-9]{1,15})(?:\.0+)?\s*", value)
-                if isinstance(value, str)
-                else None
-            )
-            if found and int(found[1]) >= least:
-                return int(found[1])
-            self._wrong_type(
-                value,
-                path,
-                "a whole number" + (f" from {least} up" if least >= 0 else ""),
-                str(max(least, 0)),
-            )
-            return None
 
-        return read
+class Choice:
+    """One of a few words, in any letter case."""
 
-    def milliseconds(self, value: Any, path: Path) -> int | None:
-        is_number = isinstance(value, str) and re.fullmatch(
-            r"\s*[0-9]{1,15}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?\s*", value
-        )
-        if is_number and (number := round(float(value))) < MAX_NUMBER:
-            return number
-        self._wrong_type(value, path, "a number of milliseconds", "28500")
+    def __init__(self, words: Iterable[str], synonyms: Mapping[str, str] | None = None) -> None:
+        self.words = [str(word) for word in words]
+        self.synonyms = synonyms or {}
+
+    def read(self, value: Any, path: Path, problems: Problems) -> str | None:
+        shown = "not text"
+        if isinstance(value, str):
+            word = value.strip().lower()
+            word = self.synonyms.get(word, word)
+            if word in self.words:
+                return word
+            shown = problems.quote(value)
+        fix = f"Use one of: {', '.join(self.words)}."
+        problems.error("unknown-value", path, f"{{field}} is {shown}.", fix)
         return None
 
-    def list_of(self, reader: Reader) -> Reader:
-        def read(value: Any, path: Path) -> list[Any] | None:
-            if isinstance(value, str) and not (
-                isinstance(value, Bare)
-                and path[-1] != "blocked_by"
-                and not isinstance(typed(value), str)
-            ):
-                self.warn(
-                    "text-as-list", path, "{field} should be a list; it was read as one item."
-                )
-                value = [value] if value.strip() else []
-            if not isinstance(value, list):
-                self._wrong_type(value, path, "a list", '["one", "two"]')
-                return None
-            items = (
-                reader(item, (*path, index))
-                for index, item in enumerate(value)
-                if not is_null(item)
-            )
-            return [item for item in items if item is not None]
 
-        return read
+class Boolean:
+    def read(self, value: Any, path: Path, problems: Problems) -> bool | None:
+        if isinstance(value, str | bool):
+            word = str(value).strip().lower()
+            if word in _TRUE_WORDS:
+                return True
+            if word in _FALSE_WORDS:
+                return False
+        problems.wrong_type(value, path, "true or false", "true")
+        return None
 
-    def require(
-        self, data: Mapping[str, Any], name: str, fix: str, aliases: Sequence[str] = ()
+
+class Integer:
+    def __init__(self, *, minimum: int | None = None) -> None:
+        self.minimum = minimum
+
+    def read(self, value: Any, path: Path, problems: Problems) -> int | None:
+        match = _match_text(_WHOLE_NUMBER(), value)
+        if match:
+            number = int(match["whole"])
+            if self.minimum is None or number >= self.minimum:
+                return number
+        if self.minimum is None:
+            problems.wrong_type(value, path, "a whole number", "0")
+        else:
+            expected = f"a whole number from {self.minimum} up"
+            problems.wrong_type(value, path, expected, str(self.minimum))
+        return None
+
+
+class Amount:
+    """A quantity from zero up. Without `decimals`, it is rounded to a whole number."""
+
+    def __init__(self, unit: str, *, example: str, decimals: int | None = None) -> None:
+        self.unit = unit
+        self.example = example
+        self.decimals = decimals
+
+    def read(self, value: Any, path: Path, problems: Problems) -> float | None:
+        match = _match_text(_AMOUNT(), value)
+        if match:
+            number = round(float(value), self.decimals)
+            if number < MAX_NUMBER:
+                return number
+        problems.wrong_type(value, path, f"a number of {self.unit}", self.example)
+        return None
+
+
+class AnyMapping:
+    """A mapping whose keys are the sender's own business."""
+
+    def __init__(self, *, example: str) -> None:
+        self.example = example
+
+    def read(self, value: Any, path: Path, problems: Problems) -> JsonObject | None:
+        if isinstance(value, dict):
+            mapping: JsonObject = typed(value)
+            return mapping
+        fix = f"Write it like {self.example}."
+        problems.error("wrong-type", path, "{field} must be a mapping.", fix)
+        return None
+
+
+class ListOf:
+    """A list. A lone piece of text counts as a list of one.
+
+    A lone number or boolean does not, except under the key `ids_under`, where `3` is a task's id.
+    """
+
+    def __init__(self, item: "Text | Item", *, ids_under: str | None = None) -> None:
+        self.item = item
+        self.ids_under = ids_under
+
+    def read(self, value: Any, path: Path, problems: Problems) -> list[Any] | None:
+        if self._is_lone_item(value, path):
+            message = "{field} should be a list; it was read as one item."
+            problems.warn("text-as-list", path, message)
+            value = [value] if value.strip() else []
+        if not isinstance(value, list):
+            problems.wrong_type(value, path, "a list", '["one", "two"]')
+            return None
+
+        items = []
+        for index, given in enumerate(value):
+            item = _read_unless_null(self.item, given, (*path, index), problems)
+            if item is not None:
+                items.append(item)
+        return items
+
+    def _is_lone_item(self, value: Any, path: Path) -> bool:
+        *_, key = path
+        if isinstance(value, Bare) and key != self.ids_under:
+            return isinstance(typed(value), str)
+        return isinstance(value, str)
+
+
+class Group:
+    """A mapping of declared fields. Unknown ones are kept, with a warning."""
+
+    def __init__(self, *fields: Field) -> None:
+        self.fields = fields
+        self.names = [field.name for field in fields]
+        self.by_key: dict[str, Field] = {}
+        for field in fields:
+            self.by_key.update(dict.fromkeys(field.keys, field))
+
+    def read(self, value: Any, path: Path, problems: Problems) -> JsonObject | None:
+        if not isinstance(value, dict):
+            problems.wrong_type(value, path, "a mapping", f"{{{self.names[0]}: …}}")
+            return None
+
+        data: JsonObject = {}
+        for key, given in value.items():
+            here = (*path, key)
+            usual_key = _snake_case(key)
+            field = self.by_key.get(usual_key)
+            if field is None:
+                self._warn_of_unknown(key, here, problems)
+                data[key] = typed(given)
+                continue
+
+            if key != usual_key:
+                problems.warn("field-spelling", here, f"{{field}} was read as {field.name}.")
+            content = _read_unless_null(field.type, given, here, problems)
+            earlier = data.get(field.name)  # Under an alias, or in another spelling.
+            if content is None:
+                content = earlier
+            elif earlier is not None and earlier != content:
+                problems.given_twice(field.name, here)
+            data[field.name] = content
+            problems.share_line(here, (*path, field.name))
+        return data
+
+    def _warn_of_unknown(self, key: str, path: Path, problems: Problems) -> None:
+        if not problems.has_room_for_warnings:
+            return  # Looking for the nearest name is slow.
+        fix = None
+        guess = nearest(key, self.names)
+        if guess:
+            fix = f"Did you mean {guess}?"
+        problems.warn("unknown-field", path, "{field} is not a known field; it was kept.", fix)
+
+
+class Item:
+    """An entry of a list: a mapping, or only the text of its `main` field.
+
+    `fill_in` adds whatever can be worked out from the rest.
+    """
+
+    def __init__(
+        self,
+        main: Field,
+        *others: Field,
+        fill_in: Callable[[JsonObject], None] | None = None,
     ) -> None:
-        reported = any(
-            note.field and note.field.lower() in (name, *aliases) for note in self.errors
-        )
-        if not str(data.get(name) or "").strip() and not reported:
-            self.error("missing-field", (name,), "{field} is missing.", fix)
+        self.main = main
+        self.others = others
+        self.group = Group(main, *others)
+        self.fill_in = fill_in
+
+    def read(self, value: Any, path: Path, problems: Problems) -> JsonObject | None:
+        name = self.main.name
+        if isinstance(value, str):
+            value = {name: value}
+        item = self.group.read(value, path, problems)
+        if item is None:
+            return None
+        if is_blank(item.get(name)):
+            problems.error("missing-field", path, f"{{field}} has no {name}.", f"Give it a {name}.")
+            return None
+        if self.fill_in:
+            self.fill_in(item)
+        return item
+
+
+FieldType = Text | Choice | Boolean | Integer | Amount | AnyMapping | ListOf | Group | Item
+
+
+def is_blank(value: object) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None
+
+
+def _read_unless_null(type: FieldType, value: Any, path: Path, problems: Problems) -> Any:
+    if is_null(value):
+        return None
+    return type.read(value, path, problems)
+
+
+def _snake_case(key: str) -> str:
+    return _WORD_BREAK().sub("_", key.strip()).lower()
+
+
+def _is_list_of_text(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _match_text(shape: re.Pattern[str], value: Any) -> re.Match[str] | None:
+    if not isinstance(value, str):
+        return None
+    return shape.fullmatch(value.strip())

@@ -1,40 +1,40 @@
-"""Cutting an input stream into results, each as soon as it is complete."""
+"""Cutting an input stream into documents, each as soon as it is complete."""
 
-import codecs
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from plansync.errors import Note
-from plansync.results.document import MAX_BYTES, Document
-from plansync.results.fences import fenced_result
-from plansync.text import COLOUR_CODES, Encoding, pattern, split_lines
+from plansync.results import signs
+from plansync.results.document import MAX_BYTES, Document, rejoin
+from plansync.results.lines import Lines
+from plansync.results.message import fenced_result
+from plansync.text import pattern
 
-_MAX_SKIPPED = 128 * MAX_BYTES
-_BATCH = 10
+_BATCH_SIZE = 10
+_MAX_KEPT_DOCUMENTS = 100  # Of an input that should have held only one.
 
-_SEPARATOR = re.compile(r"(?:---|\.\.\.)[ \t]*+(?:#.*+)?$")
-_KEY_LINE = pattern(r"[\w\"'-]++[ \t]*+:|[\s#%\-]")
-_JSON_START = re.compile(r"\s*+\{\s*+(?:$|[\"'}]|[\w-]++\s*+:)")
-_JSON_TOKEN = pattern(r'"(?:[^"\\]|\\.)*+"?|[{}]')
-_OPENERS = ("status:", "task:", "task_name:", "result_id:")
-_ALSO_IN_PROSE = ("message:", "plan:", "plan_id:")
+# Text is taken for binary if its first characters hold more than a few NULs.
+_BINARY_SAMPLE = 100
+_MAX_NULS = 10
+
+_UNDECODED_BYTE = pattern("[\udc80-\udcff]")
 
 
 def batches(chunks: Iterable[bytes]) -> Iterator[list[Document]]:
-    """A few documents at a time if they arrived together. None is held back to wait for more input."""
-    framer, lines, ready = _Framer(), _Lines(chunks), list[Document]()
-    for number, line in lines:
-        ready += framer.add(number, line)
+    """A few documents at a time if they arrived together. None is held back for more input."""
+    lines = Lines(chunks)
+    framer = _Framer()
+    for line in lines:
+        framer.add(line, lines.number)
         if framer.size > MAX_BYTES:
-            resumes_at = "\n{" if framer.is_json else "\n---"
-            yield [*ready, framer.overflow()]
-            ready = []
-            lines.skip_to(resumes_at)
-        elif ready and (len(ready) >= _BATCH or not lines.has_more):
-            yield ready
-            ready = []
-    yield list(framer.finish())
+            next_start = "{" if framer.is_json else "---"
+            framer.refuse_as_too_large()
+            yield framer.take_ready()
+            lines.skip_to(next_start)
+        elif framer.ready and (len(framer.ready) >= _BATCH_SIZE or not lines.has_more):
+            yield framer.take_ready()
+    framer.finish()
+    yield framer.take_ready()
 
 
 def documents(chunks: Iterable[bytes]) -> Iterator[Document]:
@@ -42,183 +42,158 @@ def documents(chunks: Iterable[bytes]) -> Iterator[Document]:
 
 
 def single(chunks: Iterable[bytes]) -> Document:
-    """The one document of an input that may not be a stream."""
-    given = list(islice(documents(chunks), 100))
-    if len(given) == 1:
-        return given[0]
+    """The one document of an input that is not allowed to be a stream."""
+    first, *others = islice(documents(chunks), _MAX_KEPT_DOCUMENTS)
+    if not others:
+        return first
     several = Note(
         "several-results",
         "The input holds more than one document.",
-        None,
-        given[1].line,
-        "Send only one.",
+        line=others[0].line,
+        fix="Send only one.",
     )
-    return Document(
-        "---\n".join(document.text for document in given), problem=given[0].problem or several
-    )
-
-
-class _Lines:
-    """Decoded lines that end in LF. An endless line is handed over in pieces, so that it can be refused."""
-
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._texts, self._number = _decoded(chunks), 0
-        self._ready: list[str] = []
-        self._rest = ""
-
-    def __iter__(self) -> Iterator[tuple[int, str]]:
-        while self._ready or self._fill():
-            self._number += 1
-            yield self._number, self._ready.pop()
-
-    @property
-    def has_more(self) -> bool:
-        """Whether the next line is here already."""
-        return bool(self._ready)
-
-    def _fill(self) -> bool:
-        while "\n" not in self._rest and len(self._rest) <= MAX_BYTES:
-            if (text := next(self._texts, None)) is None:
-                break
-            self._rest += text
-        ready = split_lines(self._rest)
-        self._rest = ready.pop() if len(ready) > 1 and not ready[-1].endswith("\n") else ""
-        self._ready = ready[::-1]
-        return bool(ready)
-
-    def skip_to(self, mark: str) -> None:
-        text, self._ready, self._rest = "\n" + "".join(self._ready[::-1]) + self._rest, [], ""
-        self._number, skipped = self._number - 1, 0
-        while (at := text.find(mark)) < 0:
-            more = next(self._texts, None)
-            if more is None or (skipped := skipped + len(more)) > _MAX_SKIPPED:
-                self._texts = iter(())
-                return
-            self._number += text.count("\n", 0, -len(mark))
-            text = text[-len(mark) :] + more
-        self._number += text.count("\n", 0, at + 1)
-        self._rest = text[at + 1 :]
-
-
-def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
-    from io import IncrementalNewlineDecoder
-
-    source, head = iter(chunks), b""
-    while len(head) < 4 and (chunk := next(source, None)) is not None:
-        head += chunk
-    encoding = Encoding.of(head)
-    errors = "surrogateescape" if encoding.codec == "utf-8" else "replace"
-    decoder = IncrementalNewlineDecoder(
-        codecs.getincrementaldecoder(encoding.codec)(errors), translate=True
-    )
-    yield decoder.decode(head[len(encoding.mark) :])
-    for chunk in source:
-        yield decoder.decode(chunk)
-    yield decoder.decode(b"", final=True)
+    return Document(rejoin([first, *others]), problem=first.problem or several)
 
 
 class _Framer:
-    """Text is held back only while it may still be prose around a fenced result.
+    """Takes lines, and puts complete documents in `ready`.
 
-    Once anything is answered, the input is a stream, and each separator or JSON line ends a document.
+    The input is either a stream, in which each `---` line or JSON object ends a document, or one
+    message with a fenced result, in which `---` is only a horizontal rule. So the parts between
+    `---` lines are held back until it is clear which. Once a document is out, it is a stream.
     """
 
     def __init__(self) -> None:
-        self.answered = False
-        self._reset()
+        self.ready: list[Document] = []
+        self._is_stream = False
+        self._start_afresh()
 
-    def _reset(self) -> None:
-        self.held: list[Document] = []
-        self.lines: list[str] = []
-        self.start = self.size = self.depth = 0
-        self.is_json = self.has_fence = self.is_message = False
+    def _start_afresh(self) -> None:
+        self.size = 0  # In bytes, of everything that is not handed out yet.
+        self._held: list[Document] = []
+        self._has_fence = False
+        self._is_message = False
+        self._first_line = 0
+        self._start_part()
 
-    def add(self, number: int, line: str) -> Iterator[Document]:
-        if not self.is_message and line != "\n":
-            if _SEPARATOR.match(line):
-                yield from self._close()
+    def _start_part(self) -> None:
+        self.is_json = False
+        self._lines: list[str] = []
+        self._open_braces = 0
+
+    def take_ready(self) -> list[Document]:
+        ready = self.ready
+        self.ready = []
+        return ready
+
+    def add(self, line: str, number: int) -> None:
+        if not self._is_message:
+            if signs.is_separator(line):
+                self._end_part()
                 self.size += len(line)
                 return
-            if _is_one_json_line(line):
-                yield from self._before_json_line(number)
-        self.size += len(line) if line.isascii() else len(line.encode("utf-8", "replace"))
-        if not self.lines:
-            line = line.removeprefix("\ufeff")  # Files joined by `cat` each bring their own mark.
-            if not line.strip() or line.startswith("%YAML"):
-                return
-            self.start, self.is_json = number, not self.held and bool(_JSON_START.match(line))
-        if not self.has_fence and line.startswith(("```", "~~~")):
-            self.has_fence = True
-            self.is_message = not (self.answered or _is_bare_result("".join(self.lines)))
-        self.lines.append(line)
-        if self.is_json and self.size <= MAX_BYTES:
-            tokens = _JSON_TOKEN().findall(line)
-            self.depth += tokens.count("{") - tokens.count("}")
-            if self.depth <= 0:
-                yield from self._close()
+            if signs.is_json_result(line):
+                self._end_part_before_json(number)
 
-    def _before_json_line(self, number: int) -> Iterator[Document]:
-        """What came before is a bad line of JSON Lines, unless it may be prose that quotes one."""
-        if self.is_json or self.answered:
-            yield from self._close()
-        elif self.lines and _is_one_json_line(self.lines[-1]):
-            earlier, self.answered = self.lines.pop(), True
-            yield from self._close()
-            yield _checked(Document(earlier, number - 1))
+        self.size += len(line.encode("utf-8", "replace"))
+        if self._lines:
+            self._add_to_part(line)
+        else:
+            self._open_part(line, number)
 
-    def _close(self, *, at_end: bool = False) -> Iterator[Document]:
-        text, is_json = "".join(self.lines), self.is_json
-        if any(line.strip() and not line.startswith("#") for line in self.lines):
-            self.held.append(Document(text, self.start))
-        self.lines, self.is_json, self.depth = [], False, 0
-        if at_end or is_json or self.answered or _is_bare_result(text):
-            held, self.answered = self.held, self.answered or bool(self.held)
-            self._reset()
-            fenced = None if is_json else fenced_result(held)
-            yield from map(_checked, [fenced] if fenced else held)
-
-    def overflow(self) -> Document:
-        text = "---\n".join([*(document.text for document in self.held), "".join(self.lines)])
-        kept = text.encode("utf-8", "surrogateescape")[:MAX_BYTES].decode("utf-8", "ignore")
-        fix = "Shorten the evidence, or name a log file instead of pasting it."
-        document = Document(
-            kept, self.start, Note("too-large", "The input is over the limit of 1 MiB.", fix=fix)
+    def refuse_as_too_large(self) -> None:
+        text = rejoin([*self._held, self._part()])
+        kept = text.encode("utf-8", "surrogateescape")[:MAX_BYTES]
+        problem = Note(
+            "too-large",
+            "The input is over the limit of 1 MiB.",
+            fix="Shorten the evidence, or name a log file instead of pasting it.",
         )
-        self._reset()
-        self.answered = True
-        return document
+        self.ready.append(Document(kept.decode("utf-8", "ignore"), self._first_line, problem))
+        self._is_stream = True
+        self._start_afresh()
 
-    def finish(self) -> Iterator[Document]:
-        rest = "".join(self.lines)
-        yield from self._close(at_end=True)
-        if not self.answered:
+    def finish(self) -> None:
+        last_part = self._part()
+        self._end_part(is_last=True)
+        if not self._is_stream:
             fix = "Pipe in a result with at least status and task_name."
-            yield Document(rest, problem=Note("empty", "The input is empty.", fix=fix))
+            problem = Note("empty", "The input is empty.", fix=fix)
+            self.ready.append(Document(last_part.text, problem=problem))
+
+    def _part(self) -> Document:
+        return Document("".join(self._lines), self._first_line)
+
+    def _open_part(self, line: str, number: int) -> None:
+        line = line.removeprefix("\ufeff")  # Files joined by `cat` each bring their own mark.
+        if not line.strip() or line.startswith("%YAML"):
+            return
+        self._first_line = number
+        self.is_json = not self._held and signs.opens_json(line)
+        self._add_to_part(line)
+
+    def _add_to_part(self, line: str) -> None:
+        if not self._has_fence and signs.starts_with_fence(line):
+            self._has_fence = True
+            follows_result = self._is_stream or signs.is_unfenced_result(self._part().text)
+            self._is_message = not follows_result
+        self._lines.append(line)
+
+        if self.is_json and self.size <= MAX_BYTES:
+            self._open_braces += signs.brace_balance(line)
+            if self._open_braces <= 0:
+                self._end_part()
+
+    def _end_part_before_json(self, number: int) -> None:
+        """In JSON Lines, what stands before a result is a bad line, and is refused by itself.
+
+        Prose may quote one JSON result, so it takes two in a row to show that this is a stream.
+        """
+        if self.is_json or self._is_stream:
+            self._end_part()
+        elif self._lines and signs.is_json_result(self._lines[-1]):
+            previous = Document(self._lines.pop(), number - 1)
+            self._is_stream = True
+            self._end_part()
+            self._hand_out(previous)
+
+    def _end_part(self, *, is_last: bool = False) -> None:
+        part = self._part()
+        was_json = self.is_json
+        if any(map(signs.has_content, self._lines)):
+            self._held.append(part)
+        self._start_part()
+
+        is_complete = is_last or was_json or self._is_stream or signs.is_unfenced_result(part.text)
+        if not is_complete:
+            return
+        complete = self._held
+        self._start_afresh()
+        if not was_json:
+            fenced = fenced_result(complete)
+            if fenced:
+                complete = [fenced]
+        for document in complete:
+            self._hand_out(document)
+
+    def _hand_out(self, document: Document) -> None:
+        self._is_stream = True
+        self.ready.append(_with_encoding_checked(document))
 
 
-def _is_one_json_line(line: str) -> bool:
-    return line.startswith("{") and line.rstrip().endswith("}") and '"status"' in line
-
-
-def _is_bare_result(text: str) -> bool:
-    lines = [
-        line
-        for line in (COLOUR_CODES().sub("", text) if "\x1b" in text else text).split("\n")
-        if line
-    ]
-    fields = sum(line.startswith(_OPENERS + _ALSO_IN_PROSE) for line in lines)
-    has_opener = any(line.startswith(_OPENERS) for line in lines)
-    return has_opener and (fields > 1 or all(_KEY_LINE().match(line) for line in lines))
-
-
-def _checked(document: Document) -> Document:
-    text, fix = document.text, "Send it as UTF-8."
-    if text.count("\0", 0, 100) > 10:
+def _with_encoding_checked(document: Document) -> Document:
+    text = document.text
+    fix = "Send it as UTF-8."
+    if text.count("\0", 0, _BINARY_SAMPLE) > _MAX_NULS:
         message = "The input is binary, or UTF-16 without a byte order mark."
-        return Document(text.replace("\0", ""), document.line, Note("encoding", message, fix=fix))
-    if not text.isascii() and (bad := re.search("[\udc80-\udcff]", text)):
-        line = document.line + text.count("\n", 0, bad.start())
-        return document._replace(
-            problem=Note("encoding", "The input is not valid UTF-8.", None, line, fix)
-        )
-    return document
+        problem = Note("encoding", message, fix=fix)
+        return Document(text.replace("\0", ""), document.line, problem)
+
+    if text.isascii():
+        return document
+    bad_byte = _UNDECODED_BYTE().search(text)
+    if not bad_byte:
+        return document
+    line = document.line_at(bad_byte.start())
+    problem = Note("encoding", "The input is not valid UTF-8.", line=line, fix=fix)
+    return document._replace(problem=problem)

@@ -1,77 +1,47 @@
-"""Normalising warnings, errors, messages and suggested fixes, for results and step responses alike."""
+"""Guessing the severity and category of a reported warning or error from its words."""
 
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
 
-from plansync.results import keywords
-from plansync.results.fields import Fields, Reader
-from plansync.yamlio import Path
+from plansync.results.keywords import CATEGORIES, SEVERITIES, Keywords
+from plansync.text import JsonObject
 
 
-def readers(fields: Fields) -> dict[str, Reader]:
-    def item(main: str, others: Mapping[str, Reader], *, classify: bool = False) -> Reader:
-        def read(value: Any, path: Path) -> dict[str, Any] | None:
-            value = {main: value} if isinstance(value, str) else value
-            found = fields.mapping(value, path, {main: fields.text, **others}, {"message": main})
-            if found is not None and not (found.get(main) or "").strip():
-                fields.error(
-                    "missing-field", path, f"{{field}} has no {main}.", f"Give it a {main}."
-                )
-                return None
-            if found and classify:
-                found["severity"] = found.get("severity") or severity_of(found[main])
-                found["category"] = (found.get("category") or "").strip().lower() or category_of(
-                    found[main]
-                )
-            return found
-
-        return fields.list_of(read)
-
-    def severity(value: Any, path: Path) -> Any:
-        usual = {"critical": "high", "fatal": "high", "info": "low"}.get(str(value).strip().lower())
-        return usual or fields.choice(*reversed(keywords.SEVERITY))(value, path)
-
-    issue = item(
-        "text",
-        {"severity": severity, "category": fields.text, "suggested_fix": fields.text},
-        classify=True,
-    )
-    return {
-        "warnings": issue,
-        "errors": issue,
-        "messages": item("text", {"category": fields.text}),
-        "suggested_fixes": item("description", {"command": fields.text, "file": fields.text}),
-        "warning_analysis": fields.prose,
-        "error_analysis": fields.prose,
-    }
+def classify(issue: JsonObject) -> None:
+    """Give an issue the severity and category that its sender left out."""
+    text = issue["text"]
+    if not issue.get("severity"):
+        issue["severity"] = severity_of(text)
+    category = issue.get("category") or ""
+    issue["category"] = category.strip().lower() or category_of(text)
 
 
 def severity_of(text: str) -> str:
-    return _detect(text, keywords.SEVERITY) or "medium"
+    return _first_label(text.lower(), SEVERITIES) or "medium"
 
 
 def category_of(text: str) -> str:
-    return _detect(text, keywords.CATEGORY) or "other"
+    return _first_label(text.lower(), CATEGORIES) or "other"
 
 
-def _detect(text: str, table: Mapping[str, tuple[str, str]]) -> str | None:
-    lower = text.lower()
-    return next(
-        (
-            name
-            for tier in (0, 1)
-            for name, rules in table.items()
-            if _compiled(rules[tier]).search(lower)
-        ),
-        None,
-    )
+def _first_label(text: str, table: Mapping[str, Keywords]) -> str | None:
+    for label, keywords in table.items():
+        if _any_of(keywords.narrow).search(text):
+            return label
+    for label, keywords in table.items():
+        if _any_of(keywords.broad).search(text):
+            return label
+    return None
 
 
 @cache
-def _compiled(rules: str) -> re.Pattern[str]:
-    phrases = [" ".join(f"(?:{part})" for part in rule.split(" > ")) for rule in rules.split(", ")]
-    return re.compile(
-        r"\b(?:" + "|".join(phrases).replace("*", r"\w*").replace(" ", r"\s++") + r")\b"
-    )
+def _any_of(phrases: str) -> re.Pattern[str]:
+    alternatives = "|".join(_phrase_pattern(phrase) for phrase in phrases.split(", "))
+    return re.compile(rf"\b(?:{alternatives})\b")
+
+
+def _phrase_pattern(phrase: str) -> str:
+    """Translate the notation that `keywords` describes into a regular expression."""
+    parts = [f"(?:{part})" for part in phrase.split(" > ")]
+    return " ".join(parts).replace("*", r"\w*").replace(" ", r"\s++")

@@ -2,47 +2,89 @@
 
 import json
 import re
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 from plansync import yamlio
 from plansync.errors import InvalidInput, Note
 from plansync.results.document import MAX_BYTES, Document
 from plansync.results.repair import repair
-from plansync.yamlio import Bare, Tree
+from plansync.text import JsonObject, pattern
+from plansync.yamlio import Bare, Path, Tree
+
+_MAX_LOCATED_KEYS = 100  # Each one costs a search of the whole text.
+
+_SENTENCE_START = pattern(
+    r"""
+    ^ [A-Za-z] [\w',]*+  # A word that no colon follows,
+    [ .!]++ \w           # and then another.
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
 
 
-def load(document: Document) -> tuple[Tree, list[Note]]:
-    """The tree, and a warning for each repair that it needed."""
-    warnings = [document.warning] if document.warning else []
-    if document.text.lstrip().startswith(("{", "[")) and (tree := _json(document)):
-        return tree, warnings
-    text, repairs = repair(document.text, document.line)
+class Loaded(NamedTuple):
+    tree: Tree  # Its value is a mapping.
+    repairs: list[Note]  # A warning for each.
+
+
+def load(document: Document) -> Loaded:
+    repairs = []
+    if document.warning:
+        repairs.append(document.warning)
+    tree = _read_json(document)
+    if tree is None:
+        repaired = repair(document.text, document.line)
+        repairs += repaired.warnings
+        tree = _read_yaml(repaired.text, document.line)
+    _require_mapping(tree, document.line)
+    return Loaded(tree, repairs)
+
+
+def _require_mapping(tree: Tree, line: int) -> None:
+    if isinstance(tree.value, dict):
+        return
+    kind = "a list" if isinstance(tree.value, list) else "plain text"
+    raise InvalidInput(
+        f"Expected fields such as `status: success`, but found {kind}. "
+        "Send YAML or JSON; separate several results with `---` lines.",
+        code="not-a-result",
+        line=line,
+    )
+
+
+def _read_yaml(text: str, first_line: int) -> Tree:
     try:
-        return yamlio.read(text, max_size=MAX_BYTES, first_line=document.line), warnings + repairs
+        return yamlio.read(text, max_size=MAX_BYTES, first_line=first_line)
     except InvalidInput as error:
-        if error.note.code == "syntax" and re.search(r"^[A-Za-z][\w',]*+[ .!]++\w", text, re.M):
-            error.note = error.note._replace(
-                fix="If there is prose around the result, put it in a ``` fence."
-            )
+        if error.note.code == "syntax" and _SENTENCE_START().search(text):
+            fix = "If there is prose around the result, put it in a ``` fence."
+            error.note = error.note._replace(fix=fix)
         raise
 
 
-def _json(document: Document) -> Tree | None:
-    """JSON is almost YAML, but YAML misreads its surrogate pairs and tabs, and is a hundred times slower."""
+def _read_json(document: Document) -> Tree | None:
+    """None if the text is not JSON.
+
+    The YAML parser would take most JSON, but it misreads surrogate pairs and tabs, and is a
+    hundred times slower.
+    """
+    if not document.text.lstrip().startswith(("{", "[")):
+        return None
     duplicates: list[Note] = []
 
-    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        items: dict[str, Any] = {}
+    def to_mapping(pairs: list[tuple[str, Any]]) -> JsonObject:
+        mapping: JsonObject = {}
         for key, value in pairs:
-            if key in items:
+            if key in mapping:
                 duplicates.append(yamlio.duplicate_key(key, document.line))
-            items[key] = value
-        return items
+            mapping[key] = value
+        return mapping
 
     try:
         value = json.loads(
             document.text,
-            object_pairs_hook=mapping,
+            object_pairs_hook=to_mapping,
             parse_int=Bare,
             parse_float=Bare,
             parse_constant=Bare,
@@ -53,36 +95,38 @@ def _json(document: Document) -> Tree | None:
     except ValueError:
         return None
     _check_limits(value)
-    lines: dict[yamlio.Path, int] = {}
-    for key in list(value)[:100] if isinstance(value, dict) else ():
-        lines[key,] = document.line + document.text.count(
-            "\n", 0, max(0, document.text.find(f'"{key}"'))
-        )
-    return Tree(value, lines, duplicates)
+    return Tree(value, _lines_of_keys(value, document), duplicates)
 
 
 def _check_limits(value: Any) -> None:
-    level, values = [value], 1
+    level = [value]
+    count = 1
     for _ in range(yamlio.MAX_DEPTH):
-        level = [
-            item
-            for parent in level
-            if isinstance(parent, dict | list)
-            for item in ([*parent, *parent.values()] if isinstance(parent, dict) else parent)
-        ]
-        if (values := values + len(level)) > yamlio.MAX_VALUES:
+        level = _children_of(level)
+        count += len(level)
+        if count > yamlio.MAX_VALUES:
             raise yamlio.too_many()
     if any(isinstance(item, dict | list) for item in level):
         raise yamlio.too_deep()
 
 
-def mapping_of(tree: Tree, line: int) -> dict[str, Any]:
-    if not isinstance(tree.value, dict):
-        found = "a list" if isinstance(tree.value, list) else "plain text"
-        raise InvalidInput(
-            f"Expected fields such as `status: success`, but found {found}. "
-            "Send YAML or JSON; separate several results with `---` lines.",
-            code="not-a-result",
-            line=line,
-        )
-    return tree.value
+def _children_of(parents: list[Any]) -> list[Any]:
+    children: list[Any] = []
+    for parent in parents:
+        if isinstance(parent, dict):
+            children += parent.keys()
+            children += parent.values()
+        elif isinstance(parent, list):
+            children += parent
+    return children
+
+
+def _lines_of_keys(value: Any, document: Document) -> dict[Path, int]:
+    """The JSON parser tells no positions, so a top-level key is placed where it first appears."""
+    if not isinstance(value, dict):
+        return {}
+    lines: dict[Path, int] = {}
+    for key in islice(value, _MAX_LOCATED_KEYS):
+        offset = max(0, document.text.find(f'"{key}"'))
+        lines[(key,)] = document.line_at(offset)
+    return lines

@@ -1,15 +1,24 @@
-"""A result after validation, as the rest of plansync sees it."""
+"""The statuses, and a result after validation, as the rest of plansync sees them."""
 
 import json
 from enum import StrEnum
 
 from plansync.text import JsonObject, digest
 
+_DIGEST_LENGTH = 16
+
 
 class ResultStatus(StrEnum):
     SUCCESS = "success"
     FAILURE = "failure"
     BLOCKED = "blocked"
+
+
+class ResponseStatus(StrEnum):
+    SUCCESS = "success"
+    WARNING = "warning"
+    FAILURE = "failure"
+    PENDING_INPUT = "pending_input"
 
 
 class Result:
@@ -62,8 +71,12 @@ class Result:
         return [issue["text"] for issue in self.fields.get("warnings") or ()]
 
     @property
+    def verification(self) -> JsonObject:
+        return self._group("verification")
+
+    @property
     def output_summary(self) -> str:
-        return self._group("verification").get("output_summary") or ""
+        return self.verification.get("output_summary") or ""
 
     @property
     def attempt(self) -> int | None:
@@ -91,7 +104,7 @@ class Result:
     def content_digest(self) -> str:
         """The same for the same result, however it was wrapped, ordered or quoted."""
         given = {name: value for name, value in self.fields.items() if value is not None}
-        return digest(json.dumps(given, sort_keys=True), 16)
+        return digest(json.dumps(given, sort_keys=True), _DIGEST_LENGTH)
 
     def as_failure(self, error: str) -> "Result":
         return Result({**self.fields, "status": ResultStatus.FAILURE.value, "error": error})

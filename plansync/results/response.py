@@ -1,65 +1,52 @@
-"""A workflow step's or hook's response: its fields and rules."""
+"""Checking the response of a workflow step or hook."""
 
-from enum import StrEnum
 from typing import Any
 
-from plansync.results import issues
 from plansync.results.checked import Checked
 from plansync.results.document import Document
-from plansync.results.fields import Fields, Reader
-from plansync.results.result import check
+from plansync.results.fields import AnyMapping, Field, ListOf
+from plansync.results.model import ResponseStatus
+from plansync.results.problems import Problems
+from plansync.results.tables import RESPONSE
+from plansync.results.validation import validate
 from plansync.scrub import Scrubber
-from plansync.yamlio import Path, typed
+from plansync.text import JsonObject
 
+__all__ = ["NEEDED_LISTS", "ResponseStatus", "check_response"]
 
-class ResponseStatus(StrEnum):
-    SUCCESS = "success"
-    WARNING = "warning"
-    FAILURE = "failure"
-    PENDING_INPUT = "pending_input"
-
-
-STATUSES = tuple(status.value for status in ResponseStatus)
+# A response with one of these statuses must explain itself in that list.
+NEEDED_LISTS = {
+    ResponseStatus.FAILURE: "errors",
+    ResponseStatus.WARNING: "warnings",
+}
 
 
 def check_response(document: Document, scrubber: Scrubber) -> Checked:
-    return check(document, scrubber, response_rules)
+    """The data holds every declared field, and any unknown ones under `extra`."""
+    return validate(document, scrubber, RESPONSE, _apply_rules)
 
 
-def response_rules(fields: Fields, given: dict[str, Any]) -> dict[str, Any]:
-    """The normalised response, with every field present."""
+def _apply_rules(data: JsonObject, problems: Problems) -> JsonObject:
+    for status, name in NEEDED_LISTS.items():
+        if data.get("status") == status and not data.get(name):
+            message = f"A {status} response needs at least one item in {name}."
+            problems.error("missing-field", (name,), message, f'Add {name}: ["…"].')
+    return _with_every_field(data)
 
-    def details(value: Any, path: Path) -> Any:
-        if isinstance(value, dict):
-            return typed(value)
-        fields.error(
-            "wrong-type",
-            path,
-            "{field} must be a mapping.",
-            "Write it like {artifacts: [report.md]}.",
-        )
-        return None
 
-    readers: dict[str, Reader] = {
-        "status": fields.choice(*STATUSES),
-        "message": fields.prose,
-        "details": details,
-        **issues.readers(fields),
-    }
-    data = fields.mapping(given, (), readers) or {}
-    fields.require(data, "status", f"Add status: one of {', '.join(STATUSES)}.")
-    fields.require(data, "message", "Add a one-line message.")
-    needed = {"failure": "errors", "warning": "warnings"}.get(data.get("status") or "")
-    if needed and not data.get(needed):
-        message = f"A {data['status']} response needs at least one item in {needed}."
-        fields.error("missing-field", (needed,), message, f'Add {needed}: ["…"].')
-    empty: dict[str, Any] = {
-        "details": {},
-        "warnings": [],
-        "errors": [],
-        "messages": [],
-        "suggested_fixes": [],
-    }
-    known = {name: data.get(name) or empty.get(name) for name in readers}
-    unknown = {key: value for key, value in data.items() if key not in readers}
-    return known | ({"extra": unknown} if unknown else {})
+def _with_every_field(data: JsonObject) -> JsonObject:
+    response: JsonObject = {}
+    for field in RESPONSE.fields:
+        response[field.name] = data.get(field.name) or _empty_value(field)
+    unknown = {key: value for key, value in data.items() if key not in response}
+    if unknown:
+        response["extra"] = unknown
+    return response
+
+
+def _empty_value(field: Field) -> Any:
+    if isinstance(field.type, ListOf):
+        return []
+    if isinstance(field.type, AnyMapping):
+        return {}
+    return None

@@ -1,0 +1,179 @@
+"""Quoting free text that YAML would refuse or cut short, such as `task_name: Task 2: Fix #12`.
+
+The text cannot be parsed yet, so this follows the keys by their indentation.
+"""
+
+import json
+import re
+from typing import NamedTuple
+
+from plansync.errors import Note
+from plansync.results.checked import REPAIRED
+from plansync.results.fields import Field, FieldType, Group, Item, ListOf, Text
+from plansync.results.plain_values import (
+    anchors_in_use,
+    is_cut_by_a_comment,
+    needs_quotes,
+    value_follows_below,
+)
+from plansync.results.tables import ISSUE_FIELDS, RESPONSE, RESULT
+from plansync.text import pattern
+from plansync.yamlio import MAX_VALUES
+
+_LINE = pattern(
+    r"""
+    (?P<dash> -[ ]++ )?
+    (?:
+        (?P<key> [\w-]++ | "[\w-]++" )
+        [ ]*+ : (?: [ \t]++ | $ )
+    )?
+    """,
+    re.VERBOSE,
+)
+
+
+def _fields_of_any_item() -> dict[str, Field]:
+    fields: dict[str, Field] = {}
+    for field in ISSUE_FIELDS:
+        if isinstance(field.type, ListOf) and isinstance(field.type.item, Item):
+            fields.update(field.type.item.group.by_key)
+    return fields
+
+
+# A field in the wrong kind of document or list is kept with a warning, so it is mended too.
+_ANY_DOCUMENT = Group(*RESULT.fields, *RESPONSE.fields)
+_FIELDS_OF_ANY_ITEM = _fields_of_any_item()
+
+
+class _Entry(NamedTuple):
+    """A line that holds a key, a list item, or both."""
+
+    indent: int  # Lines that are indented further belong to this entry.
+    key: str  # Empty for a list item without one.
+    type: FieldType | None  # None if the key is not declared.
+    value_start: int
+    is_free_text: bool
+
+
+def quote_free_text(lines: list[str], first_line: int) -> list[Note]:
+    """Change the lines in place, and return a warning for each one that was quoted."""
+    quoter = _Quoter(lines, first_line)
+    for index, line in enumerate(lines):
+        if line.strip():
+            quoter.visit(index, line)
+        if quoter.entry_count > MAX_VALUES:
+            break
+    return quoter.warnings
+
+
+class _Quoter:
+    def __init__(self, lines: list[str], first_line: int) -> None:
+        self.warnings: list[Note] = []
+        self.entry_count = 0
+        self._lines = lines
+        self._first_line = first_line
+        self._margin = _indent_of(lines[0])
+        self._anchors = anchors_in_use("\n".join(lines))
+        self._parents: list[_Entry] = []  # The keys above the current line, outermost first.
+        self._unfinished: _Entry | None = None  # Its value has begun, and may go on.
+        self._waiting: _Entry | None = None  # Its free text is due on the next line.
+
+    def visit(self, index: int, line: str) -> None:
+        indent = _indent_of(line)
+        if self._unfinished and indent > self._unfinished.indent:
+            return
+        head = _LINE().match(line, indent)
+        assert head  # Every part of the pattern is optional.
+
+        waiting = self._waiting
+        self._waiting = None
+        is_awaited = waiting and indent > waiting.indent and not head["dash"]
+        if waiting and is_awaited and is_cut_by_a_comment(line.strip()):
+            if not self._continues_below(index, waiting):
+                self._quote(index, indent, key="")
+        elif head["key"] or head["dash"]:
+            self._visit_entry(index, head)
+
+    def _visit_entry(self, index: int, head: re.Match[str]) -> None:
+        self.entry_count += 1
+        if self.entry_count > MAX_VALUES:
+            return  # The parser is going to refuse the document.
+        self._leave_finished_parents(head)
+        entry = self._entry_at(head)
+        value = head.string[entry.value_start :].rstrip()
+
+        follows_below = value_follows_below(value)
+        self._unfinished = None if follows_below else entry
+        if follows_below and entry.key:
+            self._parents.append(entry)
+            if entry.is_free_text:
+                self._waiting = entry
+        elif (
+            entry.is_free_text
+            and needs_quotes(value, self._anchors)
+            and not self._continues_below(index, entry)
+        ):
+            self._quote(index, entry.value_start, entry.key)
+
+    def _leave_finished_parents(self, head: re.Match[str]) -> None:
+        indent = head.start()
+        if head["dash"]:
+            indent += 1  # A list's dashes may stand right below its key.
+        while self._parents and self._parents[-1].indent >= indent:
+            self._parents.pop()
+
+    def _entry_at(self, head: re.Match[str]) -> _Entry:
+        indent = head.start()
+        key = (head["key"] or "").strip('"').lower()
+        parent_type = self._parents[-1].type if self._parents else _ANY_DOCUMENT
+        key_type = _type_of(key, parent_type)
+
+        if head["dash"] and isinstance(parent_type, ListOf) and key_type is None:
+            # In `- Note: slow`, what looks like a key is part of the item's text.
+            start = head.end("dash")
+            is_mapping = head.string.startswith("{", start)
+            return _Entry(indent, "", None, start, is_free_text=not is_mapping)
+
+        is_free_text = isinstance(key_type, Text) and key_type.is_free
+        if not self._parents and indent != self._margin:
+            is_free_text = False  # The line is indented, but under no key.
+        if key:
+            indent = head.start("key")
+        return _Entry(indent, key, key_type, head.end(), is_free_text)
+
+    def _continues_below(self, index: int, entry: _Entry) -> bool:
+        """Whether the value goes on after this line. Quoting only its first line would break it."""
+        for later in range(index + 1, len(self._lines)):
+            line = self._lines[later]
+            is_comment = line.lstrip(" ").startswith("#")
+            if line.strip() and not is_comment:
+                return _indent_of(line) > entry.indent
+        return False
+
+    def _quote(self, index: int, start: int, key: str) -> None:
+        line = self._lines[index]
+        quoted = json.dumps(line[start:].rstrip(), ensure_ascii=False)
+        self._lines[index] = line[:start] + quoted
+
+        path = [parent.key for parent in self._parents]
+        if key:
+            path.append(key)
+        field = ".".join(path)
+        message = f"{field} is not quoted as YAML needs, and was taken as typed."
+        line_number = self._first_line + index
+        self.warnings.append(Note(REPAIRED, message, field, line_number, "Put it in quotes."))
+
+
+def _type_of(key: str, parent: FieldType | None) -> FieldType | None:
+    field = None
+    if isinstance(parent, Group):
+        field = parent.by_key.get(key)
+    elif isinstance(parent, ListOf) and isinstance(parent.item, Item):
+        field = _FIELDS_OF_ANY_ITEM.get(key)
+    if field is None:
+        return None
+    return field.type
+
+
+def _indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
