@@ -7,98 +7,123 @@ from typing import Any
 
 from plansync.errors import UsageError
 from plansync.scrub.assignments import scrub_assignments
-from plansync.scrub.names import FLAGS, SECRET_WORDS, looks_random, secrecy_of
-from plansync.scrub.shapes import IN_CONTEXT, KEY_SHAPES, REDACTED
-from plansync.text import COLOUR_CODES
+from plansync.scrub.names import SECRET_FLAGS, Secrecy, looks_random, secrecy_of
+from plansync.scrub.shapes import REDACTED, scrub_in_context, scrub_key_shapes
+from plansync.text import COLOUR_CODES, JsonObject
+
+_MAX_SECRET_WORDS = 200  # Each one costs a pass over the source.
+_SHORTEST_SECRET_WORD = 4
 
 
 class Scrubber:
     """The built-in patterns plus the owner's own."""
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
-        self._own = []
-        for source in patterns:
-            try:
-                self._own.append(re.compile(source))
-            except (re.error, OverflowError, RecursionError) as error:
-                raise UsageError(
-                    f"{source!r} in scrub_patterns or --scrub is not a regular expression: {error}."
-                ) from error
+        self._owners_patterns = [_compile(source) for source in patterns]
 
     def shapes(self, text: str) -> str:
-        """Remove only what is a secret by its shape."""
-        lower = text.lower()
-        for hints, shape in KEY_SHAPES:
-            if any(hint in lower for hint in hints):
-                text = shape().sub(REDACTED, text)
-        return text
+        """Remove only what is a secret by its shape, such as `ghp_…`."""
+        return scrub_key_shapes(text)
 
     def keys(self, text: str) -> str:
         """Remove key shapes and the owner's patterns. For text that comes from a plan."""
-        text = self.shapes(text)
-        for own in self._own:
-            parts = text.split(REDACTED)  # So that scrubbing twice equals scrubbing once.
-            text = REDACTED.join(
-                own.sub(lambda m: REDACTED if m[0] else "", part) for part in parts
-            )
+        text = scrub_key_shapes(text)
+        for owners_pattern in self._owners_patterns:
+            text = _scrub_matches(owners_pattern, text)
         return text
 
     def text(self, text: str) -> str:
+        """Remove every kind of secret."""
         if "\x1b" in text:
             # Colour codes can split a name from its value. They go only where they hide a secret.
-            plain = COLOUR_CODES().sub("", text)
-            if (clean := self._plain_text(plain)) != plain:
+            uncoloured = COLOUR_CODES().sub("", text)
+            clean = self._scrub(uncoloured)
+            if clean != uncoloured:
                 return clean
-        return self._plain_text(text)
+        return self._scrub(text)
 
     def data(self, value: Any, secret: bool = False) -> Any:
-        """A copy of JSON-like data with every string scrubbed, keys included."""
+        """A copy of JSON-like data with every string scrubbed, keys included.
+
+        Whatever stands under a name such as `password` is `secret`, and goes whole.
+        """
         if isinstance(value, dict):
-            clean: dict[str, Any] = {}
+            clean: JsonObject = {}
             for key, item in value.items():
-                name = self.text(key)
-                name += f" {len(clean)}" if name in clean else ""
-                clean[name] = self.data(item, secret or _holds_a_secret(value, key))
+                clean_key = self.text(key)
+                if clean_key in clean:  # Two secret keys must not become one.
+                    clean_key += f" {len(clean)}"
+                clean[clean_key] = self.data(item, secret or _holds_a_secret(value, key))
             return clean
         if isinstance(value, list | tuple):
-            return [
-                self.data(item, secret or flag in FLAGS)
-                for flag, item in zip([None, *value], value, strict=False)
-            ]
-        if secret and value not in (None, "") and not isinstance(value, bool):
+            return self._items(value, secret)
+        if secret and _could_be_a_secret(value):
             return REDACTED
-        return self.text(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return self.text(value)
+        return value
 
     def source(self, text: str, data: Any) -> str:
-        """The text that `data` was read from, less the data's secrets, however they were laid out."""
+        """The text that `data` was read from, less the data's secrets, even if they were wrapped."""
         text = self.text(text)
-        for word in islice(_secrets_in(data), 200):
+        for word in islice(_secret_words_in(data), _MAX_SECRET_WORDS):
             text = text.replace(word, REDACTED)
         return text
 
-    def _plain_text(self, text: str) -> str:
+    def _scrub(self, text: str) -> str:
         text = self.keys(text)
-        lower = text.lower()
-        for hints, shape in IN_CONTEXT:
-            if any(hint in lower for hint in hints):
-                text = shape().sub(rf"\1{REDACTED}", text)
-        return scrub_assignments(text) if any(word in lower for word in SECRET_WORDS) else text
+        text = scrub_in_context(text)
+        return scrub_assignments(text)
+
+    def _items(self, items: Sequence[Any], secret: bool) -> list[Any]:
+        """A list may be a command line, such as ["--password", "hunter2"]."""
+        clean = []
+        follows_flag = False
+        for item in items:
+            clean.append(self.data(item, secret or follows_flag))
+            follows_flag = item in SECRET_FLAGS
+        return clean
 
 
-def _holds_a_secret(fields: dict[str, Any], key: str) -> bool:
-    if key.lower() == "key":
-        return isinstance(fields[key], str) and looks_random(fields[key])
-    if key == "value" and isinstance(fields.get("name"), str):
-        return secrecy_of(fields["name"]) == "sure"
+def _compile(source: str) -> re.Pattern[str]:
+    try:
+        return re.compile(source)
+    except (re.error, OverflowError, RecursionError) as error:
+        message = f"{source!r} in scrub_patterns or --scrub is not a regular expression: {error}."
+        raise UsageError(message) from error
+
+
+def _scrub_matches(owners_pattern: re.Pattern[str], text: str) -> str:
+    parts = text.split(REDACTED)  # So that scrubbing twice equals scrubbing once.
+    return REDACTED.join(owners_pattern.sub(_redact_unless_empty, part) for part in parts)
+
+
+def _redact_unless_empty(match: re.Match[str]) -> str:
+    return REDACTED if match.group() else ""
+
+
+def _could_be_a_secret(value: Any) -> bool:
+    return value not in (None, "") and not isinstance(value, bool)
+
+
+def _holds_a_secret(mapping: JsonObject, key: str) -> bool:
+    if key.lower() == "key":  # Too common a name to go by, so the value decides.
+        value = mapping[key]
+        return isinstance(value, str) and looks_random(value)
+    name = mapping.get("name")
+    if key == "value" and isinstance(name, str):  # As in {name: DB_PASSWORD, value: hunter2}.
+        return secrecy_of(name) is Secrecy.SURE
     return secrecy_of(key) is not None
 
 
-def _secrets_in(value: Any, secret: bool = False) -> Iterator[str]:
+def _secret_words_in(value: Any, secret: bool = False) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _secrets_in(item, secret or _holds_a_secret(value, key))
+            yield from _secret_words_in(item, secret or _holds_a_secret(value, key))
     elif isinstance(value, list):
         for item in value:
-            yield from _secrets_in(item, secret)
+            yield from _secret_words_in(item, secret)
     elif secret and isinstance(value, str):
-        yield from (word for word in value.split() if len(word) > 3 and word not in REDACTED)
+        for word in value.split():
+            if len(word) >= _SHORTEST_SECRET_WORD and word not in REDACTED:
+                yield word

@@ -2,106 +2,197 @@
 
 import re
 
-from plansync.scrub.names import looks_random, secrecy_of
+from plansync.scrub import extents
+from plansync.scrub.extents import Span, Value
+from plansync.scrub.names import Secrecy, looks_random, may_name_a_secret, secrecy_of
 from plansync.scrub.shapes import REDACTED
 from plansync.text import pattern
 
+_LOOK_BEHIND = 200
+# A value that stays is passed over again by the names inside it, so the first look is short.
+_FIRST_LOOK = 200
+
+# The longest values that still pass for a word of a sentence.
+_LONGEST_LOWER_CASE_WORD = 10
+_LONGEST_CAPITALISED_WORD = 6
+
 _ASSIGNMENT = pattern(
-    r"(?<![\w-])(?P<name>[\w-]{3,80}+)(?:\\?[\"'`]|\*\*|\]){0,2}"
-    r"(?P<sign>[ \t]*+(?:=>|:=|(?:: ?&?[Ss]tr(?:ing)? ?)?=(?!=)|:(?!:))(?:\*\*)?[ \t]*+)",
-    re.A,
-)
-_VALUE = pattern(
-    r"""\\"(?P<a>(?:[^\\\n]|\\[^"\n])*+)\\"|"(?P<b>(?:[^"\\\n]|\\.)*+)"|'(?P<c>[^'\n]*+)'|`(?P<d>[^`\n]*+)`"""
-    r"""|\\?["'`]?(?P<bare>(?:[^\s"'`\\,;&]|\\(?![nrt"])|[,;&](?![\s"'\\]|[\w-]{1,40}=|$))++)"""
+    r"""
+    (?<! [\w-] ) (?P<name> [\w-]{3,80}+ )
+    (?: \\? ["'`] | \*\* | \] ){0,2}  # As in env["NAME"] or **Name**.
+    (?P<sign>
+        [ \t]*+
+        (?: =>
+          | :=
+          | (?: : [ ]? &? [Ss]tr(?:ing)? [ ]? )? = (?!=)  # A type may come first.
+          | : (?!:)
+        )
+        (?: \*\* )? [ \t]*+
+    )
+    """,
+    re.VERBOSE | re.ASCII,
 )
 _PLACEHOLDER = pattern(
-    r"\\?\[REDACTED.*|\\?\[[REDACT]*….*|\$\{.*|\$\(.*|\$[A-Z_]+|<[^>]*>?|\{\{.*|[\W_]*"
-    r"|\{[\w.]+\}.*|PASS(?:ED)?|FAIL(?:ED)?|ERROR|SKIPPED|OK|lambda"
-    r"|(?i:null|none|nil|true|false|undefined|str|string|int|bool|boolean|bytes|bearer|basic)[)}\].]*"
+    r"""
+    \\? \[REDACTED .*                    # Scrubbed already,
+  | \\? \[ [REDACT]* … .*                # and perhaps shortened afterwards.
+  | \$\{ .* | \$\( .* | \$ [A-Z_]+       # The shell's variables and commands.
+  | < [^>]* >?                           # <your key>
+  | \{\{ .*                              # A template.
+  | [\W_]*                               # Nothing, or a mask such as ****.
+  | \{ [\w.]+ \} .*                      # A format string.
+  | PASS(?:ED)? | FAIL(?:ED)? | ERROR | SKIPPED | OK  # The verdict of a test.
+  | lambda
+  | (?i: null | none | nil | true | false | undefined
+       | str | string | int | bool | boolean | bytes
+       | bearer | basic
+    )
+    [)}\].]*
+    """,
+    re.VERBOSE,
 )
-_BLOCK_HEAD = pattern(r"(?:[|>][-+0-9]{0,2}[ \t]*+)?\r?\n")
-_LINE_END = pattern(r"[ \t]*+(?:[\r\n\"'`,;}#]|\\[nr\"]|$)")
-_REST_OF_LINE = pattern(r"[^\r\n]*+")
 _CODE = pattern(
-    r"[A-Za-z_][\w.]*+[(\[](?!\d{3})|(?:self|this|os|process|config|settings|args|req|request)\."
+    r"""
+    [A-Za-z_] [\w.]*+ [(\[] (?! \d{3} )  # A call or a subscript.
+  | (?: self | this | os | process | config | settings | args | req | request ) \.
+    """,
+    re.VERBOSE,
 )
-_COLLECTION = pattern(r"\[\s*+(?!\]|REDACT|[REDACT]*…)|\{\s*+(?:\\?[\"']|[\w-]++:)")
-_BRACKET = pattern(r"""[\[\]{}]|"(?:[^"\\\n]|\\.)*+"|\\.""")
-_LOOK_AHEAD = 20_000
+_OPENS_BLOCK = pattern(
+    r"""
+    (?: [|>] [-+0-9]{0,2} [ \t]*+ )?  # A header such as | or >-
+    \r? \n
+    """,
+    re.VERBOSE,
+)
+_OPENS_COLLECTION = pattern(
+    r"""
+    \[ \s*+ (?! \] | REDACT | [REDACT]* … )  # A list, unless empty or scrubbed already.
+  | \{ \s*+ (?: \\? ["'] | [\w-]++ : )       # A mapping with a key.
+    """,
+    re.VERBOSE,
+)
+_NOTHING_FOLLOWS = pattern(
+    r"""
+    [ \t]*+
+    (?: [\r\n"'`,;}#]  # The end of a line, a string or an entry, or a comment.
+      | \\ [nr"]       # The same inside a JSON string.
+      | $
+    )
+    """,
+    re.VERBOSE,
+)
 
 
 def scrub_assignments(text: str) -> str:
-    parts, done = [], 0
-    for found in _ASSIGNMENT().finditer(text):
-        secrecy = secrecy_of(found["name"]) if found.start() >= done else None
-        if secrecy and (span := _secret_span(text, found, secrecy)):
-            parts += [text[done : span[0]], REDACTED]
-            done = span[1]
-    return "".join(parts) + text[done:]
+    if not may_name_a_secret(text):
+        return text
+    parts = []
+    copied_up_to = 0
+    for match in _ASSIGNMENT().finditer(text):
+        if match.start() < copied_up_to:
+            continue  # It lies inside a secret.
+        secrecy = secrecy_of(match["name"])
+        if secrecy is None:
+            continue
+        secret = _Assignment(match, secrecy).secret()
+        if secret:
+            parts.append(text[copied_up_to : secret.start])
+            parts.append(REDACTED)
+            copied_up_to = secret.end
+    parts.append(text[copied_up_to:])
+    return "".join(parts)
 
 
-def _secret_span(text: str, found: re.Match[str], secrecy: str) -> tuple[int, int] | None:
-    """Where the secret of an assignment lies, or None if this is prose, code or a placeholder."""
-    sign, start = found["sign"], found.end()
-    before = text[max(0, found.start() - 200) : found.start()].rpartition("\n")[2]
-    opens_line = not before.strip(" \t-\"'")
-    if opens_line and ":" in sign and (head := _BLOCK_HEAD().match(text, start)):
-        return (
-            _indented_span(text, head.end(), len(before))
-            if found["name"].lower() != "key"
-            else None
-        )
-    if _COLLECTION().match(text, start) and (secrecy == "sure" or found["name"].lower() != "key"):
-        return start, _collection_end(text, start)
-    # A value that stays is passed over again by later names, so the first look at it is bounded.
-    value = _VALUE().match(text, start, start + 200)
-    if not value or not value.lastgroup or _PLACEHOLDER().fullmatch(word := value[value.lastgroup]):
-        return None
-    bare = value.lastgroup == "bare" and value.start("bare") == start
-    spaced = sign != "="
-    if bare and spaced and _CODE().match(word):
-        return None
-    ends_line = bool(_LINE_END().match(text, value.end()))
-    if secrecy == "maybe" and spaced and not looks_random(word):
-        alone = opens_line and ends_line
-        if found["name"].lower() == "key" or (bare and (word.isdigit() or not alone)):
+class _Assignment:
+    """A name that suggests a secret, and the sign after it."""
+
+    def __init__(self, match: re.Match[str], secrecy: Secrecy) -> None:
+        self._text = match.string
+        self._name: str = match["name"]
+        self._value_start = match.end()
+        self._is_sure = secrecy is Secrecy.SURE
+        self._is_just_key = self._name.lower() == "key"
+        self._has_colon = ":" in match["sign"]
+        self._is_shell_style = match["sign"] == "="  # NAME=value is neither prose nor code.
+
+        line_so_far = _line_before(self._text, match.start())
+        self._indent = len(line_so_far)
+        self._opens_line = not line_so_far.strip(" \t-\"'")
+
+    def secret(self) -> Span | None:
+        """Where the secret lies, or None if this is prose, code or a placeholder."""
+        text = self._text
+        start = self._value_start
+        if self._opens_line and self._has_colon:
+            header = _OPENS_BLOCK().match(text, start)
+            if header and self._is_just_key:
+                return None
+            if header:
+                return extents.indented_block(text, header.end(), self._indent)
+
+        if _OPENS_COLLECTION().match(text, start) and (self._is_sure or not self._is_just_key):
+            return extents.collection(text, start)
+
+        value = extents.value_at(text, start, _FIRST_LOOK)
+        if value is None or self._is_harmless(value):
             return None
-    if bare and ":" in sign and not ends_line:
-        if opens_line and not found["name"].istitle() and secrecy == "sure":
-            rest = _REST_OF_LINE().match(text, start)
-            return rest.span() if rest else None
-        if (
-            found["name"].isalpha()
-            and word.isalpha()
-            and word[1:].islower()
-            and len(word) < (11 if word.islower() else 7)
-        ):
-            return None  # A sentence, such as "Reset password: send an email".
-    whole = _VALUE().match(text, start, start + _LOOK_AHEAD)
-    if whole and whole.lastgroup and whole.end() == start + _LOOK_AHEAD:
-        whole = _REST_OF_LINE().match(text, start)
-    if not whole:
-        return None
-    first, last = whole.span(whole.lastgroup or 0)
-    is_closer = bare and text[last - 1] == "}" and "{" not in text[first:last]
-    return first, first + len(text[first:last].rstrip("}]")) if is_closer else last
+        if self._has_colon and value.is_unquoted and not self._stands_last(value):
+            if self._is_yaml_key():
+                return extents.rest_of_line(text, start)  # A passphrase of several words.
+            if self._reads_as_a_sentence(value.content):
+                return None
+
+        span = extents.whole_value(text, start)
+        if span and value.is_unquoted:
+            return _without_outer_brackets(text, span)
+        return span
+
+    def _is_harmless(self, value: Value) -> bool:
+        if _PLACEHOLDER().fullmatch(value.content):
+            return True
+        if self._is_shell_style:
+            return False
+        if value.is_unquoted and _CODE().match(value.content):
+            return True
+        return not self._is_sure and self._is_everyday_use(value)
+
+    def _is_everyday_use(self, value: Value) -> bool:
+        """For a name that may or may not hold a secret, as in `key: id` or `token: 512`."""
+        if looks_random(value.content):
+            return False
+        if self._is_just_key:
+            return True
+        if not value.is_unquoted:
+            return False
+        fills_line = self._opens_line and self._stands_last(value)
+        return value.content.isdigit() or not fills_line
+
+    def _stands_last(self, value: Value) -> bool:
+        return bool(_NOTHING_FOLLOWS().match(self._text, value.end))
+
+    def _is_yaml_key(self) -> bool:
+        """As in `password: …`. With a capital, `Password: …` may as well start a sentence."""
+        return self._is_sure and self._opens_line and not self._name.istitle()
+
+    def _reads_as_a_sentence(self, word: str) -> bool:
+        """As in "Reset password: send an email"."""
+        if not (self._name.isalpha() and word.isalpha() and word[1:].islower()):
+            return False
+        if word.islower():
+            return len(word) <= _LONGEST_LOWER_CASE_WORD
+        return len(word) <= _LONGEST_CAPITALISED_WORD
 
 
-def _collection_end(text: str, start: int) -> int:
-    depth = 0
-    for mark in _BRACKET().finditer(text, start, start + _LOOK_AHEAD):
-        depth += (mark[0] in "[{") - (mark[0] in "]}")
-        if not depth:
-            return mark.end()
-    return min(len(text), start + _LOOK_AHEAD)
+def _line_before(text: str, position: int) -> str:
+    start = max(0, position - _LOOK_BEHIND)
+    _, _, line = text[start:position].rpartition("\n")
+    return line
 
 
-def _indented_span(text: str, start: int, indent: int) -> tuple[int, int] | None:
-    """The lines below a key that are indented further, as in YAML."""
-    block = re.compile(
-        rf"(?:(?:[ \t]{{{indent + 1},}}+| {{{indent}}}(?=- ))\S[^\n]*+(?:\s*\n|$))++"
-    ).match(text, start)
-    if not block or block[0].strip(" \t\r\n-") in (REDACTED, f'"{REDACTED}"'):
-        return None
-    return block.end() - len(block[0].lstrip()), start + len(block[0].rstrip())
+def _without_outer_brackets(text: str, span: Span) -> Span:
+    """In `{password: hunter2}`, the closing brace is no part of the secret."""
+    secret = text[span.start : span.end]
+    if secret.endswith("}") and "{" not in secret:
+        return Span(span.start, span.start + len(secret.rstrip("}]")))
+    return span
