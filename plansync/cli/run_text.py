@@ -62,7 +62,8 @@ def _figures(run: JsonObject) -> str:
     succeeded = sum(phase["steps_succeeded"] for phase in phases)
     total = sum(phase["steps_total"] for phase in phases)
     issues = _issue_counts(run["totals"])
-    return f"{succeeded}/{total} steps succeeded, {issues}, {duration(run['duration_ms'])}"
+    time = duration(run["duration_ms"])
+    return f"{succeeded}/{total} steps succeeded, {issues}, {time}"
 
 
 def _issue_counts(totals: JsonObject) -> str:
@@ -101,13 +102,15 @@ def _phase_result(phase: JsonObject) -> str:
 
 def _steps(run: JsonObject) -> Iterator[str]:
     for step in run["steps"]:
+        attempt = f"{step['step_id']}, attempt {step['attempt']}"
         time = duration(step["duration_ms"])
-        yield f"{step['step_id']}, attempt {step['attempt']}: {step['status']}, {time}"
+        yield f"{attempt}: {step['status']}, {time}"
 
 
 def _issues(run: JsonObject, kind: IssueKind) -> Iterator[str]:
     for issue in run[f"aggregated_{kind}"]:
-        line = f"{issue['step_id']}: [{issue['severity']}, {issue['category']}] {issue['text']}"
+        rating = f"[{issue['severity']}, {issue['category']}]"
+        line = f"{issue['step_id']}: {rating} {issue['text']}"
         if issue["superseded"]:
             line += f" (attempt {issue['attempt']}, since retried)"
         yield line
@@ -125,7 +128,8 @@ def _categories(run: JsonObject) -> Iterator[str]:
 
 def _actions(run: JsonObject) -> Iterator[str]:
     for number, action in enumerate(run["recommended_actions"], start=1):
-        yield f"{number}. [{action['priority']}] {action['description']} ({action['source_step']})"
+        fix = f"[{action['priority']}] {action['description']}"
+        yield f"{number}. {fix} ({action['source_step']})"
 
 
 def _artifacts(run: JsonObject) -> Iterator[str]:

@@ -56,8 +56,10 @@ def collect(folder: str, scrubber: Scrubber) -> list[JsonObject]:
     logs = []
     for name in sorted(os.listdir(folder)):
         path = os.path.join(folder, name)
-        if name.lower().endswith(".log") and os.path.isfile(path):
-            logs.append({"file": scrubber.text(name), "entries": _entries(path, scrubber)})
+        is_log = name.lower().endswith(".log")
+        if is_log and os.path.isfile(path):
+            entries = _entries(path, scrubber)
+            logs.append({"file": scrubber.text(name), "entries": entries})
     return logs
 
 

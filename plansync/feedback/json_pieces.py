@@ -29,7 +29,8 @@ def _object(fields: JsonObject, line_start: bytes) -> Iterator[bytes]:
     comma = b""
     yield b"{"
     for key, value in fields.items():
-        yield comma + inner_start + utf8(compact_json(key)) + b": "
+        quoted_key = utf8(compact_json(key))
+        yield comma + inner_start + quoted_key + b": "
         yield from json_pieces(value, inner_start)
         comma = b","
     if comma:

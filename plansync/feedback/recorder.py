@@ -109,7 +109,13 @@ class Recorder:
         call.duration_ms = elapsed_ms(call.timestamp, self._now)
         if failed:
             call.error = output
-            self.session.errors.append(Problem("ToolError", output, {"tool": call.name}, self._now))
+            problem = Problem(
+                type="ToolError",
+                message=output,
+                context={"tool": call.name},
+                timestamp=self._now,
+            )
+            self.session.errors.append(problem)
             self._set_ending(Ending.FAILED_CALL)
         else:
             call.result = output

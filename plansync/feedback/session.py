@@ -50,7 +50,10 @@ class Tokens(NamedTuple):
     output: float = 0
 
     def plus(self, more: "Tokens") -> "Tokens":
-        return Tokens(self.input + more.input, self.output + more.output)
+        return Tokens(
+            input=self.input + more.input,
+            output=self.output + more.output,
+        )
 
     def beyond(self, earlier: "Tokens") -> "Tokens":
         """How much each figure has grown since `earlier`. One that has shrunk gives zero."""

@@ -71,12 +71,12 @@ def _about_tolerances(entry: ResponseEntry, rules: Autonomy) -> Iterator[_Concer
 def _about_tolerance(
     entry: ResponseEntry, *, kind: IssueKind, tolerance: Severity, decision: Decision
 ) -> Iterator[_Concern]:
-    too_severe = [
-        issue for issue in entry.issues if issue.kind is kind and issue.severity.exceeds(tolerance)
-    ]
+    of_this_kind = [issue for issue in entry.issues if issue.kind is kind]
+    too_severe = [issue for issue in of_this_kind if issue.severity.exceeds(tolerance)]
     if too_severe:
         issues = count(len(too_severe), kind.noun)
-        yield _Concern(decision, f"{issues} above the {kind.noun} tolerance, {tolerance}.")
+        reason = f"{issues} above the {kind.noun} tolerance, {tolerance}."
+        yield _Concern(decision, reason)
 
 
 def _about_limits(totals: Totals, limits: Limits) -> Iterator[_Concern]:

@@ -163,7 +163,8 @@ def _reported_issues(
     latest_ids = {entry.id for entry in _latest_attempts(run.responses)}
     issues = []
     for response in responses:
-        issues.extend(response.issues(kind, superseded=response.id not in latest_ids))
+        superseded = response.id not in latest_ids
+        issues.extend(response.issues(kind, superseded=superseded))
     return issues
 
 

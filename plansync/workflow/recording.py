@@ -35,8 +35,7 @@ def add_response(run: Run, response: Response, autonomy: Autonomy, sequence: int
 
     fields = _head(records.STEP, run, response.id, sequence, response.at)
     fields |= _response_fields(run, response)
-    label = f"{slug(step.phase, limit=20)}-{slug(step.name, limit=30)}"
-    file = _file(run, label, response.id, response.at)
+    file = _file(run, _label(step), response.id, response.at)
 
     unjudged = ResponseEntry.of_record(fields, file)
     judgement = judge(run.plus([unjudged]), unjudged, autonomy, ends_phase=step.last)
@@ -116,6 +115,13 @@ def _attempt_number(run: Run, step: Step) -> int:
         return step.attempt
     earlier = [entry.attempt for entry in run.responses if entry.step_id == step.id]
     return max(earlier, default=0) + 1
+
+
+def _label(step: Step) -> str:
+    """The step in a few words that are safe in a file name."""
+    phase = slug(step.phase, limit=20)
+    name = slug(step.name, limit=30)
+    return f"{phase}-{name}"
 
 
 def _file(run: Run, label: str, record_id: str, logged_at: str) -> str:

@@ -84,8 +84,7 @@ class Reader:
         elif kind == "assistant":
             self._read_assistant(record, is_main)
         elif kind == "system" and record.get("subtype") == "api_error":
-            message = text_of(record.get("content") or record.get("error"))
-            self._recorder.api_error(message, retry_attempt=record.get("retryAttempt"))
+            self._read_retried_error(record)
         elif is_main:
             self._read_attachment(optional_mapping(record.get("attachment")))
 
@@ -120,15 +119,20 @@ class Reader:
         return name
 
     def _read_user(self, record: JsonObject, is_main: bool) -> None:
-        content = mapping(record.get("message")).get("content")
-        blocks = _blocks(content)
-        results = [block for block in map(mapping, blocks) if block.get("type") == "tool_result"]
+        message = mapping(record.get("message"))
+        blocks = _blocks(message.get("content"))
+        results = _tool_results(blocks)
         for block in results:
             self._read_result(block, failed=bool(block.get("is_error")))
 
         is_generated = results or record.get("isMeta") or record.get("isCompactSummary")
         if is_main and not is_generated:
             self._read_typed(blocks)
+
+    def _read_retried_error(self, record: JsonObject) -> None:
+        description = record.get("content") or record.get("error")
+        attempt = record.get("retryAttempt")
+        self._recorder.api_error(text_of(description), retry_attempt=attempt)
 
     def _read_attachment(self, attachment: JsonObject) -> None:
         """A prompt that is typed while the agent works arrives as a queued command."""
@@ -153,8 +157,9 @@ class Reader:
 
     def _read_assistant(self, record: JsonObject, is_main: bool) -> None:
         message = mapping(record.get("message"))
+        content = message.get("content")
         if record.get("isApiErrorMessage"):
-            self._recorder.api_error(text_of(message.get("content")), error=record.get("error"))
+            self._recorder.api_error(text_of(content), error=record.get("error"))
             return
         if message.get("model") == "<synthetic>":
             return
@@ -164,7 +169,7 @@ class Reader:
             self._recorder.prompt(self._last_command)
         if is_main:
             self._session.metadata.fill_in(model=string(message.get("model")))
-        for block in _blocks(message.get("content")):
+        for block in _blocks(content):
             self._read_assistant_block(mapping(block), is_main)
 
         usage = optional_mapping(message.get("usage"))
@@ -187,7 +192,8 @@ class Reader:
 
     def _read_result(self, block: JsonObject, *, failed: bool) -> None:
         call_id = identifier(block.get("tool_use_id"))
-        self._recorder.result(call_id, text_of(block.get("content")), failed=failed)
+        output = text_of(block.get("content"))
+        self._recorder.result(call_id, output, failed=failed)
 
     def _count_tokens(self, reply_id: str | None, usage: JsonObject) -> None:
         """One reply spans several lines, and each repeats the reply's usage so far."""
@@ -201,13 +207,22 @@ class Reader:
             self._usage_by_reply[reply_id] = counted.plus(new)
 
         self._recorder.current_exchange().add_tokens(new)
-        self._session.tokens = new.plus(self._session.tokens or Tokens())
+        total = self._session.tokens or Tokens()
+        self._session.tokens = total.plus(new)
 
 
 def _blocks(content: object) -> list[object]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     return optional_list(content)
+
+
+def _tool_results(blocks: list[object]) -> list[JsonObject]:
+    results = []
+    for block in map(mapping, blocks):
+        if block.get("type") == "tool_result":
+            results.append(block)
+    return results
 
 
 def _without_wrappers(text: str) -> str:

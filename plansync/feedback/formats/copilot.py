@@ -149,4 +149,6 @@ def _error_text(error: object) -> str:
 
 def _has_failing_exit_code(output: str) -> bool:
     trailer = _EXIT_TRAILER.search(output[-_LONGEST_TRAILER:])
-    return trailer is not None and int(trailer["code"]) != 0
+    if not trailer:
+        return False
+    return int(trailer["code"]) != 0
