@@ -1,55 +1,65 @@
-"""Separating a line's words from its tick and date, and merging those on their own."""
+"""Separating a line's words from its tick and date, so that each can be merged on its own."""
 
-import re
-from typing import NamedTuple
+from plansync.plans.shapes import SHAPES
+from plansync.plans.shapes.box import BoxShape, date_on
+from plansync.plans.shapes.shape import OPEN_MARK, Shape, TaskLine, Tick
 
-from plansync.plans.names import BOX
-
-_ITEM = re.compile(r"[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]|#{1,6})[ \t]++)++")
-_DATE = re.compile(r" \(completed (\d{4}-\d\d-\d\d)\)(?=\s*$)")
-
-
-class Tick(NamedTuple):
-    mark: str | None  # What stands between the brackets; None on a line with no box.
-    date: str | None
-
-    @property
-    def is_done(self) -> bool:
-        return "x" in (self.mark or "").lower()
+_OPEN = Tick(OPEN_MARK, date=None)
+_AFTER_ANY_DATE = "9"
 
 
-def _box(line: str) -> re.Match[str] | None:
-    item = _ITEM.match(line)
-    return BOX().match(line, item.end()) if item else None
+def box_text(line: str) -> str | None:
+    """The name on a task's first line, or None for any other line."""
+    task_line = _read(line)
+    if task_line is None:
+        return None
+    return task_line.name
 
 
 def tick_of(line: str) -> Tick:
-    box, date = _box(line), _DATE.search(line)
-    return Tick(box["mark"] if box else None, date[1] if date else None)
+    task_line = _read(line)
+    if task_line is None:
+        # It may be the last line of an item that wraps, which has the date but no box.
+        return Tick(mark=None, date=date_on(line))
+    return task_line.tick
 
 
 def with_tick(line: str, tick: Tick) -> str:
-    line = _DATE.sub("", line)
-    if tick.mark is not None and (box := _box(line)):
-        line = line[: box.start("mark")] + tick.mark + line[box.end("mark") :]
-    end = len(line.rstrip())
-    return f"{line[:end]} (completed {tick.date}){line[end:]}" if tick.date else line
+    return _shape_of(line).write_line(line, tick)
 
 
 def words_of(line: str) -> str:
     """The line with its box open and undated."""
-    return with_tick(line, Tick(" ", None))
-
-
-def box_text(line: str) -> str | None:
-    box = _box(line)
-    return line[box.end() :] if box else None
+    return with_tick(line, _OPEN)
 
 
 def merged_tick(base: Tick | None, ours: Tick, theirs: Tick) -> Tick:
-    """The side that changed wins. If both did, done beats open, and the earlier date the later."""
-    if base in (ours, theirs):
-        return theirs if base == ours else ours
-    return min(
-        ours, theirs, key=lambda t: (not t.is_done, t.date or "9", t.mark == " ", t.mark or "")
-    )
+    """The side that changed wins. If both did, the one that got further, or got there first."""
+    if ours == base:
+        return theirs
+    if theirs == base:
+        return ours
+    return min(ours, theirs, key=_precedence)
+
+
+def _precedence(tick: Tick) -> list[bool | str]:
+    return [
+        not tick.is_done,
+        tick.date or _AFTER_ANY_DATE,
+        tick.mark == OPEN_MARK,  # A mark such as [~] says more than an empty box.
+        tick.mark or "",  # So that it does not matter which side is ours.
+    ]
+
+
+def _read(line: str) -> TaskLine | None:
+    for shape in SHAPES:
+        if task_line := shape.read_line(line):
+            return task_line
+    return None
+
+
+def _shape_of(line: str) -> Shape:
+    for shape in SHAPES:
+        if shape.read_line(line):
+            return shape
+    return BoxShape()  # Only its tasks have further lines, which may hold a date.

@@ -1,147 +1,105 @@
-"""Ticking and unticking, by splicing text at the parser's positions."""
+"""Ticking and unticking. Every edit is read back, and refused if it would change a plan's meaning.
+
+A `Plan` is never changed. An edit returns a new one whose tasks have the same indexes, or the same
+one if there was nothing to do.
+"""
 
 from collections.abc import Collection
 
-from plansync.blocks import gap
 from plansync.errors import InvalidInput
-from plansync.plans import task_list
-from plansync.plans.model import Box, Plan, Task
-from plansync.plans.names import BOX, COMPLETED, without_date
-from plansync.plans.progress import settle, tally
-from plansync.text import Encoding, newline_of
+from plansync.plans import progress, task_list
+from plansync.plans.model import Plan, Task
+from plansync.text import Encoding
 
 
 def tick(task: Task, date: str | None, only_steps: Collection[Task] | None = None) -> Plan:
     """Tick and date a task and its open steps. Boxes that are ticked already stay as they are."""
-    plan, steps = task.plan, task.steps
+    plan = task.plan
+    steps = task.steps
     if task.is_done and (task.box or steps):
         return plan
-    needs_a_box = task.kind in ("xml", "heading") and not steps
-    if (
-        needs_a_box
-        and not plan.outline.list_is_current
-        and (not task.box or plan.outline.list_end is not None)
-    ):
-        plan = _update_list(plan)
-    return _mark(
-        plan, [t.index for t in (task, *(steps if only_steps is None else only_steps))], True, date
-    )
+    if task_list.must_be_updated_for(task):
+        plan = _with_current_list(plan)
+    if only_steps is not None:
+        steps = list(only_steps)
+    return _with_boxes(plan, [task, *steps], ticked=True, date=date)
 
 
 def untick(task: Task) -> Plan:
-    return _mark(task.plan, [t.index for t in (task, *task.steps)], False, None)
+    """Open a task and its steps, and remove their dates."""
+    return _with_boxes(task.plan, [task, *task.steps], ticked=False, date=None)
 
 
-def _mark(plan: Plan, indexes: list[int], ticked: bool, date: str | None) -> Plan:
-    """Each edited box is read back. Only on a wrapped item can a date change the structure around it."""
-    lines, tasks = list(plan.lines), [task.replace() for task in plan.tasks]
-    for index in indexes:
-        box = tasks[index].box
-        if box and box.ticked != ticked:
-            before = _box_text(lines, box)
-            _splice(lines, box, ticked, date)
-            tasks[index].box = box._replace(ticked=ticked)
-            if before is None or _box_text(lines, box._replace(ticked=ticked)) != before:
-                raise _unsafe(plan, tasks[index])
+def _with_boxes(plan: Plan, targets: list[Task], *, ticked: bool, date: str | None) -> Plan:
+    """`targets` may come from an earlier version of `plan`. Errors point at the first of them."""
+    lines = list(plan.lines)
+    tasks = [task.copy() for task in plan.tasks]
+    targets = [tasks[target.index] for target in targets]
+    for task in targets:
+        _write_box(lines, task, ticked=ticked, date=date)
     if lines == plan.lines:
         return plan
-    tasks = settle(tasks)
-    edited = Plan(plan.path, _encode(plan, lines), plan.outline._replace(tally=tally(tasks)), tasks)
+
+    progress.settle(tasks)
+    if any(_date_may_change_structure(plan, task) for task in targets):
+        return _parse_and_compare(lines, expected=tasks, subject=targets[0])
+
+    # The tasks are known, and parsing again would take longer than all the rest of an `apply`.
+    outline = plan.outline._replace(tally=progress.tally(tasks))
+    edited = Plan(plan.path, _encode(plan, lines), outline, tasks)
     edited.lines = lines
-    wrapped = (box.last for index in indexes if (box := tasks[index].box) and box.last > box.line)
-    if any(not plan.lines[last].lstrip()[:1].isalpha() for last in wrapped):
-        return _confirmed(plan, lines, tasks, tasks[indexes[0]])
     return edited
 
 
-def _confirmed(plan: Plan, lines: list[str], expected: list[Task], subject: Task) -> Plan:
-    from plansync.plans.parse import parse
+def _write_box(lines: list[str], task: Task, *, ticked: bool, date: str | None) -> None:
+    """Change one box, both in `lines` and in `task`."""
+    if task.box is None or task.box.ticked == ticked:
+        return
+    words_before = task.shape.read_box(lines, task.box)
+    task.box = task.box._replace(ticked=ticked)
+    task.shape.write_box(lines, task.box, date)
+    words_after = task.shape.read_box(lines, task.box)
+    if words_before is None or words_after != words_before:
+        raise _unsafe_edit(task)
 
-    edited = parse(plan.path, _encode(plan, lines))
-    if [(task.key, task.is_done) for task in edited.tasks] != [
-        (task.key, task.is_done) for task in expected
-    ]:
-        raise _unsafe(plan, subject)
+
+def _date_may_change_structure(plan: Plan, task: Task) -> bool:
+    """Whether the date goes on a line that could become markup, as a lone `*` becomes a bullet."""
+    if task.box is None or not task.box.wraps:
+        return False
+    last_line = plan.lines[task.box.last].lstrip()
+    return not last_line[:1].isalpha()
+
+
+def _with_current_list(plan: Plan) -> Plan:
+    borrowers = [task for task in plan.tasks if task_list.needs_an_entry(task)]
+    lines = task_list.updated_lines(plan, borrowers)
+    edited = _parse_and_compare(lines, expected=plan.tasks, subject=borrowers[0])
+    if any(edited.tasks[task.index].box is None for task in borrowers):
+        raise _unsafe_edit(borrowers[0])
     return edited
 
 
-def _box_text(lines: list[str], box: Box) -> str | None:
-    """The words after a box, less any date; None if the box is not there in the state given."""
-    text = "".join(lines[box.line : box.last + 1])
-    mark = BOX().match(text, box.column)
-    if not mark or ("x" in mark["mark"].lower()) != box.ticked:
-        return None
-    return "".join(without_date(text[mark.end() :]).split())
+def _parse_and_compare(lines: list[str], expected: list[Task], subject: Task) -> Plan:
+    """The plan that `lines` make, provided that it has the expected tasks, done or open alike."""
+    from plansync.plans.parse import parse  # Slow to import, and most edits do without it.
 
-
-def _splice(lines: list[str], box: Box, ticked: bool, date: str | None) -> None:
-    line = lines[box.line]
-    head = line[: box.column] + ("[x]" if ticked else "[ ]")
-    lines[box.line] = head + line[line.index("]", box.column) + 1 :]
-    for number in range(box.line, box.last + 1):
-        bare = without_date(lines[number])
-        # A date alone on its line is emptied only if it is written there again.
-        text = bare[len(head) if number == box.line else 0 :]
-        if text.strip(" \t\r\n>"):
-            lines[number] = bare
-        elif date and number == box.last and number != box.line:
-            lines[number] = COMPLETED().sub(
-                lambda m: m[0].partition("(")[0] + f"(completed {date})", lines[number], 1
-            )
-            return
-    if date:
-        line = lines[box.last]
-        end = len(line.rstrip())
-        if line.rfind("<!--") > line.rfind("-->") and not line[line.rfind("<!--") :].count("`"):
-            end = len(
-                line[: line.rfind("<!--")].rstrip()
-            )  # The date must not land inside a comment.
-        lines[box.last] = f"{line[:end]} (completed {date}){line[end:]}"
-
-
-def _update_list(plan: Plan) -> Plan:
-    """Append the task list, or bring its entries in line with the tasks, and parse the outcome."""
-    lines, newline = list(plan.lines), newline_of("".join(plan.lines[:1]))
-    end, entries = plan.outline.list_end, []
-    needing = [
-        i for i, task in enumerate(plan.tasks) if task.kind in ("xml", "heading") and not task.steps
-    ]
-    begin = max(
-        (n for n in range(end or 0) if lines[n].strip() == task_list.MARKERS.begin), default=0
-    )
-    for task in (plan.tasks[index] for index in needing):
-        if not task.box:
-            entries.append(f"- [ ] {task_list.label(task)}{newline}")
-        elif end is not None and begin < task.box.line < end and task.box.line == task.box.last:
-            lines[task.box.line] = _relabel(lines[task.box.line], task, task.box)
-    if end is not None:
-        while not lines[end - 1].strip() and not lines[end - 2].startswith("#"):
-            end -= 1
-        lines[end:end] = entries
-    else:
-        at = len(lines) if plan.outline.unclosed is None else plan.outline.unclosed
-        head = [task_list.MARKERS.begin + newline, task_list.HEADING + newline, newline]
-        tail = [task_list.MARKERS.end + newline, newline * (at < len(lines))]
-        lines[at:at] = [gap("".join(lines[:at])), *head, *entries, *tail]
-    edited = _confirmed(plan, lines, plan.tasks, plan.tasks[needing[0]])
-    if not all(edited.tasks[index].box for index in needing):
-        raise _unsafe(plan, plan.tasks[needing[0]])
+    edited = parse(subject.plan.path, _encode(subject.plan, lines))
+    if len(edited.tasks) != len(expected):
+        raise _unsafe_edit(subject)
+    for task, expected_task in zip(edited.tasks, expected, strict=True):
+        if task.key != expected_task.key or task.is_done != expected_task.is_done:
+            raise _unsafe_edit(subject)
     return edited
-
-
-def _relabel(line: str, task: Task, box: Box) -> str:
-    date = COMPLETED().search(line)
-    head, tail = line[: line.index("]", box.column) + 1], line[len(line.rstrip()) :]
-    return f"{head} {task_list.label(task)}{date[0] if date else ''}{tail}"
 
 
 def _encode(plan: Plan, lines: list[str]) -> bytes:
     return Encoding.of(plan.data).encode("".join(lines))
 
 
-def _unsafe(plan: Plan, task: Task) -> InvalidInput:
+def _unsafe_edit(task: Task) -> InvalidInput:
     return InvalidInput(
-        f"{plan.path}:{task.line + 1}: the edited plan would not read back as intended, "
+        f"{task.plan.path}:{task.line + 1}: the edited plan would not read back as intended, "
         "so it was left alone. Look for an unclosed fence, comment or tag there.",
         code="unsafe-edit",
     )

@@ -1,51 +1,106 @@
 """The few facts that plansync takes from a plan's front matter."""
 
 import re
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from plansync import yamlio
 from plansync.errors import InvalidInput
 from plansync.text import readable
 
+_OPENS_WITH_A_KEY = re.compile(
+    r"""
+    (?: [ \t]*+ (?: \# .*+ )? \n )*+  # Blank lines and comments.
+    ["']? [\w.$-]++ ["']? :
+    (?: \s | $ )
+    """,
+    re.VERBOSE,
+)
+_BOX_OUTSIDE_A_KEY = re.compile(
+    r"""
+    ^ (?: \# .*+ | [A-Z] .*+ | [ \t]*+ ) \n  # A heading, a sentence or a blank line,
+    [-*+] [ ] \[ .? \] [ ]                   # and then a box.
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_VALUE = r"""
+    (?P<first_line> .*+ ) \n
+    (?: [ \t\-\]] .*+ \n )*+  # Indented lines, list items and a closing bracket go on with it.
+"""
+_WAVE = re.compile(r"[0-9]{1,9}")
+
+_MAX_FIELD_SIZE = 100_000
+
 
 class FrontMatter(NamedTuple):
-    length: int = 0
-    phase: str | None = None
-    wave: int | None = None
-    depends_on: list[str] = []
+    length: int  # In lines, with both of its `---`.
+    phase: str | None
+    wave: int | None
+    depends_on: list[str]
 
 
 def read(lines: list[str]) -> FrontMatter:
+    closing_line = _closing_line(lines)
+    if closing_line is not None:
+        text = "".join(line.rstrip("\r\n") + "\n" for line in lines[1:closing_line])
+        if _is_front_matter(text):
+            return FrontMatter(closing_line + 1, _phase(text), _wave(text), _depends_on(text))
+    return FrontMatter(length=0, phase=None, wave=None, depends_on=[])
+
+
+def _closing_line(lines: list[str]) -> int | None:
     if not lines or lines[0].rstrip() != "---":
-        return FrontMatter()
-    end = next((n for n, line in enumerate(lines) if n and line.rstrip() in ("---", "...")), None)
-    text = "".join(line.rstrip("\r\n") + "\n" for line in lines[1:end])
-    if end is None or not _is_front_matter(text):
-        return FrontMatter()
-    phase, wave, depends_on = (_field(text, name) for name in ("phase", "wave", "depends[_-]on"))
-    if isinstance(depends_on, str):
-        depends_on = [] if depends_on.lower() == "none" else depends_on.split(",")
-    return FrontMatter(
-        end + 1,
-        readable(str(phase)) if isinstance(phase, str) else None,
-        int(wave) if isinstance(wave, str) and re.fullmatch(r"[0-9]{1,9}", wave) else None,
-        [name.strip() for name in depends_on or () if isinstance(name, str) and name.strip()],
-    )
+        return None
+    for number in range(1, len(lines)):
+        if lines[number].rstrip() in ("---", "..."):
+            return number
+    return None
 
 
 def _is_front_matter(text: str) -> bool:
     """A plan may also open with a `---` rule, and have another one further down."""
-    opens_with_key = re.match(r"(?:[ \t]*+(?:#.*+)?\n)*+[\"']?[\w.$-]++[\"']?:(?:\s|$)", text)
-    box_outside_a_key = re.search(r"^(?:#.*+|[A-Z].*+|[ \t]*+)\n[-*+] \[.?\] ", text, re.M)
-    return bool(opens_with_key) and not box_outside_a_key
+    if not _OPENS_WITH_A_KEY.match(text):
+        return False
+    return not _BOX_OUTSIDE_A_KEY.search(text)
 
 
-def _field(text: str, name: str) -> Any:
-    """One field, parsed alone: the front matter as a whole is often invalid YAML."""
-    found = re.search(rf"^{name}:.*+\n(?:[ \t\-\]].*+\n)*+", text, re.M)
-    with suppress(InvalidInput):
-        parsed = yamlio.read(readable(found[0]), max_size=100_000).value if found else None
-        value = next(iter(parsed.values())) if isinstance(parsed, dict) else None
-        return None if yamlio.is_null(value) else value
-    return found[0].partition(":")[2].partition("\n")[0].strip(" []") if found else None
+def _phase(text: str) -> str | None:
+    phase = _field(text, "phase")
+    if isinstance(phase, str):
+        return readable(str(phase))
+    return None
+
+
+def _wave(text: str) -> int | None:
+    wave = _field(text, "wave")
+    if isinstance(wave, str) and _WAVE.fullmatch(wave):
+        return int(wave)
+    return None
+
+
+def _depends_on(text: str) -> list[str]:
+    value = _field(text, "depends[_-]on")
+    if isinstance(value, str):
+        if value.lower() == "none":
+            return []
+        value = value.split(",")
+    if not isinstance(value, list | dict):
+        return []
+    names = [name.strip() for name in value if isinstance(name, str)]
+    return [name for name in names if name]
+
+
+def _field(text: str, key_pattern: str) -> object:
+    """One field's value, parsed alone, since the front matter as a whole is often invalid YAML."""
+    field = re.search(rf"^ {key_pattern} : {_VALUE}", text, re.VERBOSE | re.MULTILINE)
+    if field is None:
+        return None
+    try:
+        mapping = yamlio.read(readable(field.group()), max_size=_MAX_FIELD_SIZE).value
+    except InvalidInput:
+        return field["first_line"].strip(" []")
+    if not isinstance(mapping, dict):
+        return None
+    value = next(iter(mapping.values()))
+    if yamlio.is_null(value):
+        return None
+    return value

@@ -1,28 +1,21 @@
 """What a plan is made of. Lines count from 0 here and from 1 in everything users see."""
 
 import json
-from enum import StrEnum
+import sys
+from collections.abc import Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from plansync.plans.names import Name
+from plansync.plans.shapes import SHAPES
+from plansync.plans.shapes.shape import Box, Shape
+from plansync.plans.shapes.shape import CompletionDate as CompletionDate
+from plansync.plans.shapes.shape import Kind as Kind
+from plansync.plans.titles import title_key
 from plansync.text import JsonObject, compact_json, decode, readable, split_lines, utf8
 
 MAX_PLAN = 10 * 1024 * 1024
-
-
-class Kind(StrEnum):
-    BOX = "box"
-    HEADING = "heading"
-    XML = "xml"
-    STEP = "step"  # A box under a heading task.
-
-
-class Box(NamedTuple):
-    line: int
-    column: int  # Of the opening bracket.
-    last: int  # The line that takes the date.
-    ticked: bool
 
 
 class Identity(NamedTuple):
@@ -36,55 +29,89 @@ class Identity(NamedTuple):
 
 
 class Task:
-    """One task in one version of its plan. It is equal only to itself."""
+    """One task in one version of its plan. It is equal only to itself.
+
+    The parser fills it in step by step. Once it is in a `Plan`, nothing changes it.
+    """
 
     plan: "Plan"
     index: int  # In `plan.tasks`.
+    shape: Shape
 
-    kind: Kind
     name: str  # As typed, less the completion date.
-    label: str  # "step" or "phase" where the id came with that word.
-    id: str | None
+    label: str = ""  # "step" or "phase" where the id came with that word.
+    id: str | None = None
     title: str
-    key: str
+    key: str  # A hash of the normalised title.
+    first_line_key: str = ""  # The key of the first line alone, if the title wraps.
+
     line: int
     end: int  # One past the last line of the task's text.
     box: Box | None = None
     parent_index: int | None = None
     phase: str | None = None
-    under: str = ""
-    twin: str = ""
+    under: str = ""  # As in `Identity`.
+    twin: str = ""  # As in `Identity`.
     ref_tail: str = ""  # The ref, after the `#`.
-    first_line_key: str = ""  # For an item that wraps.
-    depends_on: tuple[str, ...] = ()  # The ids, as written.
+
+    depends_on: Sequence[str] = ()  # The ids, as written.
+    is_step: bool = False
     is_parallel: bool = False
     is_optional: bool = False
     is_for_person: bool = False
-    is_aside: bool = False
+    is_aside: bool = False  # An example or a checklist, which does not count even when done.
     is_done: bool = False
     is_counted: bool = False  # Part of progress and `next`.
+
+    def __init__(self, shape: Shape, name: Name, line: int, end: int) -> None:
+        self.shape = shape
+        self.name = name.text
+        self.label = name.label
+        self.id = name.id
+        self.title = name.title or name.text
+        self.key = title_key(self.title)
+        self.line = line
+        self.end = end
 
     def __repr__(self) -> str:
         return f"<Task {self.name!r} on line {self.line + 1}>"
 
-    def replace(self, **changes: object) -> "Task":
-        copy = Task()
-        vars(copy).update(vars(self), **changes)
+    def copy(self) -> "Task":
+        """A task like this one, for the next version of the plan."""
+        copy = Task.__new__(Task)
+        copy.__dict__ = vars(self).copy()
         return copy
+
+    @property
+    def kind(self) -> Kind:
+        if self.is_step:
+            return Kind.STEP
+        return self.shape.kind
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a task as a box is: with a tick of its own, and no step of another."""
+        return not self.is_step and not self.shape.borrows_a_box
+
+    @property
+    def waits_for_previous(self) -> bool:
+        return self.is_step or self.shape.waits_for_previous
 
     @property
     def identity(self) -> Identity:
         return Identity(self.key, self.id, self.title, self.under, self.twin)
 
     @property
-    def waits_for_previous(self) -> bool:
-        return self.kind is not Kind.BOX
-
-    @property
     def text(self) -> str:
         """The task's lines, with LF endings. Secrets are not scrubbed."""
         lines = [line.rstrip("\r\n") for line in self.plan.lines[self.line : self.end]]
         return readable("\n".join(lines).rstrip())
+
+    @property
+    def completion_dates(self) -> list[CompletionDate]:
+        if self.box is None:
+            return []
+        return self.shape.completion_dates(self.plan.lines, self.box)
 
     @property
     def parent(self) -> "Task | None":
@@ -94,7 +121,7 @@ class Task:
 
     @property
     def children(self) -> "list[Task]":
-        return self.plan.by_parent.get(self.index, [])
+        return list(self.plan.by_parent.get(self.index, ()))
 
     @property
     def descendants(self) -> "list[Task]":
@@ -102,39 +129,46 @@ class Task:
         descendants = []
         for child in self.children:
             descendants.append(child)
-            descendants += child.descendants
+            descendants.extend(child.descendants)
         return descendants
 
     @property
     def steps(self) -> "list[Task]":
         """The boxes that a heading task owns. Those under a nested heading belong to that one."""
-        steps: list[Task] = []
-        if self.kind is Kind.HEADING:
-            for child in self.children:
-                if child.kind is Kind.STEP:
-                    steps.append(child)
-                    steps += child.descendants
+        if not self.shape.owns_steps:
+            return []
+        steps = []
+        for child in self.children:
+            if child.is_step:
+                steps.append(child)
+                steps.extend(child.descendants)
         return steps
 
     @property
     def heading(self) -> "Task | None":
         """The heading task that owns this step."""
-        parent = self.parent
-        if self.kind is not Kind.STEP or parent is None:
+        if not self.is_step:
             return None
-        if parent.kind is Kind.HEADING:
-            return parent
-        return parent.heading
+        ancestor = self.parent
+        while ancestor and ancestor.is_step:
+            ancestor = ancestor.parent
+        return ancestor
 
     @property
     def dependencies(self) -> "list[Task]":
-        """The tasks that `depends_on` names."""
+        """The tasks that `depends_on` names. A bare "2" never means "Step 2" or "Phase 2"."""
         dependencies = []
         for task_id in self.depends_on:
             for task in self.plan.by_id.get(task_id.lower(), []):
                 if task is not self and not task.label:
                     dependencies.append(task)
         return dependencies
+
+
+# Those that JSON can hold as they are.
+_PLAIN_ATTRIBUTES = [
+    name for name in Task.__annotations__ if name not in ("plan", "index", "shape", "box")
+]
 
 
 class PhaseProgress(NamedTuple):
@@ -150,49 +184,50 @@ class Outline(NamedTuple):
     wave: int | None
     depends_on: list[str]
     tally: list[PhaseProgress]
-    keys: str
-    ids: str
-    list_end: int | None  # The closing marker of the appended task list.
-    list_is_current: bool
-    unclosed: int | None  # Where a fence or comment opens that the plan never closes.
+    keys: str  # Every title's key, so that a search can pass over the plan.
+    ids: str  # Likewise every id, in lower case and with a space on each side.
+    list_end: int | None  # The line of the appended task list's closing marker.
+    list_is_current: bool  # Each task that needs an entry has one, under its present name.
+    unclosed: int | None  # The line of a fence or comment that the plan never closes.
 
 
 class Plan:
-    """One version of one plan. Tasks read from a cache are decoded only when asked for."""
+    """One version of one plan.
+
+    A command may open hundreds of plans and need the tasks of one, so `tasks` may be given in
+    packed form. They are then decoded on first use.
+    """
 
     def __init__(self, path: str, data: bytes, outline: Outline, tasks: list[Task] | bytes) -> None:
         self.path = path
         self.data = data
         self.outline = outline
         self._tasks = tasks
-        if isinstance(tasks, list):
-            self._adopt(tasks)
 
-    def _adopt(self, tasks: list[Task]) -> list[Task]:
+    def pack(self) -> bytes:
+        """What parsing found, for the cache: a line of JSON for the outline, one for the tasks."""
+        outline = self.outline._asdict()
+        outline["tally"] = [phase._asdict() for phase in self.outline.tally]
+        tasks = _pack_tasks(self.tasks)
+        return utf8(compact_json(outline) + "\n" + compact_json(tasks))
+
+    @staticmethod
+    def unpack(path: str, data: bytes, packed: bytes) -> "Plan":
+        packed_outline, _, packed_tasks = packed.partition(b"\n")
+        outline = json.loads(packed_outline)
+        outline["tally"] = [PhaseProgress(**phase) for phase in outline["tally"]]
+        return Plan(path, data, Outline(**outline), packed_tasks)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """In the order of their lines, so parents come before their children."""
+        tasks = self._tasks
+        if isinstance(tasks, bytes):
+            tasks = _unpack_tasks(json.loads(tasks))
         for index, task in enumerate(tasks):
             task.plan = self
             task.index = index
         return tasks
-
-    def pack(self) -> bytes:
-        outline = self.outline._asdict()
-        outline["tally"] = [phase._asdict() for phase in self.outline.tally]
-        columns = {name: list(map(attrgetter(name), self.tasks)) for name in _STORED}
-        columns["box"] = [box and box._asdict() for box in columns["box"]]
-        return utf8(compact_json(outline) + "\n" + compact_json(columns))
-
-    @staticmethod
-    def unpack(path: str, data: bytes, packed: bytes) -> "Plan":
-        packed_outline, _, tasks = packed.partition(b"\n")
-        outline = json.loads(packed_outline)
-        outline["tally"] = [PhaseProgress(**phase) for phase in outline["tally"]]
-        return Plan(path, data, Outline(**outline), tasks)
-
-    @cached_property
-    def tasks(self) -> list[Task]:
-        if isinstance(self._tasks, bytes):
-            return self._adopt(_unpack_tasks(json.loads(self._tasks)))
-        return self._tasks
 
     @cached_property
     def lines(self) -> list[str]:
@@ -217,6 +252,7 @@ class Plan:
 
     @cached_property
     def by_parent(self) -> dict[int, list[Task]]:
+        """The children of each task that has any, by that task's index."""
         by_parent: dict[int, list[Task]] = {}
         for task in self.tasks:
             if task.parent_index is not None:
@@ -224,16 +260,48 @@ class Plan:
         return by_parent
 
 
-_STORED = [name for name in Task.__annotations__ if name not in ("plan", "index")]
+def _pack_tasks(tasks: list[Task]) -> JsonObject:
+    """A list for each attribute, as in `{"id": ["1", "2"], …}`.
+
+    That reads and writes several times faster than an object for each task.
+    """
+    columns = {}
+    for attribute in _PLAIN_ATTRIBUTES:
+        values = _column(tasks, attribute)
+        default = getattr(Task, attribute, None)
+        if values.count(default) < len(values):
+            columns[attribute] = values
+
+    with_a_box = [task for task in tasks if task.box]
+    boxes = {"task": _column(with_a_box, "index")}
+    for field in Box._fields:
+        boxes[field] = _column(with_a_box, f"box.{field}")
+    return {
+        "shapes": _column(tasks, "shape.kind"),
+        "columns": columns,
+        "boxes": boxes,
+    }
 
 
-def _unpack_tasks(columns: JsonObject) -> list[Task]:
-    columns["kind"] = map(Kind, columns["kind"])
-    columns["box"] = [box and Box(**box) for box in columns["box"]]
-    columns["depends_on"] = map(tuple, columns["depends_on"])
+def _column(tasks: list[Task], attribute: str) -> list[object]:
+    return list(map(attrgetter(attribute), tasks))
+
+
+def _unpack_tasks(packed: JsonObject) -> list[Task]:
+    shapes = {shape.kind: shape for shape in SHAPES}
     tasks = []
-    for values in zip(*columns.values(), strict=True):
-        task = Task()
-        vars(task).update(zip(columns, values, strict=True))
+    for kind in packed["shapes"]:
+        task = Task.__new__(Task)
+        task.shape = shapes[kind]
         tasks.append(task)
+
+    for attribute, values in packed["columns"].items():
+        attribute = sys.intern(attribute)  # Or `setattr` would do so for each task.
+        for task, value in zip(tasks, values, strict=True):
+            setattr(task, attribute, value)
+
+    box_columns = [packed["boxes"][field] for field in Box._fields]
+    boxes = map(Box, *box_columns)
+    for index, box in zip(packed["boxes"]["task"], boxes, strict=True):
+        tasks[index].box = box
     return tasks

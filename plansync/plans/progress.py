@@ -1,45 +1,68 @@
 """Which tasks are done, and which count towards progress."""
 
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 
 from plansync.plans.model import PhaseProgress, Task
 
 
-def settle(tasks: list[Task]) -> list[Task]:
-    """Work out `done` and `counted` from the boxes. Parents come before their children."""
-    # Ticked or optional boxes and all below them: their open boxes can wait.
-    excused: set[int | None] = set()
-    owner: dict[int | None, int | None] = {}
-    has_ticks: set[int | None] = set()
-    has_open: set[int | None] = set()
-    for index, task in enumerate(tasks):
-        if task.box and task.kind in ("box", "step"):
-            if task.box.ticked or task.is_optional or task.parent_index in excused:
-                excused.add(index)
-            if task.kind == "step":
-                owner[index] = heading = owner.get(task.parent_index, task.parent_index)
-                if task.box.ticked:
-                    has_ticks.add(heading)
-                elif index not in excused:
-                    has_open.add(heading)
-    for index, task in enumerate(tasks):
-        done = bool(task.box and task.box.ticked)
-        if task.kind == "heading":
-            done = (done or index in has_ticks) and index not in has_open
-        counted = task.kind != "step" and not task.is_aside and (done or index not in excused)
-        task.is_done = done
-        task.is_counted = counted
-    return tasks
+def settle(tasks: list[Task]) -> None:
+    """Set `is_done` and `is_counted` from the boxes, for tasks that are not yet in a plan."""
+    excused = _excused(tasks)
+    for task in tasks:
+        task.is_done = task.box is not None and task.box.ticked
+
+    for heading, steps in _steps_by_heading(tasks).items():
+        has_a_tick = heading.is_done or any(step.is_done for step in steps)
+        heading.is_done = has_a_tick and excused.issuperset(steps)
+
+    for task in tasks:
+        if task.is_step or task.is_aside:
+            task.is_counted = False
+        else:
+            task.is_counted = task.is_done or task not in excused
 
 
 def tally(
-    tasks: Iterable[Task], is_done: Callable[[Task], bool] | None = None
+    tasks: Iterable[Task],
+    is_done: Callable[[Task], bool] | None = None,
 ) -> list[PhaseProgress]:
-    """Done and total for each phase, in order of appearance."""
-    phases: dict[str | None, list[int]] = {}
+    """Each phase's progress, in order of appearance. `is_done` overrides what the boxes say."""
+    if is_done is None:
+        is_done = attrgetter("is_done")
+    by_phase: dict[str | None, list[Task]] = {}
     for task in tasks:
         if task.is_counted:
-            counts = phases.setdefault(task.phase, [0, 0])
-            counts[0] += is_done(task) if is_done else task.is_done
-            counts[1] += 1
-    return [PhaseProgress(phase, done, total) for phase, (done, total) in phases.items()]
+            by_phase.setdefault(task.phase, []).append(task)
+
+    phases = []
+    for phase, counted in by_phase.items():
+        done = list(filter(is_done, counted))
+        phases.append(PhaseProgress(phase, len(done), len(counted)))
+    return phases
+
+
+def _excused(tasks: list[Task]) -> set[Task]:
+    """The boxes that nothing waits for: the ticked, the optional, and all that are below those."""
+    excused: set[Task] = set()
+    for task in tasks:
+        if task.box is None or task.shape.borrows_a_box:
+            continue
+        has_excused_parent = task.parent_index is not None and tasks[task.parent_index] in excused
+        if task.box.ticked or task.is_optional or has_excused_parent:
+            excused.add(task)
+    return excused
+
+
+def _steps_by_heading(tasks: list[Task]) -> dict[Task, list[Task]]:
+    headings: dict[Task, Task] = {}
+    steps: dict[Task, list[Task]] = {}
+    for task in tasks:
+        if not task.is_step or task.parent_index is None:
+            continue
+        parent = tasks[task.parent_index]
+        heading = headings.get(parent) if parent.is_step else parent
+        if heading:
+            headings[task] = heading
+            steps.setdefault(heading, []).append(task)
+    return steps

@@ -1,56 +1,133 @@
-"""The list of boxes that plansync appends for XML and heading tasks that have none."""
+"""The list of boxes that plansync appends for tasks that have none.
+
+    <!-- plansync:tasks -->
+    ## Task progress
+
+    - [x] Task 1: Add login (completed 2026-03-04)
+    <!-- /plansync:tasks -->
+
+This module finds and writes the list. `borrowing` pairs its entries with their tasks.
+"""
 
 import re
 
-from plansync.blocks import Markers
-from plansync.plans.markdown import Item, Structure
-from plansync.plans.model import Task
-from plansync.plans.names import one_within_other, parse_name, title_key, words
+from plansync.blocks import Markers, gap
+from plansync.plans.marks import COMPLETED
+from plansync.plans.model import Plan, Task
+from plansync.plans.shapes.box import end_of_box
+from plansync.plans.shapes.shape import Box
+from plansync.text import newline_of, pattern
 
 MARKERS = Markers("<!-- plansync:tasks -->", "<!-- /plansync:tasks -->")
-HEADING = "## Task progress"
+_HEADING = "## Task progress"
+
+_CODE_SPAN_OR_ANGLE_BRACKET = pattern(
+    r"""
+      (?P<code_span> ` [^`]*+ ` )
+    | (?<! \\ ) <  # Not yet escaped.
+    """,
+    re.VERBOSE,
+)
 
 
-def spans(lines: list[str], structure: Structure) -> list[range]:
-    found, start = [], None
-    for line in structure.comments:
-        if lines[line].strip() == MARKERS.begin:
-            start = line
-        elif lines[line].strip() == MARKERS.end and start is not None:
-            found.append(range(start, line))
+def spans(lines: list[str], comment_lines: list[int]) -> list[range]:
+    """The lines of each list, from its opening marker up to its closing one."""
+    lists = []
+    start = None
+    for number in comment_lines:
+        comment = lines[number].strip()
+        if comment == MARKERS.begin:
+            start = number
+        elif comment == MARKERS.end and start is not None:
+            lists.append(range(start, number))
             start = None
-    return found
+    return lists
 
 
-def label(task: Task) -> str:
-    """The task's name as an entry. Outside code spans `<` is escaped, or it could open a tag or comment."""
-    return re.sub(r"(`[^`]*+`)|(?<!\\)<", lambda m: m[1] or "\\<", task.name)
+def needs_an_entry(task: Task) -> bool:
+    """Whether the task belongs in the list, unless its author gave it a box elsewhere."""
+    return task.shape.borrows_a_box and not task.steps
 
 
-def pair(tasks: dict[int, Task], items: list[Item], *, follow_edits: bool) -> dict[int, Item]:
-    """Give each task at most one of `items`: the one with its id and title.
+def must_be_updated_for(task: Task) -> bool:
+    """Whether a tick of this task first adds the list, or brings it in line with the tasks."""
+    outline = task.plan.outline
+    if outline.list_is_current or not needs_an_entry(task):
+        return False
+    return task.box is None or outline.list_end is not None
 
-    With `follow_edits`, a renumbered or lightly reworded task keeps its entry too.
-    """
-    if not tasks or not items:
-        return {}
-    names = [parse_name(item.text) for item in items]
-    labels: list[tuple[str, ...]] = [
-        ((name.id or "").lower(), title_key(name.title or name.text)) for name in names
+
+def updated_lines(plan: Plan, borrowers: list[Task]) -> list[str]:
+    """The plan's lines, with an entry under its present name for each of `borrowers`."""
+    lines = list(plan.lines)
+    newline = newline_of(lines[0]) if lines else "\n"
+    new_entries = [f"- [ ] {_label(task)}{newline}" for task in borrowers if task.box is None]
+
+    list_end = plan.outline.list_end
+    if list_end is None:
+        _add_list(lines, new_entries, newline, unclosed=plan.outline.unclosed)
+    else:
+        _rename_entries(lines, borrowers, list_end)
+        _add_entries(lines, new_entries, list_end)
+    return lines
+
+
+def _add_list(lines: list[str], entries: list[str], newline: str, unclosed: int | None) -> None:
+    """The list goes last, or above an unclosed fence or comment, which would swallow it."""
+    position = len(lines)
+    if unclosed is not None:
+        position = unclosed
+    block = [
+        gap("".join(lines[:position])),
+        MARKERS.begin + newline,
+        _HEADING + newline,
+        newline,
+        *entries,
+        MARKERS.end + newline,
     ]
-    paired: dict[int, int] = {}
-    for part in (slice(0, 2), slice(1, 2), slice(0, 1)) if follow_edits else (slice(0, 2),):
-        free: dict[tuple[str, ...], list[int]] = {}
-        for position in sorted(set(range(len(items))) - set(paired.values()), reverse=True):
-            free.setdefault(labels[position][part], []).append(position)
-        for index, task in tasks.items():
-            own = parse_name(task.name)
-            wanted: tuple[str, ...] = ((own.id or "").lower(), task.key)
-            waiting = None if index in paired else free.get(wanted[part])
-            if not waiting:
-                continue
-            if part.stop == 2 or (
-                own.id and one_within_other(words(own.title), words(names[waiting[-1]].title))
-            ):
-                paired[index] = waiting.pop()
-    return {index: items[position] for index, position in paired.items()}
+    if position < len(lines):
+        block.append(newline)
+    lines[position:position] = block
+
+
+def _add_entries(lines: list[str], entries: list[str], list_end: int) -> None:
+    position = list_end
+    while _follows_a_spare_line(lines, position):
+        position -= 1
+    lines[position:position] = entries
+
+
+def _follows_a_spare_line(lines: list[str], position: int) -> bool:
+    """Formatters put a blank line above the closing marker. The one below a heading is needed."""
+    previous = position - 1
+    if lines[previous].strip():
+        return False
+    return not lines[previous - 1].startswith("#")
+
+
+def _rename_entries(lines: list[str], borrowers: list[Task], list_end: int) -> None:
+    list_start = list_end
+    while lines[list_start].strip() != MARKERS.begin:
+        list_start -= 1
+    for task in borrowers:
+        box = task.box
+        if box and not box.wraps and list_start < box.line < list_end:
+            lines[box.line] = _renamed(lines[box.line], box, _label(task))
+
+
+def _renamed(entry: str, box: Box, label: str) -> str:
+    up_to_text = entry[: end_of_box(entry, box)]
+    ending = entry.removeprefix(entry.rstrip())
+    date = COMPLETED().search(entry)
+    if date:
+        ending = date.group() + ending
+    return f"{up_to_text} {label}{ending}"
+
+
+def _label(task: Task) -> str:
+    """The task's name. Outside code spans `<` is escaped, or it could open a tag or a comment."""
+    return _CODE_SPAN_OR_ANGLE_BRACKET().sub(_escape_unless_code, task.name)
+
+
+def _escape_unless_code(match: re.Match[str]) -> str:
+    return match["code_span"] or "\\<"

@@ -1,0 +1,126 @@
+"""Finding which line of one version of a plan is which line of another, whatever their ticks."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from difflib import SequenceMatcher
+
+from plansync.merge.ticks import box_text, words_of
+from plansync.plans.names import Name, parse_name
+from plansync.plans.titles import one_within_other, title_key, words
+
+Pairs = dict[int, int]  # From a line's index in one version to its index in the other.
+_Texts = dict[int, str]  # By the line's index.
+
+_MAX_COMPARISONS = 10_000
+
+
+def align(old_lines: list[str], new_lines: list[str]) -> Pairs:
+    """Pair the lines that stayed in order, then those that were moved, renumbered or reworded."""
+    old = _texts(old_lines)
+    new = _texts(new_lines)
+    pairs = _in_order(old, new)
+    pairs |= _unique_by(str.strip, old, new, pairs)
+    pairs |= _unique_by(_title_key, old, new, pairs)
+    for old_index, new_index in _unique_by(_id, old, new, pairs).items():
+        if _have_similar_titles(old_lines[old_index], new_lines[new_index]):
+            pairs[old_index] = new_index
+    pairs |= _reworded(old_lines, new_lines, pairs)
+    return pairs
+
+
+def _texts(lines: list[str]) -> _Texts:
+    texts = {}
+    for index, line in enumerate(lines):
+        if line.strip():
+            texts[index] = words_of(line).rstrip()
+    return texts
+
+
+def _in_order(old: _Texts, new: _Texts) -> Pairs:
+    old_indexes = list(old)
+    new_indexes = list(new)
+    matcher = SequenceMatcher(None, list(old.values()), list(new.values()), autojunk=False)
+    pairs = {}
+    for block in matcher.get_matching_blocks():
+        for offset in range(block.size):
+            pairs[old_indexes[block.a + offset]] = new_indexes[block.b + offset]
+    return pairs
+
+
+def _unique_by(label_of: Callable[[str], str], old: _Texts, new: _Texts, paired: Pairs) -> Pairs:
+    """Of the lines not yet paired, those whose label occurs exactly once in each version."""
+    old_groups = _group_by(label_of, old, without=paired.keys())
+    new_groups = _group_by(label_of, new, without=set(paired.values()))
+    pairs = {}
+    for label, old_indexes in old_groups.items():
+        new_indexes = new_groups.get(label, [])
+        if len(old_indexes) == 1 and len(new_indexes) == 1:
+            pairs[old_indexes[0]] = new_indexes[0]
+    return pairs
+
+
+def _group_by(
+    label_of: Callable[[str], str],
+    texts: _Texts,
+    without: Collection[int],
+) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for index, text in texts.items():
+        if index in without:
+            continue
+        label = label_of(text)
+        if label:
+            groups.setdefault(label, []).append(index)
+    return groups
+
+
+def _reworded(old_lines: list[str], new_lines: list[str], paired: Pairs) -> Pairs:
+    """Tasks with similar titles and the same id or none, if neither resembles a third."""
+    old_tasks = _task_lines(old_lines, without=paired.keys())
+    new_tasks = _task_lines(new_lines, without=set(paired.values()))
+    if len(old_tasks) * len(new_tasks) > _MAX_COMPARISONS:
+        return {}
+
+    lookalikes: dict[int, list[int]] = {}
+    times_resembled: Counter[int] = Counter()
+    for old_index, old_line in old_tasks.items():
+        for new_index, new_line in new_tasks.items():
+            if _id(old_line) == _id(new_line) and _have_similar_titles(old_line, new_line):
+                lookalikes.setdefault(old_index, []).append(new_index)
+                times_resembled[new_index] += 1
+
+    pairs = {}
+    for old_index, new_indexes in lookalikes.items():
+        new_index, *others = new_indexes
+        if not others and times_resembled[new_index] == 1:
+            pairs[old_index] = new_index
+    return pairs
+
+
+def _task_lines(lines: list[str], without: Collection[int]) -> _Texts:
+    task_lines = {}
+    for index, line in enumerate(lines):
+        if index not in without and box_text(line):
+            task_lines[index] = line
+    return task_lines
+
+
+def _have_similar_titles(old_line: str, new_line: str) -> bool:
+    old_words = words(_name_on(old_line).title)
+    new_words = words(_name_on(new_line).title)
+    return one_within_other(old_words, new_words)
+
+
+def _title_key(line: str) -> str:
+    title = _name_on(line).title
+    if not title:
+        return ""
+    return title_key(title)
+
+
+def _id(line: str) -> str:
+    return _name_on(line).id or ""
+
+
+def _name_on(line: str) -> Name:
+    return parse_name(box_text(line) or "")

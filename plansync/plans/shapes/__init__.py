@@ -1,0 +1,15 @@
+"""The ways in which a plan can write a task, one module each.
+
+To add one, subclass `shape.Shape`, give it a member of `shape.Kind`, and list it here.
+"""
+
+from plansync.plans.shapes.box import BoxShape
+from plansync.plans.shapes.heading import HeadingShape
+from plansync.plans.shapes.shape import Shape
+from plansync.plans.shapes.xml import XmlShape
+
+SHAPES: list[Shape] = [
+    BoxShape(),
+    HeadingShape(),
+    XmlShape(),
+]

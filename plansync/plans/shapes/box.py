@@ -1,0 +1,160 @@
+"""Tasks that are list items with a box: `- [ ] Task 2: Add login`."""
+
+import re
+from typing import TYPE_CHECKING
+
+from plansync.plans.marks import BOX, COMPLETED, without_date
+from plansync.plans.shapes.shape import (
+    Box,
+    Candidate,
+    Kind,
+    Shape,
+    TaskLine,
+    Tick,
+    completed_on,
+    is_done_mark,
+    mark_of,
+)
+from plansync.text import pattern
+
+if TYPE_CHECKING:
+    from plansync.plans.document import Document
+    from plansync.plans.markdown import Item
+
+_BEFORE_A_BOX = pattern(
+    r"""
+    [ \t>]*+  # Indentation and quote marks.
+    (?:
+        (?: [-*+] | \d{1,9} [.)] | \#{1,6} )  # A bullet, a number or a heading's marks.
+        [ \t]++
+    )++
+    """,
+    re.VERBOSE,
+)
+# A date just as plansync writes it. To a merge, any other is part of a person's words.
+_WRITTEN_DATE = pattern(
+    r"""
+    [ ] \( completed [ ] (?P<date> \d{4}-\d\d-\d\d ) \)
+    (?= \s* $ )
+    """,
+    re.VERBOSE,
+)
+
+# In any other tag, such as <verification>, boxes tend to be criteria and not work.
+_TAGS_AROUND_TASKS = ("tasks", "details")
+
+
+class BoxShape(Shape):
+    """An item's text may wrap. Its mark is then on the first line, and its date on the last."""
+
+    kind = Kind.BOX
+
+    def find(self, document: "Document") -> list[Candidate]:
+        return [_candidate(item) for item in document.items]
+
+    def read_line(self, line: str) -> TaskLine | None:
+        box = _box_on(line)
+        if box is None:
+            return None
+        return TaskLine(line[box.end() :], Tick(box["mark"], date_on(line)))
+
+    def write_line(self, line: str, tick: Tick) -> str:
+        line = _WRITTEN_DATE().sub("", line)
+        box = _box_on(line)
+        if box and tick.mark is not None:
+            line = line[: box.start("mark")] + tick.mark + line[box.end("mark") :]
+        if tick.date:
+            line = _insert_date(line, len(line.rstrip()), tick.date)
+        return line
+
+    def write_box(self, lines: list[str], box: Box, date: str | None) -> None:
+        line = lines[box.line]
+        up_to_text = f"{line[: box.column]}[{mark_of(box)}]"
+        lines[box.line] = up_to_text + line[end_of_box(line, box) :]
+
+        _remove_dates(lines, box, text_start=len(up_to_text))
+        if not date:
+            return
+        last_line = lines[box.last]
+        if box.wraps and _is_blank(without_date(last_line)):
+            lines[box.last] = _replace_date(last_line, date)
+        else:
+            lines[box.last] = _insert_date(last_line, _end_of_text(last_line), date)
+
+    def read_box(self, lines: list[str], box: Box) -> str | None:
+        text = "".join(lines[box.line : box.last + 1])
+        match = BOX().match(text, box.column)
+        if match is None or is_done_mark(match["mark"]) != box.ticked:
+            return None
+        words = without_date(text[match.end() :]).split()
+        return "".join(words)
+
+
+def date_on(line: str) -> str | None:
+    """The date that plansync wrote at the end of a line, which need not have a box."""
+    match = _WRITTEN_DATE().search(line)
+    if match is None:
+        return None
+    return match["date"]
+
+
+def end_of_box(line: str, box: Box) -> int:
+    """The column after the closing bracket."""
+    return line.index("]", box.column) + 1
+
+
+def _candidate(item: "Item") -> Candidate:
+    return Candidate(
+        name=item.text,
+        line=item.box.line,
+        end=item.end,
+        box=item.box,
+        parent_line=item.parent_line,
+        nests_by_id=item.parent_line is None,
+        is_optional=item.is_optional,
+        may_be_an_example=item.looks_like_code,
+        may_be_a_criterion=item.tag is not None and item.tag not in _TAGS_AROUND_TASKS,
+    )
+
+
+def _box_on(line: str) -> re.Match[str] | None:
+    opening = _BEFORE_A_BOX().match(line)
+    if opening is None:
+        return None
+    return BOX().match(line, opening.end())
+
+
+def _remove_dates(lines: list[str], box: Box, text_start: int) -> None:
+    """A date that is alone on its line stays, because a blank line would end the item."""
+    for number in box.line_numbers:
+        undated = without_date(lines[number])
+        text = undated
+        if number == box.line:
+            text = undated[text_start:]
+        if not _is_blank(text):
+            lines[number] = undated
+
+
+def _is_blank(text: str) -> bool:
+    return not text.strip(" \t\r\n>")
+
+
+def _end_of_text(line: str) -> int:
+    """Where a date belongs: before trailing space, and before a comment that runs on."""
+    comment_start = line.rfind("<!--")
+    is_unclosed = comment_start > line.rfind("-->")
+    if is_unclosed and "`" not in line[comment_start:]:
+        line = line[:comment_start]
+    return len(line.rstrip())
+
+
+def _insert_date(line: str, column: int, date: str) -> str:
+    return f"{line[:column]} {completed_on(date)}{line[column:]}"
+
+
+def _replace_date(line: str, date: str) -> str:
+    old = COMPLETED().search(line)
+    if old is None:
+        return line
+    opening_bracket = line.index("(", old.start())
+    return line[:opening_bracket] + completed_on(date) + line[old.end() :]

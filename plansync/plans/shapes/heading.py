@@ -1,0 +1,92 @@
+"""Tasks that are headings: `### Task 3: Add login`, often with boxes beneath as steps."""
+
+import re
+from typing import TYPE_CHECKING
+
+from plansync.plans.marks import BOX
+from plansync.plans.names import parse_name
+from plansync.plans.shapes.box import BoxShape
+from plansync.plans.shapes.shape import Box, Candidate, Kind, is_done_mark
+from plansync.text import pattern
+
+if TYPE_CHECKING:
+    from plansync.plans.document import Document
+    from plansync.plans.markdown import Heading, Item
+
+_TASK_LABEL = pattern(
+    r"""
+    \W*+                     # Emoji or emphasis.
+    (?: \[ \w+ \] \W*+ )*+   # Tags, such as [P].
+    (?:
+        (?: sub-? )? task \b
+      | task \d
+      | T -? \d
+      | 任务
+      | タスク
+    )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class HeadingShape(BoxShape):
+    """Its tick is a box: in the heading itself, on each of its steps, or in the appended list."""
+
+    kind = Kind.HEADING
+    waits_for_previous = True
+    owns_steps = True
+    borrows_a_box = True
+
+    def find(self, document: "Document") -> list[Candidate]:
+        candidates = []
+        for heading in document.headings:
+            if _names_a_task(heading.text):
+                candidate = Candidate(
+                    name=_without_box(heading.text),
+                    line=heading.line,
+                    end=len(document.lines),  # Until the parser meets the end of its section.
+                    box=_box_in(heading, document.lines),
+                )
+                candidates.append(candidate)
+        return candidates
+
+
+def title_looks_like_a_task(headings: "list[Heading]", items: "list[Item]") -> bool:
+    """Whether a lone `# Task 42: …` stands above other numbered tasks, and so names the plan."""
+    if not headings:
+        return False
+    title, *others = headings
+    if title.level != 1 or not _names_a_task(title.text):
+        return False
+    if any(heading.level == 1 for heading in others):
+        return False
+    if any(_names_a_task(heading.text) for heading in others):
+        return True
+    return any(_names_a_task(item.text) for item in items)
+
+
+def _names_a_task(text: str) -> bool:
+    """True of "Task 3: Add login", but not of "Task list" or "1. Setup"."""
+    name = _without_box(text)
+    if not _TASK_LABEL().match(name):
+        return False
+    return bool(parse_name(name).id)
+
+
+def _without_box(text: str) -> str:
+    match = BOX().match(text)
+    if match is None:
+        return text
+    return text[match.end() :]
+
+
+def _box_in(heading: "Heading", lines: list[str]) -> Box | None:
+    match = BOX().match(heading.text)
+    if match is None:
+        return None
+    return Box(
+        line=heading.line,
+        column=lines[heading.line].index("["),
+        last=heading.line,
+        ticked=is_done_mark(match["mark"]),
+    )

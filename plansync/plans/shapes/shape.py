@@ -1,0 +1,145 @@
+"""What a task shape must do, and the values that it exchanges with the rest of plansync."""
+
+from abc import ABC, abstractmethod
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from plansync.plans.marks import COMPLETED, without_date
+
+if TYPE_CHECKING:
+    from plansync.plans.document import Document
+
+OPEN_MARK = " "
+DONE_MARK = "x"
+
+
+class Kind(StrEnum):
+    """A task's `kind`, as users see it."""
+
+    BOX = "box"
+    HEADING = "heading"
+    XML = "xml"
+    STEP = "step"  # Not a shape: a task that is part of a heading task.
+
+
+class Box(NamedTuple):
+    """The place in a plan that says whether a task is done."""
+
+    line: int
+    column: int  # Where the mark starts: the opening bracket of `[ ]`.
+    last: int  # The line that takes the date. It is a later one if the task's text wraps.
+    ticked: bool
+
+    @property
+    def line_numbers(self) -> range:
+        return range(self.line, self.last + 1)
+
+    @property
+    def wraps(self) -> bool:
+        return self.last > self.line
+
+
+class Candidate(NamedTuple):
+    """A task as its shape finds it. The parser adds its phase, its parent and its ref."""
+
+    name: str  # As typed, such as "Task 2: Add login".
+    line: int
+    end: int  # One past the last line of its text.
+    box: Box | None = None
+    default_id: str | None = None  # For a name that has no id in it.
+    parent_line: int | None = None  # The line of the task that it is nested in.
+    nests_by_id: bool = False  # If its id is 2.1, it belongs to an earlier 2 in its section.
+    is_optional: bool = False
+    is_for_person: bool = False
+    may_be_an_example: bool = False
+    may_be_a_criterion: bool = False
+
+
+class Tick(NamedTuple):
+    """All that a success changes on a line."""
+
+    mark: str | None  # As it would stand between brackets. None if the line has no mark.
+    date: str | None
+
+    @property
+    def is_done(self) -> bool:
+        return self.mark is not None and is_done_mark(self.mark)
+
+
+class TaskLine(NamedTuple):
+    name: str
+    tick: Tick
+
+
+class CompletionDate(NamedTuple):
+    line: int
+    text: str  # As typed, so it may not be a valid date.
+
+
+class Shape(ABC):
+    """One way to write a task.
+
+    A shape whose tasks take one line needs only `kind`, `find`, `read_line` and `write_line`.
+    Listing, ticking, dating, reopening, checking and merging all follow from those.
+    """
+
+    kind: Kind
+
+    # A task is not offered until the one above it is done.
+    waits_for_previous = False
+    # A task is a heading, and the other shapes' tasks in its section are its steps.
+    owns_steps = False
+    # A task may lack a box. It then uses a list item with its name, which plansync adds if need be.
+    borrows_a_box = False
+    # A plan with a task of this shape has no tasks of any other.
+    excludes_other_shapes = False
+
+    @abstractmethod
+    def find(self, document: "Document") -> list[Candidate]:
+        """The plan's tasks of this shape."""
+
+    @abstractmethod
+    def read_line(self, line: str) -> TaskLine | None:
+        """The name and tick on a line, or None if it does not hold a task of this shape.
+
+        The line comes with its ending and without its plan, because merging works line by line.
+        """
+
+    @abstractmethod
+    def write_line(self, line: str, tick: Tick) -> str:
+        """`line` with this mark and date in place of its own, and nothing else changed."""
+
+    def write_box(self, lines: list[str], box: Box, date: str | None) -> None:
+        """Change `lines` so that the box is ticked or open, as `box` says, and has this date."""
+        tick = Tick(mark_of(box), date)
+        lines[box.line] = self.write_line(lines[box.line], tick)
+
+    def read_box(self, lines: list[str], box: Box) -> str | None:
+        """The words that a tick must not change, or None if `lines` do not hold such a box."""
+        task_line = self.read_line(lines[box.line])
+        if task_line is None or task_line.tick.is_done != box.ticked:
+            return None
+        return without_date(task_line.name)
+
+    def completion_dates(self, lines: list[str], box: Box) -> list[CompletionDate]:
+        """The date in each `(completed …)` on the box's lines."""
+        dates = []
+        for number in box.line_numbers:
+            if "ompleted" not in lines[number]:  # Much faster than the pattern.
+                continue
+            for match in COMPLETED().finditer(lines[number]):
+                if match["date"]:
+                    dates.append(CompletionDate(number, match["date"].strip()))
+        return dates
+
+
+def is_done_mark(mark: str) -> bool:
+    return DONE_MARK in mark.lower()
+
+
+def mark_of(box: Box) -> str:
+    return DONE_MARK if box.ticked else OPEN_MARK
+
+
+def completed_on(date: str) -> str:
+    return f"(completed {date})"
