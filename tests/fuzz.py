@@ -11,25 +11,23 @@ with atheris.instrument_imports(include=["plansync"]):
     from plansync.history import records
     from plansync.scrub import Scrubber
     from tests.plans.test_edit import check_every_tick
-    from tests.results.test_result import read
+    from tests.results.reading import read
 
 
 def check_results(data):
+    """Any input gets a verdict, and whatever is accepted reads back from a record unchanged."""
     verdicts = read(data)
     assert verdicts
     for checked in verdicts:
-        record = {
-            "format": 1,
-            "log_type": "fuzz",
-            "id": "a",
-            "result": Scrubber().data(checked.data),
-        }
-        assert checked.errors or records.decode(records.encode(record)) == record
+        result = Scrubber().data(checked.data)
+        if not checked.errors:
+            record = {"format": 1, "log_type": "fuzz", "id": "a", "result": result}
+            assert records.decode(records.encode(record)) == record
 
+
+TARGETS = {"plans": check_every_tick, "results": check_results}
 
 if __name__ == "__main__":
-    atheris.Setup(
-        sys.argv[:1] + sys.argv[2:],
-        {"plans": check_every_tick, "results": check_results}[sys.argv[1]],
-    )
+    program, target, *options = sys.argv
+    atheris.Setup([program, *options], TARGETS[target])
     atheris.Fuzz()

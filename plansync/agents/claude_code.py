@@ -101,7 +101,7 @@ def _refusal(receipt: Receipt) -> str:
 
 
 def _summary(receipt: Receipt) -> str:
-    """Such as "success for plan#2: recorded, route next."."""
+    """For example: `success for plan#2: recorded, route next.`"""
     text = str(receipt.status)
     if receipt.task:
         text += f" for {receipt.task.ref}"

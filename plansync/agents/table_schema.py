@@ -1,5 +1,6 @@
 """The JSON Schema that follows from a table of fields."""
 
+from itertools import product
 from typing import assert_never
 
 from plansync.agents.json_schema import (
@@ -30,19 +31,17 @@ from plansync.results.fields import (
 def schema_of_table(table: Group) -> Schema:
     properties = {}
     required = []
-    alternatives = []  # A required field with aliases may stand under any of its keys.
+    key_choices = []  # A required field with aliases may stand under any of its keys.
     for field in table.fields:
         properties.update(_properties_of(field))
         if field.is_required and field.aliases:
-            alternatives.append({"anyOf": [{"required": [key]} for key in field.keys]})
+            key_choices.append(field.keys)
         elif field.is_required:
             required.append(field.name)
 
     schema = object_of(properties, required=required)
-    if len(alternatives) == 1:
-        schema.update(alternatives[0])
-    elif alternatives:
-        schema["allOf"] = alternatives
+    if key_choices:
+        schema["anyOf"] = [{"required": list(keys)} for keys in product(*key_choices)]
     return schema
 
 
@@ -64,30 +63,30 @@ def _schema_of_field(field: Field) -> Schema:
     return described(schema, field.description)
 
 
-def _schema_of_type(type: FieldType) -> Schema:
-    match type:
+def _schema_of_type(field_type: FieldType) -> Schema:
+    match field_type:
         case Text():
             return {"type": "string"}
         case Choice():
-            return any_case_of(type.words)
+            return any_case_of(field_type.words)
         case Boolean():
             return {"type": "boolean"}
         case Integer():
-            if type.minimum is None:
+            if field_type.minimum is None:
                 return {"type": "integer"}
-            return {"type": "integer", "minimum": type.minimum}
+            return {"type": "integer", "minimum": field_type.minimum}
         case Amount():
             return AMOUNT
         case AnyMapping():
             return {"type": "object"}
         case ListOf():
-            return array_of(_schema_of_type(type.item))
+            return array_of(_schema_of_type(field_type.item))
         case Group():
-            return schema_of_table(type)
+            return schema_of_table(field_type)
         case Item():
-            return _schema_of_item(type)
+            return _schema_of_item(field_type)
         case _:
-            assert_never(type)
+            assert_never(field_type)
 
 
 def _schema_of_item(item: Item) -> Schema:

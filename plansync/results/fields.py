@@ -295,10 +295,10 @@ def is_blank(value: object) -> bool:
     return value is None
 
 
-def _read_unless_null(type: FieldType, value: Any, path: Path, problems: Problems) -> Any:
+def _read_unless_null(field_type: FieldType, value: Any, path: Path, problems: Problems) -> Any:
     if is_null(value):
         return None
-    return type.read(value, path, problems)
+    return field_type.read(value, path, problems)
 
 
 def _snake_case(key: str) -> str:

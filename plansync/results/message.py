@@ -26,7 +26,7 @@ _OPENS_TEXT_BLOCK = pattern(
 
 
 def fenced_result(parts: list[Document]) -> Document | None:
-    """`parts` are the pieces of a message between its `---` lines. None if no fence has a result."""
+    """None if no fence holds a result. `parts` are the message's pieces between `---` lines."""
     if not any(_has_fence(part) for part in parts):
         return None
     message = _Message(parts)

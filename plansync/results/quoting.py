@@ -20,7 +20,8 @@ from plansync.results.tables import ISSUE_FIELDS, RESPONSE, RESULT
 from plansync.text import pattern
 from plansync.yamlio import MAX_VALUES
 
-_LINE = pattern(
+# What stands between a line's indent and its value.
+_LINE_HEAD = pattern(
     r"""
     (?P<dash> -[ ]++ )?
     (?:
@@ -82,13 +83,12 @@ class _Quoter:
         indent = _indent_of(line)
         if self._unfinished and indent > self._unfinished.indent:
             return
-        head = _LINE().match(line, indent)
+        head = _LINE_HEAD().match(line, indent)
         assert head  # Every part of the pattern is optional.
 
         waiting = self._waiting
         self._waiting = None
-        is_awaited = waiting and indent > waiting.indent and not head["dash"]
-        if waiting and is_awaited and is_cut_by_a_comment(line.strip()):
+        if waiting and _is_value_of(waiting, head) and is_cut_by_a_comment(line.strip()):
             if not self._continues_below(index, waiting):
                 self._quote(index, indent, key="")
         elif head["key"] or head["dash"]:
@@ -129,7 +129,7 @@ class _Quoter:
         key_type = _type_of(key, parent_type)
 
         if head["dash"] and isinstance(parent_type, ListOf) and key_type is None:
-            # In `- Note: slow`, what looks like a key is part of the item's text.
+            # In `- Beware: slow`, what looks like a key is part of the item's text.
             start = head.end("dash")
             is_mapping = head.string.startswith("{", start)
             return _Entry(indent, "", None, start, is_free_text=not is_mapping)
@@ -162,6 +162,10 @@ class _Quoter:
         message = f"{field} is not quoted as YAML needs, and was taken as typed."
         line_number = self._first_line + index
         self.warnings.append(Note(REPAIRED, message, field, line_number, "Put it in quotes."))
+
+
+def _is_value_of(entry: _Entry, head: re.Match[str]) -> bool:
+    return head.start() > entry.indent and not head["dash"]
 
 
 def _type_of(key: str, parent: FieldType | None) -> FieldType | None:

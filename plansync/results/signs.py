@@ -24,7 +24,7 @@ _YAML_LINE = pattern(
     """,
     re.VERBOSE,
 )
-_JSON_START = re.compile(
+_JSON_START = pattern(
     r"""
     \s*+ \{ \s*+
     (?: $ | ["'}] | [\w-]++ \s*+ : )  # Prose such as "{braces} work now" has no key.
@@ -54,7 +54,7 @@ def starts_with_fence(line: str) -> bool:
 
 
 def opens_json(line: str) -> bool:
-    return bool(_JSON_START.match(line))
+    return "{" in line and bool(_JSON_START().match(line))
 
 
 def is_json_result(line: str) -> bool:

@@ -64,7 +64,7 @@ class Scrubber:
         return value
 
     def source(self, text: str, data: Any) -> str:
-        """The text that `data` was read from, less the data's secrets, even if they were wrapped."""
+        """The text that `data` was read from, less the data's secrets in any layout."""
         text = self.text(text)
         for word in islice(_secret_words_in(data), _MAX_SECRET_WORDS):
             text = text.replace(word, REDACTED)

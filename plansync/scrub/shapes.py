@@ -80,7 +80,7 @@ _KEY_SHAPES = (
     _Shape(
         hints=("xox", "xapp-", "hooks.slack"),
         source=r"""
-            (?: xox[a-z] | xapp ) - [A-Za-z0-9-]{10,}            # Slack's tokens
+            (?: xox[a-z] | xapp ) - [A-Za-z0-9-]{10,}             # Slack's tokens
           | (?<= hooks\.slack\.com/services/ ) [A-Za-z0-9/]{16,}  # and webhooks.
         """,
     ),
@@ -100,8 +100,8 @@ _IN_CONTEXT = (
     _Shape(
         hints=("://",),
         source=r"""
-            (?P<context> :// [^\s/:@]*+ : )     # postgres://admin:SECRET@host
-            (?! \$ [{A-Z] | \d{2,5} [?#] )  # Not a variable, or a port before a query.
+            (?P<context> :// [^\s/:@]*+ : )  # postgres://admin:SECRET@host
+            (?! \$ [{A-Z] | \d{2,5} [?#] )   # Not a variable, or a port before a query.
             [^\s/"'<>]+ (?=@)
         """,
     ),

@@ -5,14 +5,16 @@ import pytest
 from tests.support import DATED
 
 
-def stop(project, message, **event):
+def stop(project, message, **fields):
+    """Send a stop event, and return the hook's reply."""
     event = {
         "session_id": "s",
         "cwd": str(project.root),
         "last_assistant_message": message,
-        **event,
+        **fields,
     }
-    return json.loads(project.run("hook", "claude-code", input=event) or "{}")
+    printed = project.run("hook", "claude-code", input=event)
+    return json.loads(printed or "{}")
 
 
 def fenced(status, task):
@@ -20,28 +22,32 @@ def fenced(status, task):
 
 
 def test_a_good_result_is_applied(project):
-    assert "decision" not in stop(project, fenced("success", 2))
+    reply = stop(project, fenced("success", 2))
+    assert "decision" not in reply
     assert f"Build part 2{DATED}" in project.read()
 
 
 def test_a_refused_result_is_sent_back_once(project):
-    reply = stop(project, fenced("success", "9: Build part"))
-    assert reply["decision"] == "block"
-    assert "closest: plan#" in reply["reason"]
-    assert "decision" not in stop(
-        project, fenced("success", "9: Build part"), stop_hook_active=True
-    )
+    message = fenced("success", "9: Build part")
+    first_reply = stop(project, message)
+    assert first_reply["decision"] == "block"
+    assert "closest: plan#" in first_reply["reason"]
+
+    second_reply = stop(project, message, stop_hook_active=True)
+    assert "decision" not in second_reply
 
 
 @pytest.mark.parametrize(
-    "message", ["Done.", "Status: finished\nTask: the login", '```json\n{"status": 200}\n```', None]
+    "message",
+    ["Done.", "Status: finished\nTask: the login", '```json\n{"status": 200}\n```', None],
 )
 def test_an_agent_without_a_result_may_stop(project, message):
-    assert (stop(project, message), list(project.files())) == ({}, ["PLAN.md"])
+    assert stop(project, message) == {}
+    assert list(project.files()) == ["PLAN.md"]
 
 
 def test_a_repeated_event_counts_once_and_another_agents_counts_again(project):
-    for agent in "aab":
+    for agent in ("a", "a", "b"):
         stop(project, fenced("failure", 1), agent_id=agent)
     assert len(project.records()) == 2
 
@@ -54,18 +60,26 @@ def test_quoting_a_result_that_was_applied_already_adds_nothing(project):
 
 @pytest.mark.parametrize("event", ["", "[]", "{", '{"last_assistant_message": 5}', b"\xff"])
 def test_a_malformed_event_never_blocks(project, event):
-    assert list(json.loads(project.run("hook", "claude-code", input=event))) == ["systemMessage"]
+    reply = json.loads(project.run("hook", "claude-code", input=event))
+    assert list(reply) == ["systemMessage"]
 
 
-def test_no_plan_bad_settings_and_wrong_usage_never_block(empty):
-    assert "No plan found" in stop(empty, fenced("success", 1))["systemMessage"]
+def test_a_missing_plan_never_blocks(empty):
+    reply = stop(empty, fenced("success", 1))
+    assert "No plan found" in reply["systemMessage"]
     assert not list(empty.root.iterdir())
-    assert list(stop(empty.write("plansync.toml", "?"), fenced("success", 1))) == ["systemMessage"]
+
+
+def test_bad_settings_and_wrong_usage_never_block(empty):
+    empty.write("plansync.toml", "?")
+    reply = stop(empty, fenced("success", 1))
+    assert list(reply) == ["systemMessage"]
     assert "--help" in empty.run("hook", "claude-code", "--wrong", code=1)
 
 
 @pytest.mark.parametrize(
-    "code", ["  status: string;\n  task: Task;", '{"status": "open", "task": "Shop"}']
+    "code",
+    ["  status: string;\n  task: Task;", '{"status": "open", "task": "Shop"}'],
 )
 def test_code_with_fields_of_those_names_is_no_result(project, code):
     assert stop(project, f"I added:\n```\n{code}\n```") == {}
@@ -80,5 +94,6 @@ def test_the_same_message_after_a_reopen_counts_again(project):
 
 def test_from_a_nested_repository_the_result_goes_to_the_project(project, monkeypatch):
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root))
-    stop(project.write("vendor/.git", ""), fenced("success", 1), cwd=str(project / "vendor"))
+    project.write("vendor/.git", "")
+    stop(project, fenced("success", 1), cwd=str(project / "vendor"))
     assert project.states()[0] == "done"

@@ -8,24 +8,35 @@ from jsonschema import Draft202012Validator
 
 from plansync import InvalidInput
 from plansync.agents.schemas import SCHEMAS
-from tests.support import DATED, FIXTURES
+from tests.support import FIXTURES
 
-INPUTS = yaml.safe_load((FIXTURES / "inputs/schemas.yaml").read_text())
-INPUTS["result"]["valid"] += [
-    yaml.safe_load(path.read_text()) for path in sorted(FIXTURES.glob("demo/results/*"))
-]
-INPUTS["response"]["valid"] += [
-    step["response"] for step in yaml.safe_load((FIXTURES / "workflow/run.yaml").read_text())
-]
+
+def load(path):
+    return yaml.safe_load(path.read_text())
+
+
+def examples_of(name):
+    """Lists of inputs, by whether they are valid."""
+    examples = load(FIXTURES / "inputs/schemas.yaml")[name]
+    if name == "result":
+        for path in sorted(FIXTURES.glob("demo/results/*")):
+            examples["valid"].append(load(path))
+    if name == "response":
+        for step in load(FIXTURES / "workflow/run.yaml"):
+            examples["valid"].append(step["response"])
+    return examples
 
 
 def is_accepted(api, name, data):
     if name == "result":
-        return api.apply(data, dry_run=True).exit_code != 1
+        receipt = api.apply(data, dry_run=True)
+        return receipt.exit_code != InvalidInput.exit_code
     if name == "response":
-        return api.capture(data, run="r", phase="p", step="s").outcome == "recorded"
+        receipt = api.capture(data, run="r", phase="p", step="s")
+        return receipt.outcome == "recorded"
+    session = io.BytesIO(json.dumps(data).encode())
     try:
-        return bool(api.write_feedback(io.BytesIO(json.dumps(data).encode())))
+        return bool(api.write_feedback(session))
     except InvalidInput:
         return False
 
@@ -34,18 +45,24 @@ def is_accepted(api, name, data):
 def test_the_schema_and_the_reader_agree(project, name):
     schema = json.loads(project.run("schema", name))
     Draft202012Validator.check_schema(schema)
-    for verdict, inputs in INPUTS[name].items():
+    validator = Draft202012Validator(schema)
+    for verdict, inputs in examples_of(name).items():
+        is_valid = verdict == "valid"
         for data in inputs:
-            assert Draft202012Validator(schema).is_valid(data) == (verdict == "valid"), data
-            assert is_accepted(project.api(), name, data) == (verdict == "valid"), data
+            assert validator.is_valid(data) == is_valid, data
+            assert is_accepted(project.api(), name, data) == is_valid, data
 
 
 def test_the_example_in_the_instructions_runs(project):
-    text = project.write("src/login.py", "").run("instructions")
+    project.write("src/login.py", "")
+    text = project.run("instructions")
     assert text.count("\n") < 30
     assert "attempt" not in text
-    ref = project.shell(re.search(r"`(plansync next.*?)`", text)[1]).split()[0]
-    printed = project.shell(re.search(r"```sh\n(.*?)```", text, re.S)[1].replace("THE_REF", ref))
+
+    take_a_task = re.search(r"`(?P<command>plansync next.*?)`", text)["command"]
+    report = re.search(r"```sh\n(?P<script>.*?)```", text, re.DOTALL)["script"]
+    ref, *_ = project.shell(take_a_task).split()
+    printed = project.shell(report.replace("THE_REF", ref))
     assert printed.startswith("Done: Task 1")
     assert "warning" not in printed
-    assert DATED[:11] in project.read()
+    assert " (completed" in project.read()

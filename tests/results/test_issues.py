@@ -17,7 +17,8 @@ from plansync.results.issues import category_of, severity_of
     ],
 )
 def test_detection(text, severity, category):
-    assert (severity_of(text), category_of(text)) == (severity, category)
+    assert severity_of(text) == severity
+    assert category_of(text) == category
 
 
 def test_a_results_issues_are_normalised_and_explicit_values_win(project):

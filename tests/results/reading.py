@@ -1,0 +1,20 @@
+"""Checking results without a project."""
+
+from plansync.results.framing import documents
+from plansync.results.result import check_result
+from plansync.scrub import Scrubber
+
+FAILURE_HEAD = "status: failure\ntask_name: Go\n"
+FAILURE = FAILURE_HEAD + "error: Broke\n"
+
+
+def read(data):
+    """Every result in the text or bytes, checked."""
+    if isinstance(data, str):
+        data = data.encode("utf-8", "surrogatepass")
+    return [check_result(document, Scrubber()) for document in documents([data])]
+
+
+def read_one(data):
+    (checked,) = read(data)
+    return checked
