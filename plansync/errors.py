@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _FIX_BY_ERRNO = {
     errno.ENOSPC: "Free some space",
@@ -73,13 +73,13 @@ class UsageError(PlansyncError):
 
 
 class NoMatch(PlansyncError):
-    """No single task has that name. `candidates` holds the nearest ones."""
+    """No single task has that name. `candidates` holds the nearest ones, as `TaskView`s."""
 
     exit_code = 3
     code = "no-match"
 
     def __init__(
-        self, message: str, candidates: Sequence[object] = (), *, code: str | None = None
+        self, message: str, candidates: Sequence[Any] = (), *, code: str | None = None
     ) -> None:
         super().__init__(message, code=code, field="task_name")
         self.candidates = tuple(candidates)

@@ -10,19 +10,25 @@
 Input is YAML, JSON, JSON Lines, a `---` stream, or one fenced block in prose.
 Exit 0: recorded. 1: invalid. 3: no single task matches. 75: busy, and queued."""
 
-import gc
-
 from plansync.cli.arguments import Arguments, Parser, chunks_of, project_of
 from plansync.cli.output import Output
 from plansync.cli.receipts import acceptance, refusal
+from plansync.engine.receipts import Receipt, Route
 from plansync.errors import StorageError
 
-_ROUTE_CODES = {"retry": 10, "reorder": 11, "escalate": 12}
+_EXIT_CODE_BY_ROUTE: dict[str | None, int] = {
+    Route.RETRY: 10,
+    Route.REORDER: 11,
+    Route.ESCALATE: 12,
+}
 
 
 def arguments(parser: Parser) -> None:
     parser.add_argument(
-        "files", nargs="*", metavar="FILE", help="where to read (default: standard input)"
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="where to read (default: standard input)",
     )
     parser.plan_option()
     parser.flag("--dry-run", "validate and print the diff; write nothing")
@@ -32,24 +38,43 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    return max([_apply(name, args, out) for name in args.files or ["-"]])
+    names = args.files or ["-"]
+    exit_codes = [_apply_file(name, args, out) for name in names]
+    return max(exit_codes)
 
 
-def _apply(name: str, args: Arguments, out: Output) -> int:
-    options = {option: getattr(args, option) for option in ("plan", "strict", "verify", "dry_run")}
+def _apply_file(name: str, args: Arguments, out: Output) -> int:
+    """Answer each result as it arrives, and return the highest of their exit codes."""
     highest = 0
     try:
-        for receipt in project_of(args).apply_stream(chunks_of(name), **options):
-            if args.exit_status and not receipt.exit_code:
-                receipt = receipt._replace(exit_code=_ROUTE_CODES.get(receipt.route or "", 0))
-            if out.as_json:
-                out.json(receipt)
-            elif receipt.errors:
-                out.complain(refusal(receipt))
-            else:
-                out.say(acceptance(receipt))
+        receipts = project_of(args).apply_stream(
+            chunks_of(name),
+            plan=args.plan,
+            strict=args.strict,
+            verify=args.verify,
+            dry_run=args.dry_run,
+        )
+        for receipt in receipts:
+            if args.exit_status:
+                receipt = _with_exit_code_of_route(receipt)
+            _print_receipt(out, receipt)
             highest = max(highest, receipt.exit_code)
-            gc.enable()  # A stream may run for hours.
     except StorageError as error:
-        return max(highest, out.fail(error))
+        # A file that cannot be read does not stop the files after it.
+        highest = max(highest, out.fail(error))
     return highest
+
+
+def _with_exit_code_of_route(receipt: Receipt) -> Receipt:
+    if receipt.exit_code:
+        return receipt
+    return receipt._replace(exit_code=_EXIT_CODE_BY_ROUTE.get(receipt.route, 0))
+
+
+def _print_receipt(out: Output, receipt: Receipt) -> None:
+    if out.as_json:
+        out.json(receipt)
+    elif receipt.errors:
+        out.complain(refusal(receipt))
+    else:
+        out.say(acceptance(receipt))

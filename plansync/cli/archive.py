@@ -1,8 +1,11 @@
 """Pack each day older than retention_days into logs/archive/. No metric changes."""
 
+from collections.abc import Iterator
+
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.output import Output
 from plansync.cli.terminal import progress_bar
+from plansync.engine.receipts import Archived
 from plansync.errors import StorageError
 from plansync.text import count
 
@@ -13,10 +16,19 @@ def arguments(parser: Parser) -> None:
 
 def run(args: Arguments, out: Output) -> int:
     with progress_bar("Archiving") as progress:
-        done = project_of(args).archive(dry_run=args.dry_run, progress=progress)
-    headline = f"{'Would archive' if done.dry_run else 'Archived'} {count(len(done.days), 'day')}."
-    out.result(done, [headline, *(f"  {day}" for day in done.days)])
-    out.warn(done.warnings)
-    return (
-        StorageError.exit_code if any(note.code == "not-archived" for note in done.warnings) else 0
-    )
+        archived = project_of(args).archive(dry_run=args.dry_run, progress=progress)
+    out.result(archived, _describe(archived))
+    out.warn(archived.warnings)
+    if any(warning.code == "not-archived" for warning in archived.warnings):
+        return StorageError.exit_code
+    return 0
+
+
+def _describe(archived: Archived) -> Iterator[str]:
+    days = count(len(archived.days), "day")
+    if archived.dry_run:
+        yield f"Would archive {days}."
+    else:
+        yield f"Archived {days}."
+    for day in archived.days:
+        yield f"  {day}"

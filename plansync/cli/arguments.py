@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
@@ -16,54 +16,80 @@ if TYPE_CHECKING:
 
 Arguments = argparse.Namespace
 
-_SHARED_WITH_VALUE = ("-C", "--at", "--lock-timeout")
+_SHARED_OPTIONS_WITH_A_VALUE = ("-C", "--at", "--lock-timeout")
+
+# In any time zone, these years give a time after 1970 that Python can still represent.
+_YEARS = range(1971, 9999)
+_MOST_SECONDS = 1_000_000
+_WHOLE_NUMBERS = range(10**15)
+
+_HELP_WIDTH = 80
+_CHUNK_BYTES = 64 * 1024
 
 
 def split_verb(argv: Sequence[str]) -> tuple[str | None, list[str]]:
-    """The verb, and the arguments before and after it."""
-    for index, word in enumerate(argv):
-        if not word.startswith("-") and (index == 0 or argv[index - 1] not in _SHARED_WITH_VALUE):
-            return word, [*argv[:index], *argv[index + 1 :]]
-    return None, list(argv)
+    """The verb, and all the other words: `-C app next --json` gives `next` and `-C app --json`."""
+    words = list(argv)
+    previous = None
+    for index, word in enumerate(words):
+        if not word.startswith("-") and previous not in _SHARED_OPTIONS_WITH_A_VALUE:
+            del words[index]
+            return word, words
+        previous = word
+    return None, words
+
+
+# argparse puts the names of these three functions in its messages: "invalid seconds value".
 
 
 def timestamp(text: str) -> datetime:
-    try:
+    with suppress(ValueError):
         moment = datetime.fromisoformat(text)
-    except ValueError:
-        moment = datetime.min
-    if not 1971 <= moment.year < 9999:
-        raise argparse.ArgumentTypeError(
-            "give an ISO 8601 time after 1970, such as 2026-03-04T21:00:00-06:00"
-        )
-    return moment
+        if moment.year in _YEARS:
+            return moment
+    raise argparse.ArgumentTypeError(
+        "give an ISO 8601 time after 1970, such as 2026-03-04T21:00:00-06:00"
+    )
 
 
 def seconds(text: str) -> float:
-    if not 0 <= (number := float(text)) <= 1e6:
+    number = float(text)
+    if not 0 <= number <= _MOST_SECONDS:
         raise ValueError(text)
     return number
 
 
 def whole_number(text: str) -> int:
-    if not 0 <= (number := int(text)) < 10**15:
+    number = int(text)
+    if number not in _WHOLE_NUMBERS:
         raise ValueError(text)
     return number
 
 
 class Parser(argparse.ArgumentParser):
+    """A verb's parser. It starts with the shared options, and raises `UsageError` on a mistake."""
+
     def __init__(self, **options: Any) -> None:
-        # A fixed width spares importing shutil. Abbreviations would break when an option is added.
-        formatter = partial(argparse.RawDescriptionHelpFormatter, width=80)
-        super().__init__(**options, formatter_class=formatter, allow_abbrev=False)
-        # Without a default, an action's parser cannot overwrite what was given before the action.
-        add = partial(
-            self.add_argument_group("for every command").add_argument, default=argparse.SUPPRESS
+        super().__init__(
+            **options,
+            # A fixed width spares importing shutil to measure the terminal.
+            formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=_HELP_WIDTH),
+            # An abbreviation in a script would break as soon as we add a similar option.
+            allow_abbrev=False,
         )
-        add("-C", dest="folder", metavar="DIR", help="start from DIR")
-        add("--json", action="store_true", help="print JSON, and nothing else, on standard output")
-        add("--at", type=timestamp, metavar="TIME", help="set the clock (ISO 8601)")
-        add(
+        self._add_shared_options()
+
+    def _add_shared_options(self) -> None:
+        # No defaults here: in `run -C app list`, the parser of `list` would overwrite the folder.
+        group = self.add_argument_group("for every command", argument_default=argparse.SUPPRESS)
+        group.add_argument("-C", dest="folder", metavar="DIR", help="start from DIR")
+        group.add_argument(
+            "--json",
+            action="store_true",
+            help="print JSON, and nothing else, on standard output",
+        )
+        group.add_argument("--at", type=timestamp, metavar="TIME", help="set the clock (ISO 8601)")
+        group.add_argument(
             "--lock-timeout",
             type=seconds,
             metavar="SECONDS",
@@ -77,17 +103,14 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--plan", help=f"{help} (an id or a path)")
 
     def read(self, argv: Sequence[str]) -> Arguments:
-        args = self.parse_args(argv, Arguments(folder=".", at=None, lock_timeout=None))
-        if not os.path.isdir(args.folder):
-            raise UsageError(f"{args.folder} is not a folder.")
-        os.chdir(args.folder)
-        return args
+        shared_defaults = Arguments(folder=".", at=None, lock_timeout=None)
+        return self.parse_args(argv, shared_defaults)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See {self.prog} --help.")
 
     def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
-        sys.stdout.flush()
+        sys.stdout.flush()  # argparse has just printed the help, and nothing flushes at the end.
         raise SystemExit(status)
 
 
@@ -104,16 +127,13 @@ def open_input(name: str) -> AbstractContextManager[BinaryIO]:
     if sys.stdin is None:
         raise UsageError("Standard input is closed. Pipe the input in.")
     if sys.stdin.isatty():
-        print(
-            "plansync: reading from the terminal; end with Ctrl-D (Windows: Ctrl-Z).",
-            file=sys.stderr,
-            flush=True,
-        )
+        hint = "plansync: reading from the terminal; end with Ctrl-D (Windows: Ctrl-Z)."
+        print(hint, file=sys.stderr, flush=True)
     return nullcontext(sys.stdin.buffer)
 
 
 def chunks_of(name: str) -> Iterator[bytes]:
-    """Whatever has arrived, without waiting for a buffer to fill."""
+    """The bytes of that input as they arrive, without waiting for a buffer to fill."""
     with open_input(name) as file:
-        while chunk := os.read(file.fileno(), 1 << 16):
+        while chunk := os.read(file.fileno(), _CHUNK_BYTES):
             yield chunk

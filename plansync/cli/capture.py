@@ -11,36 +11,35 @@ from plansync.cli.arguments import Arguments, Parser, chunks_of, project_of, who
 from plansync.cli.output import Output
 from plansync.cli.receipts import acceptance, refusal
 from plansync.engine.receipts import CaptureReceipt
+from plansync.workflow.entries import Decision
 
-_DECISION_CODES = {"check_in": 13, "stop": 14}
-_OPTIONS = (
-    "run",
-    "phase",
-    "step",
-    "hook",
-    "attempt",
-    "duration_ms",
-    "last",
-    "task",
-    "plan",
-    "workflow",
-    "work",
-    "target",
-)
+_EXIT_CODE_BY_DECISION: dict[str | None, int] = {
+    Decision.CHECK_IN: 13,
+    Decision.STOP: 14,
+}
 
 
 def arguments(parser: Parser) -> None:
     parser.add_argument(
-        "--run", required=True, metavar="ID", help="any name; the first response starts the run"
+        "--run",
+        required=True,
+        metavar="ID",
+        help="any name; the first response starts the run",
     )
     parser.add_argument("--phase", required=True, help="any name")
     parser.add_argument("--step", required=True, metavar="NAME", help="the step's or hook's name")
     parser.add_argument("--hook", choices=("pre", "post"), help="this is a hook of the phase")
     parser.add_argument(
-        "--attempt", type=whole_number, metavar="N", help="default: one more than the step's last"
+        "--attempt",
+        type=whole_number,
+        metavar="N",
+        help="default: one more than the step's last",
     )
     parser.add_argument(
-        "--duration-ms", type=whole_number, metavar="N", help="how long the step took"
+        "--duration-ms",
+        type=whole_number,
+        metavar="N",
+        help="how long the step took",
     )
     parser.flag("--last", "this is the phase's last step")
     parser.add_argument("--task", help="also count the response as this task's result")
@@ -53,24 +52,49 @@ def arguments(parser: Parser) -> None:
 
 def run(args: Arguments, out: Output) -> int:
     receipt = project_of(args).capture(
-        chunks_of("-"), **{name: getattr(args, name) for name in _OPTIONS}
+        chunks_of("-"),
+        run=args.run,
+        phase=args.phase,
+        step=args.step,
+        hook=args.hook,
+        attempt=args.attempt,
+        duration_ms=args.duration_ms,
+        last=args.last,
+        task=args.task,
+        plan=args.plan,
+        workflow=args.workflow,
+        work=args.work,
+        target=args.target,
     )
     if args.exit_status and not receipt.exit_code:
-        receipt = receipt._replace(exit_code=_DECISION_CODES.get(receipt.decision or "", 0))
-    if receipt.errors and not out.as_json:
+        receipt = receipt._replace(exit_code=_EXIT_CODE_BY_DECISION.get(receipt.decision, 0))
+
+    if out.as_json:
+        out.json(receipt)
+    elif receipt.errors:
         out.complain(refusal(receipt))
     else:
-        out.result(receipt, _describe(receipt))
+        out.say(_describe(receipt))
     return receipt.exit_code
 
 
 def _describe(receipt: CaptureReceipt) -> Iterator[str]:
-    if response := receipt.response:
+    response = receipt.response
+    if response:
         reported = f"{response['step_id']} reported {response['status']}"
         yield f"{receipt.decision}: {reported} (attempt {response['attempt']})"
-    yield from (f"  {reason}" for reason in receipt.reasons)
-    yield f"  record: {receipt.record}" if receipt.record else f"Queued in {receipt.kept}."
-    shown = receipt.result.warnings if receipt.result else []
-    yield from (f"  warning: {note}" for note in receipt.warnings if note not in shown)
-    if receipt.result:
-        yield from acceptance(receipt.result)
+    for reason in receipt.reasons:
+        yield f"  {reason}"
+
+    if receipt.record:
+        yield f"  record: {receipt.record}"
+    else:
+        yield f"Queued in {receipt.kept}."
+
+    task_receipt = receipt.result
+    for warning in receipt.warnings:
+        is_shown_below = task_receipt is not None and warning in task_receipt.warnings
+        if not is_shown_below:
+            yield f"  warning: {warning}"
+    if task_receipt:
+        yield from acceptance(task_receipt)

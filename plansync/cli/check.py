@@ -4,6 +4,7 @@ Exit 1 if there are errors. Unfinished work and old ticks are never findings."""
 
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.output import Output
+from plansync.errors import InvalidInput
 from plansync.text import count
 
 
@@ -15,11 +16,15 @@ def arguments(parser: Parser) -> None:
 
 def run(args: Arguments, out: Output) -> int:
     findings = project_of(args).check(staged=args.staged, since=args.since, strict=args.strict)
-    errors = sum(finding.severity == "error" for finding in findings)
+    errors = [finding for finding in findings if finding.severity == "error"]
+
     lines = [str(finding) for finding in findings]
     if findings or not args.staged:  # A hook with nothing to say stays silent.
-        lines.append(
-            f"plansync check: {count(errors, 'error')}, {count(len(findings) - errors, 'warning')}."
-        )
+        error_count = count(len(errors), "error")
+        warning_count = count(len(findings) - len(errors), "warning")
+        lines.append(f"plansync check: {error_count}, {warning_count}.")
     out.result({"findings": findings}, lines)
-    return int(errors > 0)
+
+    if errors:
+        return InvalidInput.exit_code
+    return 0

@@ -14,6 +14,10 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    reply = answer(b"".join(chunks_of("-")), at=args.at, lock_timeout=args.lock_timeout)
-    out.result(reply, json.dumps(reply) if reply else "")
+    event = b"".join(chunks_of("-"))
+    reply = answer(event, at=args.at, lock_timeout=args.lock_timeout)
+    if out.as_json:
+        out.json(reply)
+    elif reply:
+        out.say(json.dumps(reply))
     return 0

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.output import Output
-from plansync.install.init import Setup
+from plansync.install.init import FoundPlan, Setup
 from plansync.text import count
 
 _MOST_SHOWN = 30
@@ -21,11 +21,10 @@ def arguments(parser: Parser) -> None:
 
 def run(args: Arguments, out: Output) -> int:
     project = project_of(args)
-    setup = (
-        project.uninstall()
-        if args.remove
-        else project.init(agents=args.agents, claude_code=args.claude_code)
-    )
+    if args.remove:
+        setup = project.uninstall()
+    else:
+        setup = project.init(agents=args.agents, claude_code=args.claude_code)
     out.result(setup, _describe(setup))
     out.warn(setup.warnings)
     return 0
@@ -33,14 +32,24 @@ def run(args: Arguments, out: Output) -> int:
 
 def _describe(setup: Setup) -> Iterator[str]:
     if setup.plans:
-        yield f"Found {count(len(setup.plans), 'plan')}:"
-    for plan in setup.plans[:_MOST_SHOWN]:
-        yield f"  {f'{plan.done}/{plan.total}':>7}  {plan.path}" + " (retired)" * plan.retired
-    if len(setup.plans) > _MOST_SHOWN:
-        yield "  … `plansync metrics --level plan` lists them all."
+        yield from _list_plans(setup.plans)
     if setup.untouched:
-        yield f"Not started: {', '.join(setup.untouched[:_MOST_SHOWN])}."
+        plan_ids = ", ".join(setup.untouched[:_MOST_SHOWN])
+        yield f"Not started: {plan_ids}."
         yield "  If one is abandoned, or finished without its ticks, run `plansync close PLAN`."
-    yield from (f"Changed {path}" for path in setup.changed)
+    for path in setup.changed:
+        yield f"Changed {path}"
     if not setup.changed:
         yield "Nothing needed changing."
+
+
+def _list_plans(plans: list[FoundPlan]) -> Iterator[str]:
+    yield f"Found {count(len(plans), 'plan')}:"
+    for plan in plans[:_MOST_SHOWN]:
+        progress = f"{plan.done}/{plan.total}"
+        line = f"  {progress:>7}  {plan.path}"
+        if plan.retired:
+            line += " (retired)"
+        yield line
+    if len(plans) > _MOST_SHOWN:
+        yield "  … `plansync metrics --level plan` lists them all."

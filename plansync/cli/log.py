@@ -1,16 +1,17 @@
 """Search the history, newest first, archives included."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from plansync.cli.arguments import Arguments, Parser, project_of, whole_number
+from plansync.cli.cells import Row
 from plansync.cli.output import Output
 from plansync.cli.terminal import table
-from plansync.results.result import reason
-from plansync.text import duration, one_line
+from plansync.results.model import Result, ResultStatus
+from plansync.text import JsonObject, duration, one_line
 
-_FILTERS = ("task", "plan", "status", "executor", "since", "grep", "rejected")
 _SHOWN_TO_PEOPLE = 50
+_LONGEST_DETAIL = 200
+_UP_TO_MINUTES = len("YYYY-MM-DDTHH:MM")
 
 
 def arguments(parser: Parser) -> None:
@@ -20,7 +21,9 @@ def arguments(parser: Parser) -> None:
     parser.add_argument("--executor", help="the result's metadata.executor_id")
     parser.add_argument("--since", help="a date, an ISO 8601 time, or an age such as 12h or 7d")
     parser.add_argument(
-        "--grep", metavar="TEXT", help="search evidence and errors, in any letter case"
+        "--grep",
+        metavar="TEXT",
+        help="search evidence and errors, in any letter case",
     )
     parser.add_argument(
         "--limit",
@@ -33,58 +36,121 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    project = project_of(args)
-    limit = (_SHOWN_TO_PEOPLE if args.limit is None and not out.as_json else args.limit) or None
-    filters = {name: getattr(args, name) for name in _FILTERS}
-    found = (
-        project.conflicts() if args.conflicts else project.log(**filters, limit=limit and limit + 1)
-    )
-    shown = found[:limit]
-    if out.as_json or not shown:
-        out.result({"records": shown}, "Nothing found.")
+    limit = _limit(args, out)
+    entries = _search(args, limit)
+    shown = entries[:limit]
+
+    if out.as_json:
+        out.json({"records": shown})
         return 0
-    if args.conflicts:
-        rows = [
-            (_when(entry["at"]), entry["type"], duration(entry["waited_ms"]), entry["file"])
-            for entry in shown
-        ]
-        table(out, ("when", "what", "waited", "file"), rows)
+
+    if not shown:
+        out.say("Nothing found.")
+    elif args.conflicts:
+        _print_conflicts(out, shown)
     else:
-        table(out, (), [row for record in shown for row in _rows(record)])
-    reports = dict.fromkeys(
-        report for record in shown for report in record.get("feedback_reports", ())
-    )
-    out.say(f"Feedback report: {report}" for report in reports)
-    if len(found) > len(shown):
+        _print_records(out, shown)
+    if len(entries) > len(shown):
         out.say("There is more; --limit 0 shows all.")
     return 0
 
 
-def _when(at: str) -> str:
-    return at[:16].replace("T", " ")
+def _limit(args: Arguments, out: Output) -> int | None:
+    """How many entries to show. None is all of them."""
+    if args.limit is None and not out.as_json:
+        return _SHOWN_TO_PEOPLE
+    return args.limit or None
 
 
-def _rows(record: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
-    task, result = record.get("task"), record.get("result") or {}
-    subject = (
-        f"{record['ref'] or record['plan']} {task['title']}"
-        if task
-        else record.get("plan") or record["path"]
+def _search(args: Arguments, limit: int | None) -> list[JsonObject]:
+    project = project_of(args)
+    if args.conflicts:
+        return project.conflicts()
+    if limit is not None:
+        limit += 1  # The extra record tells whether there is more.
+    return project.log(
+        task=args.task,
+        plan=args.plan,
+        status=args.status,
+        executor=args.executor,
+        since=args.since,
+        grep=args.grep,
+        rejected=args.rejected,
+        limit=limit,
     )
+
+
+def _print_conflicts(out: Output, conflicts: list[JsonObject]) -> None:
+    rows = []
+    for conflict in conflicts:
+        waited = duration(conflict["waited_ms"])
+        rows.append([_when(conflict["at"]), conflict["type"], waited, conflict["file"]])
+    table(out, ("when", "what", "waited", "file"), rows)
+
+
+def _print_records(out: Output, records: list[JsonObject]) -> None:
+    rows: list[Row] = []
+    reports = []
+    for record in records:
+        rows.append([_when(record["logged_at"]), record["status"], _headline(record)])
+        for detail in _details(record):
+            if detail:
+                rows.append(["", "", one_line(detail, _LONGEST_DETAIL)])
+        reports.extend(record.get("feedback_reports", ()))
+
+    table(out, (), rows)
+    for report in dict.fromkeys(reports):
+        out.say(f"Feedback report: {report}")
+
+
+def _when(timestamp: str) -> str:
+    return timestamp[:_UP_TO_MINUTES].replace("T", " ")
+
+
+def _headline(record: JsonObject) -> str:
+    """For example: `plan#2-9f3a Add login (attempt 2, alice, 28.5 s)`."""
+    facts = ", ".join(_facts(record))
+    if facts:
+        return f"{_subject(record)} ({facts})"
+    return _subject(record)
+
+
+def _subject(record: JsonObject) -> str:
+    task = record.get("task")
+    if task:
+        # A task that has left its plan has no ref.
+        return f"{record['ref'] or record['plan']} {task['title']}"
+    # Refused input belongs to no plan, and is known by the file that keeps it.
+    return str(record.get("plan") or record["path"])
+
+
+def _facts(record: JsonObject) -> Iterator[str]:
+    attempt = record.get("attempt") or 0
+    result = record.get("result") or {}
     metadata = result.get("metadata") or {}
-    facts = [
-        f"attempt {record['attempt']}" if (record.get("attempt") or 0) > 1 else None,
-        metadata.get("executor_id"),
-        metadata.get("duration_ms") and duration(metadata["duration_ms"]),
-        record.get("verify") and "checked",
-    ]
-    aside = ", ".join(filter(None, facts))
-    yield _when(record["logged_at"]), record["status"], subject + (f" ({aside})" if aside else "")
-    details = [result.get("evidence") if record["status"] == "success" else reason(result)]
-    details += [note["message"] for note in record.get("errors", ())]
-    for kind in ("error", "warning"):
-        details += [
-            f"{kind} ({i['severity']}, {i['category']}): {i['text']}"
-            for i in result.get(f"{kind}s") or ()
-        ]
-    yield from (("", "", one_line(text, 200)) for text in details if text)
+    if attempt > 1:
+        yield f"attempt {attempt}"
+    if metadata.get("executor_id"):
+        yield metadata["executor_id"]
+    if metadata.get("duration_ms"):
+        yield duration(metadata["duration_ms"])
+    if record.get("verify"):
+        yield "checked"
+
+
+def _details(record: JsonObject) -> Iterator[str | None]:
+    result = record.get("result") or {}
+    if record["status"] == ResultStatus.SUCCESS:
+        yield result.get("evidence")
+    else:
+        yield Result(result).reason
+    for error in record.get("errors", ()):
+        yield error["message"]
+    for issue in result.get("errors") or ():
+        yield f"error {_describe_issue(issue)}"
+    for issue in result.get("warnings") or ():
+        yield f"warning {_describe_issue(issue)}"
+
+
+def _describe_issue(issue: JsonObject) -> str:
+    return f"({issue['severity']}, {issue['category']}): {issue['text']}"

@@ -1,4 +1,4 @@
-"""The entry point: finds the verb, runs it, and turns every error into a message and an exit code."""
+"""The entry point: finds the verb, runs it, and turns any error into a message and an exit code."""
 
 import gc
 import os
@@ -12,7 +12,7 @@ from typing import NoReturn
 from plansync import __version__
 from plansync.cli.arguments import Parser, split_verb
 from plansync.cli.output import Output
-from plansync.errors import PlansyncError, UsageError, storage_errors
+from plansync.errors import InvalidInput, PlansyncError, UsageError, storage_errors
 from plansync.scrub import Scrubber
 from plansync.text import nearest
 
@@ -50,24 +50,64 @@ VERBS = {
         "mcp": "serve plansync's tools over MCP",
     },
 }
-_FOR_GIT = ("merge-driver",)
-_LONG_LIVED = ("mcp", "feedback", "report", "log", "sync", "archive")
+_UNLISTED_VERBS = ("merge-driver",)  # Only git calls it.
+
+_INTRODUCTION = """\
+usage: plansync [-C DIR] COMMAND [--json] ...
+
+Keeps markdown plans true while coding agents work on them. To start:
+
+  plansync tasks
+  echo '{status: success, task_name: "Task 1"}' | plansync apply"""
+
+# A shell reports death by signal N as this plus N.
+_SIGNAL_EXIT_BASE = 128
+_LONGEST_CAUSE = 300
+
+# New objects between two runs of the garbage collector. Python's own figure makes it run dozens of
+# times during imports alone. With this one, `apply` usually ends before the first run.
+_COLLECTION_THRESHOLD = 30_000
 
 
-def _overview() -> str:
-    lines = [
-        "usage: plansync [-C DIR] COMMAND [--json] ...",
-        "",
-        "Keeps markdown plans true while coding agents work on them. To start:",
-        "",
-        "  plansync tasks",
-        """  echo '{status: success, task_name: "Task 1"}' | plansync apply""",
-    ]
-    for group, verbs in VERBS.items():
-        lines += ["", f"{group}:", *(f"  {verb:<14}{summary}" for verb, summary in verbs.items())]
-    return "\n".join(
-        [*lines, "", "`plansync COMMAND --help` explains each one; `--version` prints the version."]
-    )
+def run() -> NoReturn:
+    """Run as the whole process."""
+    gc.freeze()  # What exists by now lives to the end, so the collector can pass over it.
+    gc.set_threshold(_COLLECTION_THRESHOLD)
+    signal.signal(signal.SIGTERM, _exit_on_signal)
+    # Output is flushed as it is written, and tearing the interpreter down would only cost time.
+    os._exit(main(sys.argv[1:]))
+
+
+def _exit_on_signal(number: int, _frame: FrameType | None) -> NoReturn:
+    raise SystemExit(_SIGNAL_EXIT_BASE + number)
+
+
+def main(argv: Sequence[str]) -> int:
+    """Run one command and return its exit code."""
+    out = Output(as_json="--json" in argv)
+    try:
+        with storage_errors():
+            exit_code = _dispatch(argv, out)
+    except PlansyncError as error:
+        exit_code = out.fail(error)
+    except KeyboardInterrupt:
+        exit_code = _SIGNAL_EXIT_BASE + signal.SIGINT
+    except SystemExit as stop:
+        exit_code = int(stop.code or 0)
+    except Exception as error:
+        if os.environ.get("PLANSYNC_DEBUG"):
+            raise
+        exit_code = out.fail(_as_bug(error))
+
+    verb, _ = split_verb(argv)
+    if verb == "hook" and exit_code == UsageError.exit_code:
+        return InvalidInput.exit_code  # To an agent, a hook's exit code 2 means "do not stop".
+    return exit_code or out.exit_code
+
+
+def _as_bug(error: Exception) -> PlansyncError:
+    cause = Scrubber().text(f"{type(error).__name__}: {error}")[:_LONGEST_CAUSE]
+    return PlansyncError(f"This is a bug in plansync ({cause}). PLANSYNC_DEBUG=1 shows where.")
 
 
 def _dispatch(argv: Sequence[str], out: Output) -> int:
@@ -75,60 +115,51 @@ def _dispatch(argv: Sequence[str], out: Output) -> int:
     if verb == "help":
         verb, rest = split_verb([*rest, "--help"])
     if verb is None:
-        if "--version" in rest:
-            out.result({"version": __version__}, f"plansync {__version__}")
-        elif "--help" in rest or "-h" in rest:
-            out.result({"commands": VERBS}, _overview())
-        else:
-            raise UsageError(f"Name a command.\n\n{_overview()}")
+        _answer_without_verb(rest, out)
         return 0
-    known = [name for verbs in VERBS.values() for name in verbs]
-    if verb not in (*known, *_FOR_GIT):
-        guess = nearest(verb, known)
-        raise UsageError(
-            f'"{verb}" is not a command. '
-            + (f"Did you mean {guess}?" if guess else "See plansync --help.")
-        )
-    if verb in _LONG_LIVED:
-        gc.enable()
-    module = import_module(f"plansync.cli.{verb.replace('-', '_')}")
+
+    _refuse_unknown(verb)
+    module = import_module("plansync.cli." + verb.replace("-", "_"))
     parser = Parser(prog=f"plansync {verb}", description=module.__doc__)
     module.arguments(parser)
-    return int(module.run(parser.read(rest), out))
+    args = parser.read(rest)
+    _enter(args.folder)
+    return int(module.run(args, out))
 
 
-def main(argv: Sequence[str]) -> int:
-    out = Output(as_json="--json" in argv)
-    try:
-        with storage_errors():
-            code = _dispatch(argv, out)
-    except PlansyncError as error:
-        code = out.fail(error)
-    except KeyboardInterrupt:
-        code = 128 + signal.SIGINT
-    except SystemExit as stop:
-        code = int(stop.code or 0)
-    except Exception as error:
-        if os.environ.get("PLANSYNC_DEBUG"):
-            raise
-        cause = Scrubber().text(f"{type(error).__name__}: {error}")[:300]
-        code = out.fail(
-            PlansyncError(f"This is a bug in plansync ({cause}). PLANSYNC_DEBUG=1 shows where.")
-        )
-    # To an agent, a hook's exit code 2 means "do not stop".
-    return (
-        1
-        if code == UsageError.exit_code and split_verb(argv)[0] == "hook"
-        else code or out.exit_code
-    )
+def _answer_without_verb(argv: Sequence[str], out: Output) -> None:
+    if "--version" in argv:
+        out.result({"version": __version__}, f"plansync {__version__}")
+    elif "--help" in argv or "-h" in argv:
+        out.result({"commands": VERBS}, _overview())
+    else:
+        raise UsageError(f"Name a command.\n\n{_overview()}")
 
 
-def _terminate(number: int, _: FrameType | None) -> NoReturn:
-    raise SystemExit(128 + number)
+def _overview() -> str:
+    lines = [_INTRODUCTION]
+    for heading, verbs in VERBS.items():
+        lines.append(f"\n{heading}:")
+        for verb, summary in verbs.items():
+            lines.append(f"  {verb:<14}{summary}")
+    lines.append("\n`plansync COMMAND --help` explains each one; `--version` prints the version.")
+    return "\n".join(lines)
 
 
-def run() -> NoReturn:
-    """Runs as a whole process. Collecting garbage and tearing down would add a fifth to a short command."""
-    gc.disable()
-    signal.signal(signal.SIGTERM, _terminate)
-    os._exit(main(sys.argv[1:]))
+def _refuse_unknown(verb: str) -> None:
+    listed: list[str] = []
+    for verbs in VERBS.values():
+        listed.extend(verbs)
+    if verb in listed or verb in _UNLISTED_VERBS:
+        return
+    guess = nearest(verb, listed)
+    if guess:
+        raise UsageError(f'"{verb}" is not a command. Did you mean {guess}?')
+    raise UsageError(f'"{verb}" is not a command. See plansync --help.')
+
+
+def _enter(folder: str) -> None:
+    """As with `git -C`, the paths in the other arguments are relative to this folder."""
+    if not os.path.isdir(folder):
+        raise UsageError(f"{folder} is not a folder.")
+    os.chdir(folder)

@@ -15,8 +15,7 @@ def run(args: Arguments, out: Output) -> int:
     try:
         from plansync.agents.server import server
     except ImportError as error:
-        raise UsageError(
-            f"The MCP server needs its extra: pip install 'plansync[mcp]'. ({error})"
-        ) from error
+        message = f"The MCP server needs its extra: pip install 'plansync[mcp]'. ({error})"
+        raise UsageError(message) from error
     server(project_of(args)).run()
     return 0

@@ -6,15 +6,15 @@ from plansync.merge.driver import CONFLICT_EXIT_CODE, merge_files
 
 
 def arguments(parser: Parser) -> None:
-    for name in ("base", "ours", "theirs"):
-        parser.add_argument(name)
+    parser.add_argument("base")
+    parser.add_argument("ours")
+    parser.add_argument("theirs")
     parser.add_argument("marker_size", type=int)
     parser.add_argument("path")
 
 
 def run(args: Arguments, out: Output) -> int:
-    return (
-        0
-        if merge_files(args.base, args.ours, args.theirs, args.marker_size, args.path)
-        else CONFLICT_EXIT_CODE
-    )
+    is_clean = merge_files(args.base, args.ours, args.theirs, args.marker_size, args.path)
+    if is_clean:
+        return 0
+    return CONFLICT_EXIT_CODE

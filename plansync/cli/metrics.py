@@ -1,33 +1,45 @@
 """Show counters by task, plan, phase, project or day."""
 
 from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.cells import Row
 from plansync.cli.output import Output
-from plansync.cli.terminal import Cell, table
+from plansync.cli.terminal import table
 from plansync.report.metrics import MetricsRow
 from plansync.text import duration, percent
 
+_LEVELS = ("task", "plan", "phase", "project", "day")
+_TITLES = ("done", "ok", "failed", "blocked", "retries", "rate", "average")
+
 
 def arguments(parser: Parser) -> None:
-    parser.add_argument(
-        "--level", choices=("task", "plan", "phase", "project", "day"), default="project"
-    )
+    parser.add_argument("--level", choices=_LEVELS, default="project")
 
 
 def run(args: Arguments, out: Output) -> int:
     rows = project_of(args).metrics(args.level)
-    if out.as_json or not rows:
-        out.result({"level": args.level, "rows": rows}, "Nothing to count yet.")
+    if out.as_json:
+        out.json({"level": args.level, "rows": rows})
+    elif rows:
+        table(out, [args.level, *_TITLES], [_cells(row) for row in rows], wraps=0)
     else:
-        head = (args.level, "done", "ok", "failed", "blocked", "retries", "rate", "average")
-        table(out, head, [_cells(row) for row in rows], wraps=0)
+        out.say("Nothing to count yet.")
     return 0
 
 
-def _cells(row: MetricsRow) -> list[Cell]:
+def _cells(row: MetricsRow) -> Row:
+    name = row.key
+    if row.retired:
+        name += " (retired)"
+    success_rate = "-"
+    if row.tasks_executed:
+        success_rate = percent(row.tasks_succeeded, row.tasks_executed)
     return [
-        row.key + " (retired)" * row.retired,
+        name,
         f"{row.tasks_done}/{row.tasks_total}",
-        *(row.tasks_succeeded, row.tasks_failed, row.tasks_blocked, row.total_retries),
-        percent(row.tasks_succeeded, row.tasks_executed) if row.tasks_executed else "-",
+        row.tasks_succeeded,
+        row.tasks_failed,
+        row.tasks_blocked,
+        row.total_retries,
+        success_rate,
         duration(row.average_duration_ms),
     ]

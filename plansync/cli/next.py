@@ -25,26 +25,25 @@ def arguments(parser: Parser) -> None:
 
 def run(args: Arguments, out: Output) -> int:
     answer = project_of(args).next(args.plan, claim=args.claim, wait=args.wait)
-    out.result(
-        answer,
-        _describe(answer.task)
-        if answer.task
-        else f"No task is ready ({answer.reason}). {answer.message}",
-    )
+    if answer.task:
+        out.result(answer, _describe(answer.task))
+        exit_code = 0
+    else:
+        out.result(answer, f"No task is ready ({answer.reason}). {answer.message}")
+        exit_code = NoMatch.exit_code
     out.warn(answer.warnings)
-    return 0 if answer.task else NoMatch.exit_code
+    return exit_code
 
 
 def _describe(task: Assignment) -> Iterator[str]:
     yield f"{task.ref}  ({task.plan}:{task.line})"
     if task.claimed_by:
         yield f"Claimed by {task.claimed_by} until {task.claim_expires}."
-    yield from (f"Part of: {name}" for name in task.part_of)
+    for name in task.part_of:
+        yield f"Part of: {name}"
     yield f"\n{task.text}"
     for failure in task.failures:
         yield f"\nAttempt {failure.attempt} failed:"
-        yield from (
-            indented(text, 2)
-            for text in (failure.error or "no reason given", failure.output)
-            if text
-        )
+        yield indented(failure.error or "no reason given", width=2)
+        if failure.output:
+            yield indented(failure.output, width=2)

@@ -2,55 +2,85 @@
 
 from collections.abc import Iterator
 
-from plansync.cli.output import Output, candidate_line
-from plansync.engine.receipts import CaptureReceipt, Change, Receipt
-from plansync.text import one_line
+from plansync.cli.output import Output, candidate_line, short_name
+from plansync.engine.receipts import CaptureReceipt, Change, Outcome, Receipt, Route
+from plansync.results.model import ResultStatus
 
-_HEADLINES = {"success": "Done", "failure": "Failed", "blocked": "Blocked"}
-_PREFIXES = {"duplicate": "Already recorded. ", "dry_run": "Dry run. ", "queued": "Queued. "}
+_WORD_BY_STATUS: dict[str | None, str] = {
+    ResultStatus.SUCCESS: "Done",
+    ResultStatus.FAILURE: "Failed",
+    ResultStatus.BLOCKED: "Blocked",
+}
+_PREFIX_BY_OUTCOME: dict[str, str] = {
+    Outcome.DUPLICATE: "Already recorded. ",
+    Outcome.DRY_RUN: "Dry run. ",
+    Outcome.QUEUED: "Queued. ",
+}
+
+# These can explain a refusal: a misspelt field, for example, leaves the real one missing.
+_WARNINGS_SHOWN_WITH_ERRORS = ("unknown-field", "repaired")
 
 
 def refusal(receipt: Receipt | CaptureReceipt) -> Iterator[str]:
-    first, *others = receipt.errors
-    yield str(first)
-    yield from (f"  {note}" for note in others)
-    yield from map(candidate_line, receipt.candidates)
-    yield from (
-        f"  warning: {note}"
-        for note in receipt.warnings
-        if note.code in ("unknown-field", "repaired")
-    )
+    """The lines for a receipt that has errors."""
+    first_error, *other_errors = receipt.errors
+    yield str(first_error)
+    for error in other_errors:
+        yield f"  {error}"
+    for candidate in receipt.candidates:
+        yield candidate_line(candidate)
+    for warning in receipt.warnings:
+        if warning.code in _WARNINGS_SHOWN_WITH_ERRORS:
+            yield f"  warning: {warning}"
     if receipt.kept:
         yield f"  Nothing was changed. The input is kept in {receipt.kept}."
 
 
 def acceptance(receipt: Receipt) -> Iterator[str]:
-    task = receipt.task
-    name = (
-        f"{one_line(task.name, 100)} ({task.plan}:{task.line})"
-        if task
-        else "a task that has left its plan"
-    )
-    yield f"{_PREFIXES.get(receipt.outcome, '')}{_HEADLINES[receipt.status or '']}: {name}"
-    if receipt.record or receipt.kept:
-        yield f"  record: {receipt.record or receipt.kept}"
-    yield from (f"  warning: {note}" for note in receipt.warnings)
-    if receipt.route == "retry":
-        yield f"  retry: attempt {receipt.attempt} failed; try the task again"
-    elif receipt.route == "escalate" and task:
-        command = f"plansync reopen '{task.ref}'"
-        yield f"  escalate: attempt {receipt.attempt} failed; it waits for a person and `{command}`"
-    elif receipt.route == "reorder":
-        yield "  reorder: leave this task and take another"
-    if receipt.next and receipt.route != "retry":
-        yield f"  next: {receipt.next.ref}  {one_line(receipt.next.name, 100)}"
-    elif receipt.route == "next" and receipt.outcome != "dry_run":
-        yield "  next: no task is ready; `plansync next` says why"
+    """The lines for a receipt that has no errors."""
+    yield _headline(receipt)
+    path = receipt.record or receipt.kept
+    if path:
+        yield f"  record: {path}"
+    for warning in receipt.warnings:
+        yield f"  warning: {warning}"
+    yield from _about_this_task(receipt)
+    yield from _about_the_next_task(receipt)
     if receipt.diff:
         yield receipt.diff.rstrip("\n")
 
 
-def show_change(out: Output, change: Change) -> int:
-    out.result(change, [change.message, *(f"  changed: {path}" for path in change.changed)])
+def _headline(receipt: Receipt) -> str:
+    opening = _PREFIX_BY_OUTCOME.get(receipt.outcome, "") + _WORD_BY_STATUS[receipt.status]
+    task = receipt.task
+    if task is None:
+        return f"{opening}: a task that has left its plan"
+    return f"{opening}: {short_name(task)} ({task.plan}:{task.line})"
+
+
+def _about_this_task(receipt: Receipt) -> Iterator[str]:
+    failed = f"attempt {receipt.attempt} failed"
+    if receipt.route == Route.RETRY:
+        yield f"  retry: {failed}; try the task again"
+    elif receipt.route == Route.ESCALATE and receipt.task:
+        command = f"plansync reopen '{receipt.task.ref}'"
+        yield f"  escalate: {failed}; it waits for a person and `{command}`"
+    elif receipt.route == Route.REORDER:
+        yield "  reorder: leave this task and take another"
+
+
+def _about_the_next_task(receipt: Receipt) -> Iterator[str]:
+    if receipt.route == Route.RETRY:
+        return
+    if receipt.next:
+        yield f"  next: {receipt.next.ref}  {short_name(receipt.next)}"
+    elif receipt.route == Route.NEXT and receipt.outcome != Outcome.DRY_RUN:
+        yield "  next: no task is ready; `plansync next` says why"
+
+
+def show_change(out: Output, change: Change) -> None:
+    lines = [change.message]
+    for path in change.changed:
+        lines.append(f"  changed: {path}")
+    out.result(change, lines)
     out.warn(change.warnings)
-    return 0

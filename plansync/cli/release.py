@@ -11,4 +11,6 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    return show_change(out, project_of(args).release(args.task, plan=args.plan))
+    change = project_of(args).release(args.task, plan=args.plan)
+    show_change(out, change)
+    return 0

@@ -1,9 +1,10 @@
 """Finish a workflow run, or read runs back. `plansync capture` adds to a run."""
 
 from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.cells import Cell
 from plansync.cli.output import Output
 from plansync.cli.run_text import Format, describe
-from plansync.cli.terminal import Cell, table
+from plansync.cli.terminal import table
 from plansync.report.runs import RunReport, RunSummary
 from plansync.text import JsonObject
 

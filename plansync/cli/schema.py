@@ -12,5 +12,6 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    out.result(SCHEMAS[args.name], json.dumps(SCHEMAS[args.name], indent=2))
+    schema = SCHEMAS[args.name]
+    out.result(schema, json.dumps(schema, indent=2))
     return 0

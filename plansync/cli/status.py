@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.cells import Meter, Row
 from plansync.cli.output import Output
-from plansync.cli.terminal import Meter, table
-from plansync.report.status import Attention, Status
+from plansync.cli.terminal import table
+from plansync.report.status import Attention, Progress, Status
+from plansync.schedule.states import State
 from plansync.text import count, duration, one_line, percent
 
 _MOST_SHOWN = 15
+_LONGEST_NAME = 120
 
 
 def arguments(parser: Parser) -> None:
@@ -20,46 +23,85 @@ def run(args: Arguments, out: Output) -> int:
     if out.as_json:
         out.json(status)
         return 0
+
     out.say([*_totals(status), ""])
-    phases = status.phases
-    if len(phases) > _MOST_SHOWN and not args.all:
-        phases = [phase for phase in phases if phase.done < phase.total]
-    table(out, (), [(Meter(done, total), f"{done}/{total}", name) for name, done, total in phases])
-    if hidden := len(status.phases) - len(phases):
-        out.say(f"and {count(hidden, 'finished phase')}; --all lists them")
-    if shown := status.attention if args.all else status.attention[:_MOST_SHOWN]:
-        out.say("\nNeeds attention")
-        table(out, (), [row for item in shown for row in _attention_rows(item)])
-        if hidden := len(status.attention) - len(shown):
-            out.say(f"and {hidden} more; --all lists them")
-    out.say(
-        f"\nNext: {status.next.ref}  {one_line(status.next.name, 120)}"
-        if status.next
-        else f"\n{status.message}"
-    )
-    if status.archive_due:
-        out.say(
-            f"Archiving is due for {count(len(status.archive_due), 'day')}: run `plansync archive`."
-        )
+    _print_phases(out, status.phases, show_all=args.all)
+    if status.attention:
+        _print_attention(out, status.attention, show_all=args.all)
+    out.say(_what_comes_next(status))
     out.warn(status.warnings)
     return 0
 
 
 def _totals(status: Status) -> Iterator[str]:
-    retired = f", {status.plans_retired} retired" if status.plans_retired else ""
     share = percent(status.tasks_done, status.tasks_total)
-    plans = f"Plans: {status.plans_done}/{status.plans_total} done{retired}."
-    yield f"Tasks: {status.tasks_done}/{status.tasks_total} done ({share}). {plans}"
+    tasks = f"{status.tasks_done}/{status.tasks_total} done ({share})"
+    plans = f"{status.plans_done}/{status.plans_total} done"
+    if status.plans_retired:
+        plans += f", {status.plans_retired} retired"
+    yield f"Tasks: {tasks}. Plans: {plans}."
+
     if status.tasks_executed:
-        outcomes = f"{status.tasks_succeeded} succeeded, {status.tasks_failed} failed"
-        yield f"Results: {outcomes}, {status.tasks_blocked} blocked. Retries: {status.total_retries}."
+        yield (
+            f"Results: {status.tasks_succeeded} succeeded, {status.tasks_failed} failed, "
+            f"{status.tasks_blocked} blocked. Retries: {status.total_retries}."
+        )
+
     if status.average_duration_ms is not None:
-        trend = f" Trend: {status.trend}." if status.trend else ""
-        total, average = duration(status.total_duration_ms), duration(status.average_duration_ms)
-        yield f"Time: {total} in total, {average} on average.{trend}"
+        total = duration(status.total_duration_ms)
+        average = duration(status.average_duration_ms)
+        line = f"Time: {total} in total, {average} on average."
+        if status.trend:
+            line += f" Trend: {status.trend}."
+        yield line
 
 
-def _attention_rows(item: Attention) -> Iterator[tuple[str, str]]:
-    yield item.task.state, f"{item.task.ref} {one_line(item.task.name, 120)}"
-    if item.task.state != "needs_person":
-        yield "", item.reason + (f" ({count(item.attempts, 'attempt')})" if item.attempts else "")
+def _print_phases(out: Output, phases: list[Progress], *, show_all: bool) -> None:
+    shown = phases
+    if len(phases) > _MOST_SHOWN and not show_all:
+        shown = [phase for phase in phases if phase.done < phase.total]
+    table(out, (), [_phase_row(phase) for phase in shown])
+
+    hidden = len(phases) - len(shown)
+    if hidden:
+        out.say(f"and {count(hidden, 'finished phase')}; --all lists them")
+
+
+def _phase_row(phase: Progress) -> Row:
+    return [Meter(phase.done, phase.total), f"{phase.done}/{phase.total}", phase.name]
+
+
+def _print_attention(out: Output, items: list[Attention], *, show_all: bool) -> None:
+    shown = items
+    if not show_all:
+        shown = items[:_MOST_SHOWN]
+    rows: list[Row] = []
+    for item in shown:
+        rows.extend(_attention_rows(item))
+    out.say("\nNeeds attention")
+    table(out, (), rows)
+
+    hidden = len(items) - len(shown)
+    if hidden:
+        out.say(f"and {hidden} more; --all lists them")
+
+
+def _attention_rows(item: Attention) -> Iterator[Row]:
+    task = item.task
+    yield [task.state, f"{task.ref} {one_line(task.name, _LONGEST_NAME)}"]
+    if task.state == State.NEEDS_PERSON:
+        return  # The state is the whole reason.
+    reason = item.reason
+    if item.attempts:
+        reason += f" ({count(item.attempts, 'attempt')})"
+    yield ["", reason]
+
+
+def _what_comes_next(status: Status) -> Iterator[str]:
+    if status.next:
+        yield f"\nNext: {status.next.ref}  {one_line(status.next.name, _LONGEST_NAME)}"
+    else:
+        yield f"\n{status.message}"
+    if status.archive_due:
+        days = count(len(status.archive_due), "day")
+        yield f"Archiving is due for {days}: run `plansync archive`."

@@ -16,4 +16,5 @@ def arguments(parser: Parser) -> None:
 def run(args: Arguments, out: Output) -> int:
     with progress_bar("Reading records") as progress:
         change = project_of(args).sync(restore=args.restore, progress=progress)
-    return show_change(out, change)
+    show_change(out, change)
+    return 0

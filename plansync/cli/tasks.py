@@ -1,10 +1,14 @@
 """List tasks. A result can name a task by its ref, its id or its title."""
 
 from itertools import groupby
+from operator import attrgetter
 
 from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.cells import Row
 from plansync.cli.output import Output
 from plansync.cli.terminal import table
+from plansync.plans.model import Kind
+from plansync.schedule.views import TaskView
 
 
 def arguments(parser: Parser) -> None:
@@ -14,14 +18,27 @@ def arguments(parser: Parser) -> None:
 
 def run(args: Arguments, out: Output) -> int:
     tasks = project_of(args).tasks(args.plan, open_only=args.open)
-    if out.as_json or not tasks:
-        out.result({"tasks": tasks}, f"No live plan has any {'open ' * args.open}tasks.")
-        return 0
-    for number, (plan, own) in enumerate(groupby(tasks, lambda task: task.plan)):
-        out.say("\n" * bool(number) + plan)
-        table(
-            out,
-            (),
-            [(task.state, task.ref, "- " * (task.kind == "step") + task.name) for task in own],
-        )
+    if out.as_json:
+        out.json({"tasks": tasks})
+    elif tasks:
+        _print_by_plan(out, tasks)
+    elif args.open:
+        out.say("No live plan has any open tasks.")
+    else:
+        out.say("No live plan has any tasks.")
     return 0
+
+
+def _print_by_plan(out: Output, tasks: list[TaskView]) -> None:
+    gap = ""
+    for plan, tasks_of_plan in groupby(tasks, attrgetter("plan")):
+        out.say(gap + plan)
+        table(out, (), [_row(task) for task in tasks_of_plan])
+        gap = "\n"
+
+
+def _row(task: TaskView) -> Row:
+    name = task.name
+    if task.kind == Kind.STEP:
+        name = f"- {name}"
+    return [task.state, task.ref, name]

@@ -3,129 +3,113 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
+from plansync.cli.cells import Cell, Column, Row, plain_text
 from plansync.cli.output import Output
-from plansync.text import one_line, printable
 
-_COLOURS = {
-    "green": ("done", "success", "completed"),
-    "red": ("failing", "failure", "failed", "escalated", "rejected"),
-    "yellow": (
-        "blocked",
-        "needs_person",
-        "warning",
-        "pending_input",
-        "paused",
-        "completed_with_warnings",
-    ),
-    "cyan": ("ready", "claimed"),
-}
-_WIDEST_PADDING = 48
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+_START_OF_A_FIGURE = tuple("-0123456789")
+_WIDEST_PADDING = 48  # One very long cell should not push its whole column out.
 _QUIET_SECONDS = 0.3
 
 
-class Meter(NamedTuple):
-    done: int
-    total: int
+def table(out: Output, head: Sequence[str], rows: Sequence[Row], *, wraps: int = -1) -> None:
+    """Print the rows, under the titles in `head` if there are any.
 
-
-Cell = str | int | Meter
-
-
-def table(
-    out: Output, head: Sequence[str], rows: Sequence[Sequence[Cell]], *, wraps: int = -1
-) -> None:
-    """Only the column `wraps` gives way on a narrow terminal. An empty `head` prints no header."""
+    `wraps` is the index of the one column that gives way on a narrow terminal.
+    """
     if not rows:
         return
-    is_number = [
-        all(isinstance(row[n], int) or str(row[n])[:1] in "-0123456789" for row in rows)
-        for n in range(len(rows[0]))
-    ]
-    is_number[wraps] = is_number[0] = False
+    columns = _columns(head, rows, wraps)
     if out.is_terminal:
-        out.raw(_rich_table(head, rows, is_number, wraps % len(is_number)))
-        return
-    lines = [[_plain(cell) for cell in row] for row in ([head, *rows] if head else rows)]
-    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
-    out.say(
-        "  ".join(
-            cell.rjust(widths[n]) if is_number[n] else cell.ljust(widths[n])
-            for n, cell in enumerate(line)
-        ).rstrip()
-        for line in lines
-    )
+        from plansync.cli import rich_table
+
+        out.raw(rich_table.render(columns, rows))
+    elif head:
+        out.say(_plain_lines(columns, [head, *rows]))
+    else:
+        out.say(_plain_lines(columns, rows))
 
 
-def _plain(cell: Cell) -> str:
-    if isinstance(cell, Meter):
-        return "[" + ("#" * (20 * cell.done // (cell.total or 1))).ljust(20, ".") + "]"
-    return printable(one_line(str(cell), 400))
-
-
-def _rich_table(
-    head: Sequence[str], rows: Sequence[Sequence[Cell]], is_number: list[bool], wraps: int
-) -> str:
-    from rich.console import Console
-    from rich.progress_bar import ProgressBar
-    from rich.table import Table
-    from rich.text import Text
-
-    console = Console()
-
-    def shown(cell: Cell) -> Any:
-        if isinstance(cell, Meter) and not console.no_color:
-            return ProgressBar(
-                cell.total or 1, cell.done, 20, complete_style="cyan", finished_style="green"
-            )
-        # Text, not str: rich would read brackets in a title as markup.
-        return Text(
-            _plain(cell), next((colour for colour, words in _COLOURS.items() if cell in words), "")
+def _columns(head: Sequence[str], rows: Sequence[Row], wraps: int) -> list[Column]:
+    cells_by_column = list(zip(*rows, strict=True))
+    wrapping_index = wraps % len(cells_by_column)
+    columns = []
+    for index, cells in enumerate(cells_by_column):
+        # The first column and the wrapping one hold names, even if those start with digits.
+        holds_names = index in (0, wrapping_index)
+        column = Column(
+            title=head[index] if head else "",
+            aligns_right=not holds_names and all(map(_is_figure_or_blank, cells)),
+            wraps=index == wrapping_index,
         )
+        columns.append(column)
+    return columns
 
-    grid = Table(
-        box=None,
-        show_header=bool(head),
-        pad_edge=False,
-        header_style="" if console.no_color else "bold",
-    )
-    for number, right in enumerate(is_number):
-        title = head[number] if head else ""
-        grid.add_column(
-            title,
-            justify="right" if right else "left",
-            no_wrap=number != wraps,
-            overflow="fold",
-            min_width=12 if number == wraps else None,
-        )
-    for row in rows:
-        grid.add_row(*map(shown, row))
-    with console.capture() as captured:
-        console.print(grid, crop=False)
-    return captured.get()
+
+def _is_figure_or_blank(cell: Cell) -> bool:
+    text = str(cell)
+    return not text or text.startswith(_START_OF_A_FIGURE)
+
+
+def _plain_lines(columns: Sequence[Column], rows: Sequence[Row]) -> Iterator[str]:
+    padded_columns = []
+    for index, column in enumerate(columns):
+        texts = [plain_text(row[index]) for row in rows]
+        padded_columns.append(_padded(texts, column))
+    for cells in zip(*padded_columns, strict=True):
+        yield "  ".join(cells).rstrip()
+
+
+def _padded(texts: list[str], column: Column) -> list[str]:
+    longest = max(map(len, texts))
+    width = min(longest, _WIDEST_PADDING)
+    if column.aligns_right:
+        return [text.rjust(width) for text in texts]
+    return [text.ljust(width) for text in texts]
 
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on standard error that appears only on a terminal, and only once the work proves long."""
-    started, bars = time.monotonic(), list[Any]()
-    with ExitStack() as stack:
+    """Yields the function to call with the work done and the total.
 
-        def update(done: int, total: int) -> None:
-            if (
-                not bars
-                and time.monotonic() - started > _QUIET_SECONDS
-                and sys.stderr
-                and sys.stderr.isatty()
-            ):
-                from rich.console import Console
-                from rich.progress import Progress
+    The bar is drawn on standard error, only on a terminal, and only once the work proves long.
+    """
+    with closing(_LateBar(label)) as bar:
+        yield bar.update
 
-                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                bars.append((bar, bar.add_task(label, total=None)))
-            for bar, task in bars:
-                bar.update(task, completed=done, total=total or None)
 
-        yield update
+class _LateBar:
+    _task: "TaskID"
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._started = time.monotonic()
+        self._display: Progress | None = None
+
+    def update(self, done: int, total: int) -> None:
+        if self._display is None and self._is_due():
+            self._show()
+        if self._display is not None:
+            self._display.update(self._task, completed=done, total=total or None)
+
+    def close(self) -> None:
+        if self._display is not None:
+            self._display.stop()
+
+    def _is_due(self) -> bool:
+        if time.monotonic() - self._started <= _QUIET_SECONDS:
+            return False
+        return sys.stderr is not None and sys.stderr.isatty()
+
+    def _show(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        self._display = Progress(console=Console(stderr=True), transient=True)
+        self._display.start()
+        self._task = self._display.add_task(self._label, total=None)
