@@ -8,60 +8,82 @@ from datetime import date
 import pytest
 
 from plansync import config
-from tests.support import DAY, FIXTURES, REPOSITORY, Sandbox
+from tests.support import DAY, FIXTURES, REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
+LINK = re.compile(
+    r"""
+    \]\(
+    (?P<path> [^)\#]+ )
+    \#? (?P<anchor> [^)]* )   # the heading, with dashes for its spaces
+    \)
+    """,
+    re.VERBOSE,
+)
 
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (REPOSITORY / page).read_text("utf-8"))
+
+def examples(page, language):
+    """The content of each fenced block in that language."""
+    text = (REPOSITORY / page).read_text("utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def first_example(page, language):
+    return examples(page, language)[0]
+
+
+def run_script(project, script):
+    return project.shell("set -e\n" + script)
 
 
 def test_the_readme_goes_from_an_empty_folder_to_a_ticked_box(empty):
-    _, start, tour = blocks("README.md", "sh")
-    printed = empty.shell("set -e\n" + start)
-    assert printed.replace(date.today().isoformat(), DAY) == blocks("README.md", "text")[0]
-    assert "Tasks: 1/2 done" in empty.shell("set -e\n" + tour)
+    _install, start, tour = examples("README.md", "sh")
+    printed = run_script(empty, start).replace(date.today().isoformat(), DAY)
+    assert printed == first_example("README.md", "text")
+    assert "Tasks: 1/2 done" in run_script(empty, tour)
 
 
-def test_the_demo_ends_with_the_status_in_the_readme(tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
+def test_the_demo_ends_with_the_status_in_the_readme():
+    _receipt, status, *_ = examples("README.md", "text")
     printed = subprocess.check_output([sys.executable, FIXTURES / "demo/run.py"], encoding="utf-8")
-    assert blocks("README.md", "text")[1] in printed
+    assert status in printed
 
 
 def test_the_sample_result_is_valid(empty):
-    empty.write(".planning/phases/03-a/03-05-PLAN.md", "- [ ] Task 2: Add login\n").write(
-        "src/login.py", ""
-    )
-    assert empty.api().apply(blocks("docs/results.md", "yaml")[0]).validation == "VALID"
+    empty.write(".planning/phases/03-a/03-05-PLAN.md", "- [ ] Task 2: Add login\n")
+    empty.write("src/login.py", "")
+    receipt = empty.api().apply(first_example("docs/results.md", "yaml"))
+    assert receipt.validation == "VALID"
 
 
 def test_the_workflow_example(empty):
-    assert "1. [medium] Use the new client" in empty.shell(
-        "set -e\n" + blocks("docs/workflows.md", "sh")[0]
-    )
+    printed = run_script(empty, first_example("docs/workflows.md", "sh"))
+    assert "1. [medium] Use the new client" in printed
 
 
 def test_the_python_example(project):
-    project.write("example.py", blocks("docs/agents.md", "python")[0])
+    project.write("example.py", first_example("docs/agents.md", "python"))
     assert project.shell(f"'{sys.executable}' example.py") == "4\n"
 
 
-def test_the_sample_settings_are_valid_and_every_setting_is_listed(tmp_path):
-    for page in ("docs/workflows.md", "docs/orchestrating.md"):
-        assert (
-            config.load(Sandbox(tmp_path).write("plansync.toml", blocks(page, "toml")[0]).root)
-            != config.Config()
-        )
-    listed = (REPOSITORY / "docs/settings.md").read_text("utf-8")
-    assert [
-        name for name in config.Config._fields if not re.search(rf"`\[?{name}\]?`", listed)
-    ] == []
+@pytest.mark.parametrize("page", ["docs/workflows.md", "docs/orchestrating.md"])
+def test_the_sample_settings_are_valid(empty, page):
+    empty.write("plansync.toml", first_example(page, "toml"))
+    assert config.load(empty.root) != config.Config()
+
+
+@pytest.mark.parametrize("name", config.Config._fields)
+def test_every_setting_is_listed(name):
+    page = (REPOSITORY / "docs/settings.md").read_text("utf-8")
+    assert f"`{name}`" in page or f"`[{name}]`" in page
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
-        target = (page.parent / path).read_bytes().decode("utf-8", "replace").lower()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target
+    for link in LINK.finditer(page.read_text("utf-8")):
+        target = page.parent / link["path"]
+        assert target.is_file()
+        if link["anchor"]:
+            heading = link["anchor"].replace("-", " ")
+            assert f"# {heading}\n" in target.read_text("utf-8").lower()
