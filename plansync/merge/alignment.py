@@ -39,15 +39,26 @@ def _texts(lines: list[str]) -> _Texts:
 def _in_order(old: _Texts, new: _Texts) -> Pairs:
     old_indexes = list(old)
     new_indexes = list(new)
-    matcher = SequenceMatcher(None, list(old.values()), list(new.values()), autojunk=False)
+    matcher = SequenceMatcher(
+        a=list(old.values()),
+        b=list(new.values()),
+        autojunk=False,  # It would ignore lines that recur, as steps do.
+    )
     pairs = {}
     for block in matcher.get_matching_blocks():
         for offset in range(block.size):
-            pairs[old_indexes[block.a + offset]] = new_indexes[block.b + offset]
+            old_index = old_indexes[block.a + offset]
+            new_index = new_indexes[block.b + offset]
+            pairs[old_index] = new_index
     return pairs
 
 
-def _unique_by(label_of: Callable[[str], str], old: _Texts, new: _Texts, paired: Pairs) -> Pairs:
+def _unique_by(
+    label_of: Callable[[str], str],
+    old: _Texts,
+    new: _Texts,
+    paired: Pairs,
+) -> Pairs:
     """Of the lines not yet paired, those whose label occurs exactly once in each version."""
     old_groups = _group_by(label_of, old, without=paired.keys())
     new_groups = _group_by(label_of, new, without=set(paired.values()))
@@ -85,7 +96,9 @@ def _reworded(old_lines: list[str], new_lines: list[str], paired: Pairs) -> Pair
     times_resembled: Counter[int] = Counter()
     for old_index, old_line in old_tasks.items():
         for new_index, new_line in new_tasks.items():
-            if _id(old_line) == _id(new_line) and _have_similar_titles(old_line, new_line):
+            if _id(old_line) != _id(new_line):
+                continue
+            if _have_similar_titles(old_line, new_line):
                 lookalikes.setdefault(old_index, []).append(new_index)
                 times_resembled[new_index] += 1
 

@@ -37,10 +37,15 @@ def ticks_by_task(merged: str, versions: Versions[str]) -> str:
         return merged
 
     lines = split_lines(merged)
+    in_all_versions = base.keys() & ours.keys() & theirs.keys()
     for place, present in boxes.items():
-        if place not in base or place not in ours or place not in theirs:
+        if place not in in_all_versions:
             continue
-        ticks = Versions(base[place].tick, ours[place].tick, theirs[place].tick)
+        ticks = Versions(
+            base=base[place].tick,
+            ours=ours[place].tick,
+            theirs=theirs[place].tick,
+        )
         if any(tick != present.tick for tick in ticks):
             _write_tick(lines, present.box, merged_tick(*ticks))
     return "".join(lines)

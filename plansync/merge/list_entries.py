@@ -4,7 +4,11 @@ from plansync.merge.alignment import Pairs, align
 from plansync.merge.ticks import box_text, merged_tick, tick_of, with_tick, words_of
 
 
-def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
+def join_entries(
+    base: list[str],
+    ours: list[str],
+    theirs: list[str],
+) -> list[str]:
     """Every line of either side, less those that one side removed and the other left alone."""
     ours_to_theirs = align(ours, theirs)
     our_originals = _originals(ours, base)
@@ -25,7 +29,10 @@ def join_entries(base: list[str], ours: list[str], theirs: list[str]) -> list[st
 
 def _originals(lines: list[str], base: list[str]) -> dict[int, str]:
     """What each line was in the base, for those that were there."""
-    return {index: base[base_index] for index, base_index in align(lines, base).items()}
+    originals = {}
+    for index, base_index in align(lines, base).items():
+        originals[index] = base[base_index]
+    return originals
 
 
 def _their_additions(

@@ -51,20 +51,30 @@ def _has_list(text: str) -> bool:
     return MARKERS.read(text) is not None
 
 
-def _merge_with_list_apart(versions: Versions[str], marker_size: int) -> Merged[str]:
-    if _has_list(versions.base):
-        rest = [MARKERS.write(text, "") for text in versions]
-    else:
-        rest = [MARKERS.remove(text) for text in versions]
-        if not _ends_its_last_line(Versions(*rest).base):
-            # Appending the list ended that line, which is no change of a person's.
-            rest = [_with_last_line_ended(text) for text in rest]
-    merged = _merge_words(Versions(*rest), marker_size)
+def _list_lines(text: str) -> list[str]:
+    return split_lines(MARKERS.read(text) or "")
 
-    lists = [split_lines(MARKERS.read(text) or "") for text in versions]
-    entries = "".join(join_entries(*lists))
-    content = MARKERS.write(merged.content, entries, despite_conflicts=True)
+
+def _merge_with_list_apart(versions: Versions[str], marker_size: int) -> Merged[str]:
+    merged = _merge_words(_without_entries(versions), marker_size)
+    entries = join_entries(
+        _list_lines(versions.base),
+        _list_lines(versions.ours),
+        _list_lines(versions.theirs),
+    )
+    content = MARKERS.write(merged.content, "".join(entries), despite_conflicts=True)
     return Merged(content, merged.is_clean)
+
+
+def _without_entries(versions: Versions[str]) -> Versions[str]:
+    """A list that the base has keeps its place, empty. A new one goes altogether."""
+    if _has_list(versions.base):
+        return Versions._make(MARKERS.write(text, "") for text in versions)
+    without_lists: Versions[str] = Versions._make(map(MARKERS.remove, versions))
+    if _ends_its_last_line(without_lists.base):
+        return without_lists
+    # Appending the list ended that line, which is no change of a person's.
+    return Versions._make(map(_with_last_line_ended, without_lists))
 
 
 def _ends_its_last_line(text: str) -> bool:
@@ -92,8 +102,11 @@ def _merge_words(versions: Versions[str], marker_size: int) -> Merged[str]:
     for base_index in base_to_ours.keys() & base_to_theirs.keys():
         our_index = base_to_ours[base_index]
         their_index = base_to_theirs[base_index]
-        base_tick = tick_of(base[base_index])
-        tick = merged_tick(base_tick, tick_of(ours[our_index]), tick_of(theirs[their_index]))
+        tick = merged_tick(
+            base=tick_of(base[base_index]),
+            ours=tick_of(ours[our_index]),
+            theirs=tick_of(theirs[their_index]),
+        )
         _set_tick(base, base_index, tick)
         _set_tick(ours, our_index, tick)
         _set_tick(theirs, their_index, tick)
@@ -101,13 +114,22 @@ def _merge_words(versions: Versions[str], marker_size: int) -> Merged[str]:
     our_old_lines = set(base_to_ours.values())
     their_old_lines = set(base_to_theirs.values())
     for our_index, their_index in ours_to_theirs.items():
-        both_added_it = our_index not in our_old_lines and their_index not in their_old_lines
-        if both_added_it:
-            tick = merged_tick(None, tick_of(ours[our_index]), tick_of(theirs[their_index]))
-            _set_tick(ours, our_index, tick)
-            _set_tick(theirs, their_index, tick)
+        if our_index in our_old_lines or their_index in their_old_lines:
+            continue
+        # Both sides added this line.
+        tick = merged_tick(
+            base=None,
+            ours=tick_of(ours[our_index]),
+            theirs=tick_of(theirs[their_index]),
+        )
+        _set_tick(ours, our_index, tick)
+        _set_tick(theirs, their_index, tick)
 
-    agreed = Versions("".join(base), "".join(ours), "".join(theirs))
+    agreed = Versions(
+        base="".join(base),
+        ours="".join(ours),
+        theirs="".join(theirs),
+    )
     return conflicts.merge_lines(agreed, marker_size)
 
 
@@ -116,7 +138,11 @@ def _set_tick(lines: list[str], index: int, tick: Tick) -> None:
         lines[index] = with_tick(lines[index], tick)
 
 
-def resolve_ticks(text: str, base: str | None, was_reopened: Callable[[str], bool]) -> str:
+def resolve_ticks(
+    text: str,
+    base: str | None,
+    was_reopened: Callable[[str], bool],
+) -> str:
     """Resolve the conflicts whose sides differ only in ticks, or only within the appended list.
 
     `was_reopened` says whether the latest record of a line's task is a reopening. That decides
@@ -127,7 +153,14 @@ def resolve_ticks(text: str, base: str | None, was_reopened: Callable[[str], boo
 
 
 class _Resolver:
-    def __init__(self, text: str, base: str, was_reopened: Callable[[str], bool]) -> None:
+    """Chooses the lines that replace each conflict in one plan."""
+
+    def __init__(
+        self,
+        text: str,
+        base: str,
+        was_reopened: Callable[[str], bool],
+    ) -> None:
         self._was_reopened = was_reopened
 
         our_lines = split_lines(conflicts.sides(text).ours)
@@ -146,13 +179,15 @@ class _Resolver:
 
     def resolve(self, hunk: Hunk) -> list[str] | None:
         if _have_same_words(hunk.ours, hunk.theirs):
-            return list(map(self._merge_line, self._ticks_before(hunk), hunk.ours, hunk.theirs))
+            return self._merge_lines(hunk)
         if self._is_within_the_list(hunk):
             return join_entries([], hunk.ours, hunk.theirs)
         return None
 
     def _is_within_the_list(self, hunk: Hunk) -> bool:
-        if not hunk.ours or not self._our_list.issuperset(hunk.ours):
+        if not hunk.ours:
+            return False
+        if not self._our_list.issuperset(hunk.ours):
             return False
         return all(box_text(line) for line in hunk.ours + hunk.theirs)
 
@@ -161,6 +196,13 @@ class _Resolver:
         if hunk.base and _have_same_words(hunk.base, hunk.ours):
             return [tick_of(line) for line in hunk.base]
         return [self._base_ticks.get(words_of(line)) for line in hunk.ours]
+
+    def _merge_lines(self, hunk: Hunk) -> list[str]:
+        base_ticks = self._ticks_before(hunk)
+        merged = []
+        for base_tick, ours, theirs in zip(base_ticks, hunk.ours, hunk.theirs, strict=True):
+            merged.append(self._merge_line(base_tick, ours, theirs))
+        return merged
 
     def _merge_line(self, base_tick: Tick | None, ours: str, theirs: str) -> str:
         our_tick = tick_of(ours)
@@ -172,4 +214,6 @@ class _Resolver:
 
 
 def _have_same_words(lines: list[str], other_lines: list[str]) -> bool:
-    return list(map(words_of, lines)) == list(map(words_of, other_lines))
+    words = [words_of(line) for line in lines]
+    other_words = [words_of(line) for line in other_lines]
+    return words == other_words

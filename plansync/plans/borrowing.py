@@ -3,15 +3,15 @@
 It is the task's entry in the appended list, or else an item that the author gave the same name.
 """
 
-from collections import deque
-from collections.abc import Callable, Hashable
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
 from plansync.plans.document import Document
 from plansync.plans.markdown import Item
 from plansync.plans.model import Task
-from plansync.plans.names import parse_name
+from plansync.plans.names import Name, parse_name
 from plansync.plans.titles import one_within_other, title_key, words
 
 
@@ -42,31 +42,65 @@ _REWORDED = _Rule(attrgetter("id"), needs_similar_title=True)
 
 def borrow_boxes(tasks: list[Task], document: Document) -> Borrowed:
     """Set `box` on each task for which the plan has one to borrow."""
-    boxless = [task for task in tasks if task.shape.borrows_a_box and task.box is None]
+    boxless = [task for task in tasks if _lacks_a_box(task)]
     if not boxless:
         return Borrowed(lenders=set(), list_is_current=True)
 
-    steps = [task for task in tasks if task.is_step]
-    with_steps = {tasks[step.parent_index] for step in steps if step.parent_index is not None}
+    with_steps = _parents_of_steps(tasks)
     needing_entries = [task for task in boxless if task not in with_steps]
     entries = _pair(needing_entries, document.list_entries, [_SAME_NAME, _RENUMBERED, _REWORDED])
 
     unlisted = [task for task in boxless if task not in entries]
-    step_lines = {step.line for step in steps}
-    free_items = [item for item in document.items if item.box.line not in step_lines]
+    free_items = _without_steps(document.items, tasks)
     namesakes = _pair(unlisted, free_items, [_SAME_NAME])
 
     for task, item in (entries | namesakes).items():
         task.box = item.box
 
-    lent_lines = {item.box.line for item in namesakes.values()}
-    lenders = {task for task in tasks if task.line in lent_lines and task.is_plain}
-    all_have_boxes = all(task.box for task in needing_entries)
-    all_are_current = all(_is_current(entry, task) for task, entry in entries.items())
-    return Borrowed(lenders, list_is_current=all_have_boxes and all_are_current)
+    return Borrowed(
+        lenders=_tasks_of(namesakes.values(), tasks),
+        list_is_current=_list_is_current(needing_entries, entries),
+    )
 
 
-def _pair(tasks: list[Task], items: list[Item], rules: list[_Rule]) -> dict[Task, Item]:
+def _lacks_a_box(task: Task) -> bool:
+    return task.shape.borrows_a_box and task.box is None
+
+
+def _parents_of_steps(tasks: list[Task]) -> set[Task]:
+    parents = set()
+    for task in tasks:
+        if task.is_step and task.parent_index is not None:
+            parents.add(tasks[task.parent_index])
+    return parents
+
+
+def _without_steps(items: list[Item], tasks: list[Task]) -> list[Item]:
+    step_lines = {task.line for task in tasks if task.is_step}
+    return [item for item in items if item.box.line not in step_lines]
+
+
+def _tasks_of(items: Iterable[Item], tasks: list[Task]) -> set[Task]:
+    """The tasks that were made from these items."""
+    lines = {item.box.line for item in items}
+    plain_tasks = [task for task in tasks if task.is_plain]
+    return {task for task in plain_tasks if task.line in lines}
+
+
+def _list_is_current(needing_entries: list[Task], entries: dict[Task, Item]) -> bool:
+    for task in needing_entries:
+        if task.box is None:
+            return False
+        if task in entries and not _has_same_name(entries[task], task):
+            return False
+    return True
+
+
+def _pair(
+    tasks: list[Task],
+    items: list[Item],
+    rules: list[_Rule],
+) -> dict[Task, Item]:
     """Give each task at most one item. Each rule takes its turn with those that are left."""
     if not tasks or not items:
         return {}
@@ -74,18 +108,18 @@ def _pair(tasks: list[Task], items: list[Item], rules: list[_Rule]) -> dict[Task
     unpaired = {task: _label_of_task(task) for task in tasks}
     paired = {}
     for rule in rules:
-        queues: dict[Hashable, deque[Item]] = {}
+        queues: dict[Hashable, deque[Item]] = defaultdict(deque)
         for item, label in free.items():
-            queues.setdefault(rule.must_be_equal(label), deque()).append(item)
+            queues[rule.must_be_equal(label)].append(item)
 
         for task, label in list(unpaired.items()):
-            queue = queues.get(rule.must_be_equal(label))
+            queue = queues[rule.must_be_equal(label)]
             if not queue:
                 continue
-            if rule.needs_similar_title and not _is_rewording(label, free[queue[0]]):
+            item = queue[0]
+            if rule.needs_similar_title and not _is_rewording(label, free[item]):
                 continue
-            item = queue.popleft()
-            paired[task] = item
+            paired[task] = queue.popleft()
             del free[item]
             del unpaired[task]
     return paired
@@ -93,13 +127,17 @@ def _pair(tasks: list[Task], items: list[Item], rules: list[_Rule]) -> dict[Task
 
 def _label_of_item(item: Item) -> _Label:
     name = parse_name(item.text)
-    return _Label((name.id or "").lower(), title_key(name.title or name.text), name.title)
+    return _label(name, key=title_key(name.title or name.text))
 
 
 def _label_of_task(task: Task) -> _Label:
     # Not `task.id`, which may come from an attribute that an entry does not show.
-    name = parse_name(task.name)
-    return _Label((name.id or "").lower(), task.key, name.title)
+    return _label(parse_name(task.name), key=task.key)
+
+
+def _label(name: Name, key: str) -> _Label:
+    task_id = name.id or ""
+    return _Label(task_id.lower(), key, name.title)
 
 
 def _is_rewording(task_label: _Label, item_label: _Label) -> bool:
@@ -108,7 +146,7 @@ def _is_rewording(task_label: _Label, item_label: _Label) -> bool:
     return one_within_other(words(task_label.title), words(item_label.title))
 
 
-def _is_current(entry: Item, task: Task) -> bool:
+def _has_same_name(entry: Item, task: Task) -> bool:
     listed = parse_name(entry.text)
     present = parse_name(task.name)
     if listed.label != present.label or listed.id != present.id:

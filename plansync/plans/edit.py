@@ -5,6 +5,7 @@ one if there was nothing to do.
 """
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from plansync.errors import InvalidInput
 from plansync.plans import progress, task_list
@@ -12,11 +13,25 @@ from plansync.plans.model import Plan, Task
 from plansync.text import Encoding
 
 
-def tick(task: Task, date: str | None, only_steps: Collection[Task] | None = None) -> Plan:
-    """Tick and date a task and its open steps. Boxes that are ticked already stay as they are."""
+class _Meaning(NamedTuple):
+    """What must be true of a task when an edited plan is read back."""
+
+    key: str
+    is_done: bool
+
+
+def tick(
+    task: Task,
+    date: str | None,
+    only_steps: Collection[Task] | None = None,
+) -> Plan:
+    """Tick and date a task, and its open steps or those of them in `only_steps`.
+
+    Boxes that are ticked already stay as they are, with their dates.
+    """
     plan = task.plan
     steps = task.steps
-    if task.is_done and (task.box or steps):
+    if task.is_done:
         return plan
     if task_list.must_be_updated_for(task):
         plan = _with_current_list(plan)
@@ -30,7 +45,13 @@ def untick(task: Task) -> Plan:
     return _with_boxes(task.plan, [task, *task.steps], ticked=False, date=None)
 
 
-def _with_boxes(plan: Plan, targets: list[Task], *, ticked: bool, date: str | None) -> Plan:
+def _with_boxes(
+    plan: Plan,
+    targets: list[Task],
+    *,
+    ticked: bool,
+    date: str | None,
+) -> Plan:
     """`targets` may come from an earlier version of `plan`. Errors point at the first of them."""
     lines = list(plan.lines)
     tasks = [task.copy() for task in plan.tasks]
@@ -74,9 +95,11 @@ def _date_may_change_structure(plan: Plan, task: Task) -> bool:
 def _with_current_list(plan: Plan) -> Plan:
     borrowers = [task for task in plan.tasks if task_list.needs_an_entry(task)]
     lines = task_list.updated_lines(plan, borrowers)
-    edited = _parse_and_compare(lines, expected=plan.tasks, subject=borrowers[0])
-    if any(edited.tasks[task.index].box is None for task in borrowers):
-        raise _unsafe_edit(borrowers[0])
+    subject = borrowers[0]
+    edited = _parse_and_compare(lines, expected=plan.tasks, subject=subject)
+    for task in borrowers:
+        if edited.tasks[task.index].box is None:  # Its entry did not read back as its own.
+            raise _unsafe_edit(subject)
     return edited
 
 
@@ -84,13 +107,15 @@ def _parse_and_compare(lines: list[str], expected: list[Task], subject: Task) ->
     """The plan that `lines` make, provided that it has the expected tasks, done or open alike."""
     from plansync.plans.parse import parse  # Slow to import, and most edits do without it.
 
-    edited = parse(subject.plan.path, _encode(subject.plan, lines))
-    if len(edited.tasks) != len(expected):
+    plan = subject.plan
+    edited = parse(plan.path, _encode(plan, lines))
+    if _meaning(edited.tasks) != _meaning(expected):
         raise _unsafe_edit(subject)
-    for task, expected_task in zip(edited.tasks, expected, strict=True):
-        if task.key != expected_task.key or task.is_done != expected_task.is_done:
-            raise _unsafe_edit(subject)
     return edited
+
+
+def _meaning(tasks: list[Task]) -> list[_Meaning]:
+    return [_Meaning(task.key, task.is_done) for task in tasks]
 
 
 def _encode(plan: Plan, lines: list[str]) -> bytes:

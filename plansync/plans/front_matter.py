@@ -40,10 +40,21 @@ class FrontMatter(NamedTuple):
 
 def read(lines: list[str]) -> FrontMatter:
     closing_line = _closing_line(lines)
-    if closing_line is not None:
-        text = "".join(line.rstrip("\r\n") + "\n" for line in lines[1:closing_line])
-        if _is_front_matter(text):
-            return FrontMatter(closing_line + 1, _phase(text), _wave(text), _depends_on(text))
+    if closing_line is None:
+        return _no_front_matter()
+    body = lines[1:closing_line]
+    text = "".join(line.rstrip("\r\n") + "\n" for line in body)
+    if not _is_front_matter(text):
+        return _no_front_matter()
+    return FrontMatter(
+        length=closing_line + 1,
+        phase=_phase(text),
+        wave=_wave(text),
+        depends_on=_depends_on(text),
+    )
+
+
+def _no_front_matter() -> FrontMatter:
     return FrontMatter(length=0, phase=None, wave=None, depends_on=[])
 
 
@@ -91,7 +102,8 @@ def _depends_on(text: str) -> list[str]:
 
 def _field(text: str, key_pattern: str) -> object:
     """One field's value, parsed alone, since the front matter as a whole is often invalid YAML."""
-    field = re.search(rf"^ {key_pattern} : {_VALUE}", text, re.VERBOSE | re.MULTILINE)
+    field_pattern = f"^ {key_pattern} : {_VALUE}"
+    field = re.search(field_pattern, text, re.VERBOSE | re.MULTILINE)
     if field is None:
         return None
     try:

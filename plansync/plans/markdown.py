@@ -95,11 +95,20 @@ def _headings(tokens: "list[Token]") -> list[Heading]:
         if token.type == "heading_open" and token.level == 0:
             # An underlined heading holds its own text. For `# Title`, the next token does.
             text = token.content or tokens[index + 1].content
-            headings.append(Heading(_lines_of(token).start, len(token.markup), text))
+            heading = Heading(
+                line=_lines_of(token).start,
+                level=len(token.markup),
+                text=text,
+            )
+            headings.append(heading)
     return headings
 
 
-def _items(tokens: "list[Token]", source: list[str], quote_depths: list[int]) -> list[Item]:
+def _items(
+    tokens: "list[Token]",
+    source: list[str],
+    quote_depths: list[int],
+) -> list[Item]:
     items = []
     open_items: list[_OpenItem] = []  # Outermost first.
     is_in_code = False

@@ -108,7 +108,12 @@ def _fence_rule(state: "StateBlock", start: int, end: int, silent: bool) -> bool
     return True
 
 
-def _end_of_fence(state: "StateBlock", opening: Fence, start: int, end: int) -> int | None:
+def _end_of_fence(
+    state: "StateBlock",
+    opening: Fence,
+    start: int,
+    end: int,
+) -> int | None:
     """One past the last line of a code block, or None if nothing ends it.
 
     In markdown, a line to the left of a list item ends the item and any fence in it. But authors
@@ -175,7 +180,9 @@ def _tag_rule(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
         return False
     if silent:
         # A wrapped line may well open with `<Button>`, so only a clear tag line ends a paragraph.
-        return bool(tag["closing"]) or text.rstrip().endswith(">") or _is_outdented(state, start)
+        if tag["closing"] or text.rstrip().endswith(">"):
+            return True
+        return _is_outdented(state, start)
     _follow_tags(_scan(state).open_tags, text)
     state.line = start + 1
     return True
@@ -199,7 +206,8 @@ def _paragraph_rule(state: "StateBlock", start: int, end: int, silent: bool) -> 
         following = last + 1
         if following >= end or state.isEmpty(following):
             break
-        if state.level == 0 and _UNDERLINE.match(_text(state, following)):
+        is_in_a_list = state.level > 0
+        if not is_in_a_list and _UNDERLINE.match(_text(state, following)):
             _push_underlined_heading(state, last)
             return True
         if _ends_paragraph(state, start, following, end):
@@ -274,9 +282,15 @@ def _opens_a_list_item(state: "StateBlock", line: int) -> bool:
     return first_line == line
 
 
-def _push_box(state: "StateBlock", first: int, last: int, ends_in_a_comment: bool) -> None:
+def _push_box(
+    state: "StateBlock",
+    first: int,
+    last: int,
+    ends_in_a_comment: bool,
+) -> None:
     """Add a token for the paragraph on these lines, if it is a box with some text."""
-    paragraph = "\n".join(_text(state, line) for line in range(first, last + 1))
+    lines = range(first, last + 1)
+    paragraph = "\n".join(_text(state, line) for line in lines)
     match = BOX().match(paragraph)
     if match is None:
         return
@@ -286,10 +300,16 @@ def _push_box(state: "StateBlock", first: int, last: int, ends_in_a_comment: boo
     if not text:
         return
 
+    box = Box(
+        line=first,
+        column=state.tShift[first],
+        last=last,
+        ticked=is_done_mark(match["mark"]),
+    )
     open_tags = _scan(state).open_tags
     token = state.push(BOX_TOKEN, "", 0)
     token.meta[BOX_TOKEN] = BoxParagraph(
-        box=Box(first, state.tShift[first], last, is_done_mark(match["mark"])),
+        box=box,
         text=text,
         is_optional=bool(match["optional"]),
         tag=open_tags[-1] if open_tags else None,

@@ -104,8 +104,9 @@ class Task:
     @property
     def text(self) -> str:
         """The task's lines, with LF endings. Secrets are not scrubbed."""
-        lines = [line.rstrip("\r\n") for line in self.plan.lines[self.line : self.end]]
-        return readable("\n".join(lines).rstrip())
+        lines = self.plan.lines[self.line : self.end]
+        text = "\n".join(line.rstrip("\r\n") for line in lines)
+        return readable(text.rstrip())
 
     @property
     def completion_dates(self) -> list[CompletionDate]:
@@ -198,7 +199,13 @@ class Plan:
     packed form. They are then decoded on first use.
     """
 
-    def __init__(self, path: str, data: bytes, outline: Outline, tasks: list[Task] | bytes) -> None:
+    def __init__(
+        self,
+        path: str,
+        data: bytes,
+        outline: Outline,
+        tasks: list[Task] | bytes,
+    ) -> None:
         self.path = path
         self.data = data
         self.outline = outline

@@ -69,12 +69,18 @@ def _set_aside(tasks: list[Task]) -> list[Task]:
     tasks = _without(tasks, _examples_of(real_tasks, tasks))
     # Beside heading tasks, or beside tasks numbered like T001, other boxes are checklists.
     has_headings = any(task.shape.owns_steps for task in real_tasks)
-    has_t_ids = any(_T_ID.fullmatch(task.id or "") for task in real_tasks)
+    has_t_ids = any(_has_t_id(task) for task in real_tasks)
     for task in tasks:
         lacks_an_id = has_t_ids and not task.id
         if (has_headings or lacks_an_id) and task.is_plain:
             task.is_aside = True
     return tasks
+
+
+def _has_t_id(task: Task) -> bool:
+    if not task.id:
+        return False
+    return bool(_T_ID.fullmatch(task.id))
 
 
 def _examples_of(real_tasks: list[Task], tasks: list[Task]) -> set[Task]:
@@ -83,7 +89,9 @@ def _examples_of(real_tasks: list[Task], tasks: list[Task]) -> set[Task]:
     ids = {task.id for task in real_tasks if task.id}
     examples = set()
     for task in tasks:
-        if task.is_aside and (task.key in keys or task.id in ids):
+        if not task.is_aside:
+            continue
+        if task.key in keys or task.id in ids:
             examples.add(task)
     return examples
 

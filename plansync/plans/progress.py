@@ -48,8 +48,7 @@ def _excused(tasks: list[Task]) -> set[Task]:
     for task in tasks:
         if task.box is None or task.shape.borrows_a_box:
             continue
-        has_excused_parent = task.parent_index is not None and tasks[task.parent_index] in excused
-        if task.box.ticked or task.is_optional or has_excused_parent:
+        if task.box.ticked or task.is_optional or _parent_of(task, tasks) in excused:
             excused.add(task)
     return excused
 
@@ -58,11 +57,19 @@ def _steps_by_heading(tasks: list[Task]) -> dict[Task, list[Task]]:
     headings: dict[Task, Task] = {}
     steps: dict[Task, list[Task]] = {}
     for task in tasks:
-        if not task.is_step or task.parent_index is None:
+        if not task.is_step:
             continue
-        parent = tasks[task.parent_index]
-        heading = headings.get(parent) if parent.is_step else parent
+        heading = _parent_of(task, tasks)
+        if heading and heading.is_step:
+            heading = headings.get(heading)
         if heading:
             headings[task] = heading
             steps.setdefault(heading, []).append(task)
     return steps
+
+
+def _parent_of(task: Task, tasks: list[Task]) -> Task | None:
+    """`task.parent` would look in a plan, and these tasks have none yet."""
+    if task.parent_index is None:
+        return None
+    return tasks[task.parent_index]

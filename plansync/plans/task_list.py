@@ -61,7 +61,10 @@ def updated_lines(plan: Plan, borrowers: list[Task]) -> list[str]:
     """The plan's lines, with an entry under its present name for each of `borrowers`."""
     lines = list(plan.lines)
     newline = newline_of(lines[0]) if lines else "\n"
-    new_entries = [f"- [ ] {_label(task)}{newline}" for task in borrowers if task.box is None]
+    new_entries = []
+    for task in borrowers:
+        if task.box is None:
+            new_entries.append(f"- [ ] {_label(task)}{newline}")
 
     list_end = plan.outline.list_end
     if list_end is None:
@@ -72,7 +75,12 @@ def updated_lines(plan: Plan, borrowers: list[Task]) -> list[str]:
     return lines
 
 
-def _add_list(lines: list[str], entries: list[str], newline: str, unclosed: int | None) -> None:
+def _add_list(
+    lines: list[str],
+    entries: list[str],
+    newline: str,
+    unclosed: int | None,
+) -> None:
     """The list goes last, or above an unclosed fence or comment, which would swallow it."""
     position = len(lines)
     if unclosed is not None:
@@ -111,8 +119,11 @@ def _rename_entries(lines: list[str], borrowers: list[Task], list_end: int) -> N
         list_start -= 1
     for task in borrowers:
         box = task.box
-        if box and not box.wraps and list_start < box.line < list_end:
-            lines[box.line] = _renamed(lines[box.line], box, _label(task))
+        if box is None or box.wraps:
+            continue
+        if list_start < box.line < list_end:
+            entry = lines[box.line]
+            lines[box.line] = _renamed(entry, box, _label(task))
 
 
 def _renamed(entry: str, box: Box, label: str) -> str:

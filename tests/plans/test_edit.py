@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from plansync.errors import InvalidInput
 from plansync.plans import edit
 from plansync.plans.parse import parse
-from tests.support import DATED, DAY, FIXTURES, xml_plan
+from tests.support import DATED, DAY, FIXTURES, codes, xml_plan
 
 CASES = tomllib.loads((FIXTURES / "plans/ticks.toml").read_text("utf-8"))
 
@@ -39,6 +39,48 @@ def test_the_date_can_be_turned_off(project):
     assert "- [x] Task 1: Build part 1\n" in project.read()
 
 
+# Each of these is stopped by a different check.
+UNSAFE_PLANS = {
+    # Without the old date, the star would join the box and make the task optional.
+    "the-words-would-change": "- [ ] (completed 2025-01-01)*\n",
+    # With a date after it, the dash would start a list.
+    "the-last-line-would-become-markup": "- [ ] Subtract\n  -\n",
+    # Without the old date before it, the heading would be a task.
+    "a-task-would-appear": "- [ ] Plan\n(completed 2025-01-01)# Task 2: Build\n",
+    # The entry "Task 1: <!-- … -->" must be escaped, and is then another title.
+    "a-new-entry-would-not-be-the-tasks": "### Task 1: <!-- to be named -->\n",
+    # The new entry for the second task would take the place of the first one's ticked box.
+    "the-list-would-move-a-tick": "- [x] Task 1: A\n\n### Task 1: A\n### Task 1: A\n",
+}
+
+
+@pytest.mark.parametrize("name", UNSAFE_PLANS)
+def test_a_tick_that_would_not_read_back_is_refused(empty, name):
+    text = UNSAFE_PLANS[name]
+    task = empty.write("PLAN.md", text).api().tasks(open_only=True)[0]
+    receipt = empty.apply(task.ref)
+    assert codes(receipt.errors) == ["unsafe-edit"]
+    assert empty.read() == text
+    assert empty.records() == []
+
+
+def test_an_edit_leaves_the_old_plan_as_it_was():
+    plan = parse("PLAN.md", b"### Task 1: A\n- [ ] Test\n")
+    packed = plan.pack()
+    edited = edit.tick(plan.tasks[0], DAY)
+    assert [task.is_done for task in edited.tasks] == [True, True]
+    assert edited.tasks[0].steps == [edited.tasks[1]]
+    assert plan.pack() == packed
+    assert plan.tasks[1].plan is plan
+
+
+def test_an_edit_that_changes_nothing_returns_the_same_plan():
+    plan = parse("PLAN.md", b"- [x] Done\n- [ ] Open\n")
+    done, still_open = plan.tasks
+    assert edit.tick(done, DAY) is plan
+    assert edit.untick(still_open) is plan
+
+
 WORDS = st.text("abcXYZ éß漢🙂`*_[]()<>:#|\\&-", min_size=1, max_size=12)
 ASIDES = st.sampled_from(
     ["", "\n## Notes\n", "\n```\n- [ ] sample\n```\n", "\n<!-- - [ ] old -->\n", "\nText.\n"]
@@ -56,11 +98,11 @@ ASIDES = st.sampled_from(
 )
 def test_a_tick_changes_only_its_own_bytes(items, newline, mark, trailing, data):
     def text(ticked):
-        lines = (
-            f"{bullet} [{'x' if n == ticked else ' '}] T{n:03} a{words}z"
-            f"{DATED * (n == ticked)}{trailing}\n{aside}"
-            for n, (bullet, words, aside) in enumerate(items)
-        )
+        lines = []
+        for number, (bullet, words, aside) in enumerate(items):
+            name = f"T{number:03} a{words}z"
+            item = f"[x] {name}{DATED}" if number == ticked else f"[ ] {name}"
+            lines.append(f"{bullet} {item}{trailing}\n{aside}")
         return (mark + "".join(lines).replace("\n", newline)).encode()
 
     chosen = data.draw(st.integers(0, len(items) - 1))
@@ -72,52 +114,13 @@ def test_a_tick_changes_only_its_own_bytes(items, newline, mark, trailing, data)
     assert edit.untick(ticked.tasks[chosen]).data == plan.data
 
 
-PIECES = st.sampled_from(
-    [
-        *(
-            "- [ ] ",
-            "- [x] ",
-            "1. [] ",
-            "### Task 1: ",
-            "## Phase 2",
-            "T001 ",
-            "Step 1: ",
-            "a",
-            "b c",
-            "[P] ",
-        ),
-        *(
-            "\n",
-            "\n",
-            "\n\n",
-            "\r\n",
-            "  ",
-            "    ",
-            "\t",
-            "> ",
-            "```",
-            "~~~",
-            "---",
-            "<!--",
-            "-->",
-            "`",
-            "**",
-        ),
-        *(
-            "<task>",
-            "</task>",
-            "<name>",
-            "</name>",
-            "<tasks>",
-            DATED,
-            "(depends on T001)",
-            "\\",
-            "\x00",
-            "é",
-        ),
-        *("<!-- plansync:tasks -->\n", "<!-- /plansync:tasks -->\n"),
-    ]
-)
+OPENINGS = ["- [ ] ", "- [x] ", "1. [] ", "### Task 1: ", "## Phase 2", "T001 ", "Step 1: "]
+TEXT = ["a", "b c", "[P] ", DATED, "(depends on T001)", "\\", "\x00", "é"]
+SPACE = ["\n", "\n", "\n\n", "\r\n", "  ", "    ", "\t"]
+MARKUP = ["> ", "```", "~~~", "---", "<!--", "-->", "`", "**"]
+TAGS = ["<task>", "</task>", "<name>", "</name>", "<tasks>"]
+MARKERS = ["<!-- plansync:tasks -->\n", "<!-- /plansync:tasks -->\n"]
+PIECES = st.sampled_from(OPENINGS + TEXT + SPACE + MARKUP + TAGS + MARKERS)
 
 
 @given(st.lists(PIECES, max_size=40).map("".join))
@@ -131,12 +134,14 @@ def test_any_plan_reads_back_as_edited_or_is_left_alone(text):
 def check_every_tick(data):
     try:
         plan = parse("PLAN.md", data)
-        edits = [edit.tick(plan.tasks[index], DAY) for index in range(min(len(plan.tasks), 8))]
+        edits = [edit.tick(task, DAY) for task in plan.tasks[:8]]
     except InvalidInput:
         return
     for index, edited in enumerate(edits):
         again = parse("PLAN.md", edited.data)
         assert again.tasks[index].is_done
-        assert [(t.key, t.is_done, t.ref_tail) for t in again.tasks] == [
-            (t.key, t.is_done, t.ref_tail) for t in edited.tasks
-        ]
+        assert states(again) == states(edited)
+
+
+def states(plan):
+    return [(task.key, task.is_done, task.ref_tail) for task in plan.tasks]

@@ -1,6 +1,7 @@
 import pytest
 
 from plansync.errors import InvalidInput
+from plansync.plans.model import Plan
 from plansync.plans.parse import parse
 
 
@@ -81,3 +82,45 @@ def test_front_matter_need_not_be_valid_yaml():
 def test_a_refusal_names_its_cause(data, cause):
     with pytest.raises(InvalidInput, match=cause):
         parse("PLAN.md", data)
+
+
+NESTED = """\
+## Phase 1
+### Task 1: Parser
+- [x] Step 1: Read (completed 2026-03-04)
+  - [ ]* Fuzz it
+#### Task 1.1: Errors (depends on 2)
+### Task 2: [P] Printer
+"""
+
+
+def test_a_task_knows_its_relatives():
+    parser, read, fuzz, errors, printer = parse("PLAN.md", NESTED.encode()).tasks
+    assert parser.children == [read, errors]
+    assert parser.descendants == [read, fuzz, errors]
+    assert parser.steps == [read, fuzz]
+    assert fuzz.parent is read
+    assert fuzz.heading is parser
+    assert errors.heading is None
+    assert errors.dependencies == [printer]
+
+
+def test_a_task_knows_its_text_and_dates():
+    task = parse("PLAN.md", b"\r\n- [x] Ship\r\n  it (completed 4 March 2026)\r\n").tasks[0]
+    assert task.text == "- [x] Ship\n  it (completed 4 March 2026)"
+    assert task.completion_dates == [(2, "4 March 2026")]
+
+
+@pytest.mark.parametrize("text", [NESTED, "<task id='7'><name>A</name></task>", ""])
+def test_a_packed_plan_comes_back_whole(text):
+    plan = parse("PLAN.md", text.encode())
+    unpacked = Plan.unpack(plan.path, plan.data, plan.pack())
+    assert unpacked.outline == plan.outline
+    assert list(map(attributes, unpacked.tasks)) == list(map(attributes, plan.tasks))
+
+
+def attributes(task):
+    values = {name: getattr(task, name) for name in type(task).__annotations__}
+    values["plan"] = task.plan.path
+    values["depends_on"] = list(task.depends_on)
+    return values

@@ -56,13 +56,16 @@ class BoxShape(Shape):
         box = _box_on(line)
         if box is None:
             return None
-        return TaskLine(line[box.end() :], Tick(box["mark"], date_on(line)))
+        name = line[box.end() :]
+        tick = Tick(box["mark"], date_on(line))
+        return TaskLine(name, tick)
 
     def write_line(self, line: str, tick: Tick) -> str:
         line = _WRITTEN_DATE().sub("", line)
         box = _box_on(line)
         if box and tick.mark is not None:
-            line = line[: box.start("mark")] + tick.mark + line[box.end("mark") :]
+            start, end = box.span("mark")
+            line = line[:start] + tick.mark + line[end:]
         if tick.date:
             line = _insert_date(line, len(line.rstrip()), tick.date)
         return line
@@ -70,7 +73,8 @@ class BoxShape(Shape):
     def write_box(self, lines: list[str], box: Box, date: str | None) -> None:
         line = lines[box.line]
         up_to_text = f"{line[: box.column]}[{mark_of(box)}]"
-        lines[box.line] = up_to_text + line[end_of_box(line, box) :]
+        text = line[end_of_box(line, box) :]
+        lines[box.line] = up_to_text + text
 
         _remove_dates(lines, box, text_start=len(up_to_text))
         if not date:
@@ -84,7 +88,9 @@ class BoxShape(Shape):
     def read_box(self, lines: list[str], box: Box) -> str | None:
         text = "".join(lines[box.line : box.last + 1])
         match = BOX().match(text, box.column)
-        if match is None or is_done_mark(match["mark"]) != box.ticked:
+        if match is None:
+            return None
+        if is_done_mark(match["mark"]) != box.ticked:
             return None
         words = without_date(text[match.end() :]).split()
         return "".join(words)
@@ -149,7 +155,9 @@ def _end_of_text(line: str) -> int:
 
 
 def _insert_date(line: str, column: int, date: str) -> str:
-    return f"{line[:column]} {completed_on(date)}{line[column:]}"
+    before = line[:column]
+    after = line[column:]
+    return f"{before} {completed_on(date)}{after}"
 
 
 def _replace_date(line: str, date: str) -> str:
@@ -157,4 +165,6 @@ def _replace_date(line: str, date: str) -> str:
     if old is None:
         return line
     opening_bracket = line.index("(", old.start())
-    return line[:opening_bracket] + completed_on(date) + line[old.end() :]
+    before = line[:opening_bracket]
+    after = line[old.end() :]
+    return before + completed_on(date) + after
