@@ -126,7 +126,8 @@ def _is_path_inside_project(value: object) -> bool:
         return False
     if value.startswith(("/", "\\")) or re.match("[A-Za-z]:", value):
         return False
-    first_folder, _, _ = os.path.normpath(value).replace("\\", "/").partition("/")
+    path = os.path.normpath(value).replace("\\", "/")
+    first_folder, _, _ = path.partition("/")
     return first_folder not in _FORBIDDEN_FOLDERS
 
 

@@ -164,7 +164,8 @@ def one_line(text: str, limit: int) -> str:
 
 def indented(text: str, width: int) -> str:
     margin = " " * width
-    return "\n".join(margin + line for line in text.rstrip().split("\n"))
+    lines = text.rstrip().split("\n")
+    return "\n".join(margin + line for line in lines)
 
 
 def printable(text: str) -> str:
@@ -221,7 +222,8 @@ def natural(text: str) -> list[str | int]:
     """A sort key that puts `2` before `10`: `Step10.md` gives `["step", 10, ".md"]`."""
     key: list[str | int] = []
     # Text and numbers alternate, so two keys never compare a number with text.
-    for index, part in enumerate(_NUMBER().split(text.lower())):
+    parts = _NUMBER().split(text.lower())
+    for index, part in enumerate(parts):
         if index % 2:
             key.append(int(part))
         else:
@@ -233,7 +235,8 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is probably a misspelling of."""
     from difflib import get_close_matches
 
-    matches = get_close_matches(word[:_LONGEST_MISSPELLING].lower(), list(choices), n=1)
+    word = word[:_LONGEST_MISSPELLING].lower()
+    matches = get_close_matches(word, list(choices), n=1)
     if not matches:
         return None
     return matches[0]

@@ -47,7 +47,8 @@ def _apply_file(name: str, args: Arguments, out: Output) -> int:
     """Answer each result as it arrives, and return the highest of their exit codes."""
     highest = 0
     try:
-        receipts = project_of(args).apply_stream(
+        project = project_of(args)
+        receipts = project.apply_stream(
             chunks_of(name),
             plan=args.plan,
             strict=args.strict,

@@ -16,7 +16,8 @@ def arguments(parser: Parser) -> None:
 
 def run(args: Arguments, out: Output) -> int:
     with progress_bar("Archiving") as progress:
-        archived = project_of(args).archive(dry_run=args.dry_run, progress=progress)
+        project = project_of(args)
+        archived = project.archive(dry_run=args.dry_run, progress=progress)
     out.result(archived, _describe(archived))
     out.warn(archived.warnings)
     if any(warning.code == "not-archived" for warning in archived.warnings):

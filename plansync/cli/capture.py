@@ -51,7 +51,8 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    receipt = project_of(args).capture(
+    project = project_of(args)
+    receipt = project.capture(
         chunks_of("-"),
         run=args.run,
         phase=args.phase,

@@ -15,7 +15,8 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    findings = project_of(args).check(staged=args.staged, since=args.since, strict=args.strict)
+    project = project_of(args)
+    findings = project.check(staged=args.staged, since=args.since, strict=args.strict)
     errors = [finding for finding in findings if finding.severity == "error"]
 
     lines = [str(finding) for finding in findings]

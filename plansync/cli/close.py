@@ -12,6 +12,7 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    change = project_of(args).close(args.plan)
+    project = project_of(args)
+    change = project.close(args.plan)
     show_change(out, change)
     return 0

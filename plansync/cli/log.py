@@ -83,8 +83,9 @@ def _search(args: Arguments, limit: int | None) -> list[JsonObject]:
 def _print_conflicts(out: Output, conflicts: list[JsonObject]) -> None:
     rows = []
     for conflict in conflicts:
+        when = _when(conflict["at"])
         waited = duration(conflict["waited_ms"])
-        rows.append([_when(conflict["at"]), conflict["type"], waited, conflict["file"]])
+        rows.append([when, conflict["type"], waited, conflict["file"]])
     table(out, ("when", "what", "waited", "file"), rows)
 
 
@@ -92,7 +93,8 @@ def _print_records(out: Output, records: list[JsonObject]) -> None:
     rows: list[Row] = []
     reports = []
     for record in records:
-        rows.append([_when(record["logged_at"]), record["status"], _headline(record)])
+        when = _when(record["logged_at"])
+        rows.append([when, record["status"], _headline(record)])
         for detail in _details(record):
             if detail:
                 rows.append(["", "", one_line(detail, _LONGEST_DETAIL)])
@@ -119,7 +121,8 @@ def _subject(record: JsonObject) -> str:
     task = record.get("task")
     if task:
         # A task that has left its plan has no ref.
-        return f"{record['ref'] or record['plan']} {task['title']}"
+        where = record["ref"] or record["plan"]
+        return f"{where} {task['title']}"
     # Refused input belongs to no plan, and is known by the file that keeps it.
     return str(record.get("plan") or record["path"])
 
@@ -153,4 +156,4 @@ def _details(record: JsonObject) -> Iterator[str | None]:
 
 
 def _describe_issue(issue: JsonObject) -> str:
-    return f"({issue['severity']}, {issue['category']}): {issue['text']}"
+    return "({severity}, {category}): {text}".format_map(issue)

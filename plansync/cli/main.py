@@ -106,7 +106,8 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _as_bug(error: Exception) -> PlansyncError:
-    cause = Scrubber().text(f"{type(error).__name__}: {error}")[:_LONGEST_CAUSE]
+    description = f"{type(error).__name__}: {error}"
+    cause = Scrubber().text(description)[:_LONGEST_CAUSE]
     return PlansyncError(f"This is a bug in plansync ({cause}). PLANSYNC_DEBUG=1 shows where.")
 
 

@@ -16,11 +16,14 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    rows = project_of(args).metrics(args.level)
+    project = project_of(args)
+    rows = project.metrics(args.level)
     if out.as_json:
         out.json({"level": args.level, "rows": rows})
     elif rows:
-        table(out, [args.level, *_TITLES], [_cells(row) for row in rows], wraps=0)
+        head = [args.level, *_TITLES]
+        cells = [_cells(row) for row in rows]
+        table(out, head, cells, wraps=0)
     else:
         out.say("Nothing to count yet.")
     return 0

@@ -5,7 +5,7 @@ Exit 3 if there is none. The reason is complete, waiting, stuck or empty."""
 from collections.abc import Iterator
 
 from plansync.cli.arguments import Arguments, Parser, project_of, seconds
-from plansync.cli.output import Output
+from plansync.cli.output import Output, place_of
 from plansync.errors import NoMatch
 from plansync.schedule.views import Assignment
 from plansync.text import indented
@@ -24,7 +24,8 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    answer = project_of(args).next(args.plan, claim=args.claim, wait=args.wait)
+    project = project_of(args)
+    answer = project.next(args.plan, claim=args.claim, wait=args.wait)
     if answer.task:
         out.result(answer, _describe(answer.task))
         exit_code = 0
@@ -36,7 +37,7 @@ def run(args: Arguments, out: Output) -> int:
 
 
 def _describe(task: Assignment) -> Iterator[str]:
-    yield f"{task.ref}  ({task.plan}:{task.line})"
+    yield f"{task.ref}  ({place_of(task)})"
     if task.claimed_by:
         yield f"Claimed by {task.claimed_by} until {task.claim_expires}."
     for name in task.part_of:

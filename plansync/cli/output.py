@@ -12,7 +12,7 @@ from plansync.errors import NoMatch, Note, PlansyncError, StorageError
 from plansync.text import envelope, one_line, printable
 
 if TYPE_CHECKING:
-    from plansync.schedule.views import TaskView
+    from plansync.schedule.views import Assignment, TaskView
 
 # A message, whole or as lines without their endings.
 Text = str | Iterable[str]
@@ -63,8 +63,9 @@ class Output:
 
     def complain(self, text: Text) -> None:
         """Print on standard error. If that fails too, there is nobody left to tell."""
+        message = printable(f"plansync: {_joined(text)}")
         with suppress(OSError):
-            _write(sys.stderr, printable(f"plansync: {_joined(text)}") + "\n")
+            _write(sys.stderr, message + "\n")
 
     def warn(self, warnings: Iterable[Note]) -> None:
         """For people only: JSON carries its warnings itself."""
@@ -82,7 +83,10 @@ class Output:
             self.json(
                 {"errors": [error.note], "candidates": candidates, "exit_code": error.exit_code}
             )
-        self.complain([str(error.note), *map(candidate_line, candidates)])
+        lines = [str(error.note)]
+        for candidate in candidates:
+            lines.append(candidate_line(candidate))
+        self.complain(lines)
         return error.exit_code
 
 
@@ -90,8 +94,12 @@ def short_name(task: "TaskView") -> str:
     return one_line(task.name, _LONGEST_NAME)
 
 
+def place_of(task: "TaskView | Assignment") -> str:
+    return f"{task.plan}:{task.line}"
+
+
 def candidate_line(task: "TaskView") -> str:
-    return f"  closest: {task.ref}  {short_name(task)}  ({task.plan}:{task.line})"
+    return f"  closest: {task.ref}  {short_name(task)}  ({place_of(task)})"
 
 
 def _joined(text: Text) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from plansync.cli.output import Output, candidate_line, short_name
+from plansync.cli.output import Output, candidate_line, place_of, short_name
 from plansync.engine.receipts import CaptureReceipt, Change, Outcome, Receipt, Route
 from plansync.results.model import ResultStatus
 
@@ -51,11 +51,12 @@ def acceptance(receipt: Receipt) -> Iterator[str]:
 
 
 def _headline(receipt: Receipt) -> str:
-    opening = _PREFIX_BY_OUTCOME.get(receipt.outcome, "") + _WORD_BY_STATUS[receipt.status]
+    prefix = _PREFIX_BY_OUTCOME.get(receipt.outcome, "")
+    opening = prefix + _WORD_BY_STATUS[receipt.status]
     task = receipt.task
     if task is None:
         return f"{opening}: a task that has left its plan"
-    return f"{opening}: {short_name(task)} ({task.plan}:{task.line})"
+    return f"{opening}: {short_name(task)} ({place_of(task)})"
 
 
 def _about_this_task(receipt: Receipt) -> Iterator[str]:

@@ -11,6 +11,7 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    change = project_of(args).release(args.task, plan=args.plan)
+    project = project_of(args)
+    change = project.release(args.task, plan=args.plan)
     show_change(out, change)
     return 0

@@ -41,6 +41,8 @@ def _print_page(out: Output, page: str) -> None:
 
 def _may_overwrite(path: str) -> bool:
     """A slip such as `--html PLAN.md` must lose nothing. An empty file, as from mktemp, may go."""
-    if not os.path.exists(path) or path.lower().endswith((".html", ".htm")):
+    if not os.path.exists(path):
+        return True
+    if path.lower().endswith((".html", ".htm")):
         return True
     return os.path.isfile(path) and os.path.getsize(path) == 0

@@ -19,7 +19,8 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    status = project_of(args).status()
+    project = project_of(args)
+    status = project.status()
     if out.as_json:
         out.json(status)
         return 0
@@ -68,7 +69,8 @@ def _print_phases(out: Output, phases: list[Progress], *, show_all: bool) -> Non
 
 
 def _phase_row(phase: Progress) -> Row:
-    return [Meter(phase.done, phase.total), f"{phase.done}/{phase.total}", phase.name]
+    meter = Meter(phase.done, phase.total)
+    return [meter, f"{phase.done}/{phase.total}", phase.name]
 
 
 def _print_attention(out: Output, items: list[Attention], *, show_all: bool) -> None:
@@ -88,7 +90,8 @@ def _print_attention(out: Output, items: list[Attention], *, show_all: bool) -> 
 
 def _attention_rows(item: Attention) -> Iterator[Row]:
     task = item.task
-    yield [task.state, f"{task.ref} {one_line(task.name, _LONGEST_NAME)}"]
+    name = one_line(task.name, _LONGEST_NAME)
+    yield [task.state, f"{task.ref} {name}"]
     if task.state == State.NEEDS_PERSON:
         return  # The state is the whole reason.
     reason = item.reason
@@ -99,7 +102,8 @@ def _attention_rows(item: Attention) -> Iterator[Row]:
 
 def _what_comes_next(status: Status) -> Iterator[str]:
     if status.next:
-        yield f"\nNext: {status.next.ref}  {one_line(status.next.name, _LONGEST_NAME)}"
+        name = one_line(status.next.name, _LONGEST_NAME)
+        yield f"\nNext: {status.next.ref}  {name}"
     else:
         yield f"\n{status.message}"
     if status.archive_due:

@@ -15,6 +15,7 @@ def arguments(parser: Parser) -> None:
 
 def run(args: Arguments, out: Output) -> int:
     with progress_bar("Reading records") as progress:
-        change = project_of(args).sync(restore=args.restore, progress=progress)
+        project = project_of(args)
+        change = project.sync(restore=args.restore, progress=progress)
     show_change(out, change)
     return 0

@@ -17,7 +17,8 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    tasks = project_of(args).tasks(args.plan, open_only=args.open)
+    project = project_of(args)
+    tasks = project.tasks(args.plan, open_only=args.open)
     if out.as_json:
         out.json({"tasks": tasks})
     elif tasks:

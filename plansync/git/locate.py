@@ -20,7 +20,9 @@ def checkout_of(folder: str) -> Checkout | None:
     if top is None:
         return None
     git_dir = _git_dir_of(top)
-    if git_dir is None or not os.path.exists(os.path.join(git_dir, "HEAD")):
+    if git_dir is None:
+        return None
+    if not os.path.exists(os.path.join(git_dir, "HEAD")):
         return None
     common_dir = _follow(os.path.join(git_dir, "commondir"))
     return Checkout(top, git_dir, common_dir or git_dir)
@@ -66,5 +68,6 @@ def _follow(pointer: str, prefix: str = "") -> str | None:
         return None
     if not line.startswith(prefix):
         return None
-    target = os.path.join(os.path.dirname(pointer), line.removeprefix(prefix))
-    return os.path.realpath(target)
+    folder = os.path.dirname(pointer)
+    target = line.removeprefix(prefix)
+    return os.path.realpath(os.path.join(folder, target))

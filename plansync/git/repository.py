@@ -35,7 +35,8 @@ class Repository:
         # What git's paths have in front of the project's: `app/` for a project in that subfolder.
         self.prefix = ""
         if root != top:
-            self.prefix = os.path.relpath(root, top).replace(os.sep, "/") + "/"
+            subfolder = os.path.relpath(root, top)
+            self.prefix = subfolder.replace(os.sep, "/") + "/"
         self._environment = _environment_for(top)
 
     @staticmethod
@@ -59,12 +60,14 @@ class Repository:
             raise UsageError("git is needed for this, and is not on PATH.") from None
         if process.returncode != 0 and process.returncode not in allow:
             command, *_ = arguments
-            raise StorageError(f"git {command} failed: {os.fsdecode(process.stderr).strip()}")
+            complaint = os.fsdecode(process.stderr).strip()
+            raise StorageError(f"git {command} failed: {complaint}")
         return process.stdout
 
     def text(self, *arguments: str, allow: Sequence[int] = ()) -> str:
         """The output of git as text, without its last line ending."""
-        return os.fsdecode(self.run(*arguments, allow=allow)).rstrip("\r\n")
+        output = self.run(*arguments, allow=allow)
+        return os.fsdecode(output).rstrip("\r\n")
 
     def git_path(self, name: str) -> str:
         """The absolute path of one of git's own files or folders, such as `hooks`."""
@@ -82,11 +85,13 @@ class Repository:
         pathspecs = [self._pathspec(path) for path in under]
         if not pathspecs:
             return []  # Given none, git would list everything.
-        return self._paths_in(self.run("ls-files", "-z", *options, "--", *pathspecs))
+        output = self.run("ls-files", "-z", *options, "--", *pathspecs)
+        return self._paths_in(output)
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that git ignores. They need not exist."""
-        feed = b"".join(os.fsencode(self.prefix + path) + b"\0" for path in paths)
+        names = "".join(f"{self.prefix}{path}\0" for path in paths)
+        feed = os.fsencode(names)
         # For a path beyond a symlink git cannot say, and calls that fatal.
         allow = [_NOTHING_FOUND, _FATAL]
         output = self.run("check-ignore", "--no-index", "-z", "--stdin", feed=feed, allow=allow)
@@ -100,7 +105,9 @@ class Repository:
         options = ["--no-relative", "--raw", "-z", "--no-renames", "--no-abbrev"]
         if staged:
             options.append("--cached")
-        output = self.run("diff", *options, base or self._empty_tree(), "--")
+        if not base:
+            base = self._empty_tree()
+        output = self.run("diff", *options, base, "--")
 
         changes = {}
         fields = iter(_split_at_nul(output))
@@ -115,8 +122,9 @@ class Repository:
         if not names:
             return []
         feed = "".join(_batch_line(name) for name in names)
-        output = io.BytesIO(self.run("cat-file", "--batch", feed=os.fsencode(feed)))
-        return [_read_blob(output) for _ in names]
+        output = self.run("cat-file", "--batch", feed=os.fsencode(feed))
+        answers = io.BytesIO(output)
+        return [_read_blob(answers) for _ in names]
 
     def _empty_tree(self) -> str:
         return self.text("hash-object", "-t", "tree", "--stdin")
