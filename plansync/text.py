@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import cache
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput
@@ -301,7 +302,7 @@ def to_json(value: Any) -> Any:
         value = value._asdict()
     if isinstance(value, Enum):
         return value.value
-    if isinstance(value, dict):
+    if isinstance(value, dict | MappingProxyType):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [to_json(item) for item in value]

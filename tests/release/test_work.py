@@ -145,6 +145,12 @@ def test_the_open_run_goes_on_and_the_finished_one_does_not(settled):
     assert "finished" in settled.run("capture", *step, input=json.dumps(response), code=1)
 
 
+def test_a_finished_run_records_the_default_settings_as_plain_data(settled):
+    settled.api().finish_run("open")
+    autonomy = settled.api().run_report("open").execution["autonomy"]
+    assert autonomy == settled.api().run_report("finished").execution["autonomy"]
+
+
 def test_no_record_changes(released):
     before = record_files(released)
     released.apply("Scale the portions", "failure")
