@@ -79,7 +79,7 @@ def parse_name(typed: str) -> Name:
     """
     text = without_date(readable(typed))
     text = " ".join(text.split())
-    visible = _without_comments(text) or text
+    visible = _without_comments(text)
     undecorated = _without_decoration(visible) or visible
 
     opening_emphasis = undecorated.removesuffix(undecorated.lstrip(_EMPHASIS))
@@ -130,7 +130,7 @@ def _without_decoration(text: str) -> str:
 def _without_leading_tags(text: str) -> str:
     if not text.startswith("["):
         return text
-    return _LEADING_TAGS().sub("", text, count=1)
+    return _LEADING_TAGS().sub("", text)
 
 
 def _title_without_id(undecorated: str, whole_name: str) -> str:

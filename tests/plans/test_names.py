@@ -18,6 +18,11 @@ def test_a_name_splits_into_label_id_and_title(case):
         assert name.title == case.get("title", typed), typed
 
 
+def test_a_byte_that_is_not_utf_8_is_read_as_windows_1252():
+    typed = b"Caf\xe9".decode("utf-8", "surrogateescape")
+    assert parse_name(typed).title == "Café"
+
+
 @each_case("plans/titles.toml")
 def test_titles_are_the_same_similar_or_different(case):
     title = case["title"]
@@ -61,6 +66,13 @@ def test_this_starts_with_a_box(text):
     assert BOX().match(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "star"), [("[ ]* A", "*"), ("[ ]\\* A", "\\*"), ("[ ]*A*", None), ("[ ] A", None)]
+)
+def test_a_star_on_its_own_makes_a_box_optional(text, star):
+    assert BOX().match(text)["optional"] == star
+
+
 @pytest.mark.parametrize("text", ["[a] A", "[x](url)", "[x][1]", "[x]: url", "[~]A", "[]A"])
 def test_this_starts_with_no_box(text):
     assert not BOX().match(text)
@@ -79,7 +91,7 @@ def test_this_starts_with_no_box(text):
         " (completed)",
     ],
 )
-@pytest.mark.parametrize("rest", ["", "\n", " <!-- 3 -->"])
+@pytest.mark.parametrize("rest", ["", "\r\n", " <!-- 3 -->"])
 def test_a_completion_date_is_dropped(date, rest):
     assert without_date(f"Ship{date}{rest}") == f"Ship{rest}"
 
