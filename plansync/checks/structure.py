@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from plansync.checks.findings import Finding, finding, quoted
 from plansync.checks.scene import Scene
+from plansync.plans.marks import COMPLETED
 from plansync.plans.model import Plan
-from plansync.plans.names import COMPLETED
 from plansync.schedule.order import needs
 from plansync.text import split_lines
 

@@ -11,7 +11,8 @@ from plansync.history.standing import Standing
 from plansync.merge import conflicts, logs, plans, state
 from plansync.merge.ticks import box_text
 from plansync.plans.model import Plan
-from plansync.plans.names import parse_name, title_key
+from plansync.plans.names import parse_name
+from plansync.plans.titles import title_key
 from plansync.schedule.board import Board
 from plansync.storage.layout import Layout
 from plansync.text import decode

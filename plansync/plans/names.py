@@ -3,13 +3,8 @@
 import re
 from typing import NamedTuple
 
-from plansync.plans.marks import BOX as BOX
-from plansync.plans.marks import COMPLETED as COMPLETED
-from plansync.plans.marks import without_date as without_date
+from plansync.plans.marks import without_date
 from plansync.plans.titles import emoji_in
-from plansync.plans.titles import one_within_other as one_within_other
-from plansync.plans.titles import title_key as title_key
-from plansync.plans.titles import words as words
 from plansync.text import pattern, readable
 
 _NUMBER = r"\d{1,9}+ (?: [.-] \d{1,9}+ ){0,9}+ [a-z]?"  # 2, 2.1, 04-02, 3b
@@ -151,9 +146,3 @@ def _tidy(title: str) -> str:
 def _is_all_bold(title: str) -> bool:
     """True of "**Add login**", but not of "**Add** a **login**"."""
     return title.startswith(_BOLD) and title.endswith(_BOLD) and title.count(_BOLD) == 2
-
-
-def dependencies(text: str) -> tuple[str, ...]:
-    from plansync.plans.dependencies import dependencies
-
-    return dependencies(text)

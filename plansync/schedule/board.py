@@ -10,8 +10,8 @@ from plansync.history.rows import Row
 from plansync.history.standing import Standing
 from plansync.plans.follow import follow
 from plansync.plans.model import Identity, PhaseProgress, Plan
-from plansync.plans.names import one_within_other, words
 from plansync.plans.progress import tally
+from plansync.plans.titles import one_within_other, words
 from plansync.schedule.catalog import Catalog
 from plansync.schedule.shared import Claim, Remote, Shared
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from plansync import Project
 from plansync.history import records, summary
-from plansync.plans.names import title_key
+from plansync.plans.titles import title_key
 from tests.bench.results import result_text, title
 
 TASKS_PER_PAST_PLAN = 40
