@@ -1,4 +1,4 @@
-"""Finding the project root and reading `plansync.toml`."""
+"""Reading `plansync.toml`."""
 
 import os
 import re
@@ -178,19 +178,6 @@ _RULES: _Rules = {
         },
     },
 }
-
-
-def find_root(start: str) -> str:
-    if not os.path.isdir(start):
-        raise UsageError(f"{start} is not a folder.")
-    folders = [os.path.realpath(start)]
-    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
-    for signs in ((FILE_NAME, ".planning", ".git"), ("PLAN.md", "plan.md", "Plan.md")):
-        for folder in folders:
-            if any(os.path.lexists(os.path.join(folder, sign)) for sign in signs):
-                return folder
-    return folders[0]
 
 
 def load(root: str) -> Config:

@@ -8,14 +8,15 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from plansync import config
+from plansync.engine.clock import Clock
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, UsageError, storage_errors
+from plansync.storage.layout import find_root
 
 if TYPE_CHECKING:
     from plansync.checks.findings import Finding
@@ -32,12 +33,15 @@ Progress = Callable[[int, int], None]
 
 
 class Project:
-    """One project folder. Every call reads the files afresh, and threads may share one instance."""
+    """One project folder. Every call reads the files afresh, and threads may share an instance."""
 
     def __init__(
         self, root: str, start: str, at: datetime | None, lock_timeout: float | None
     ) -> None:
-        self.root, self._start, self._at, self._lock_timeout = root, start, at, lock_timeout
+        self.root = root
+        self._start = start
+        self._clock = Clock(at)
+        self._lock_timeout = lock_timeout
 
     @classmethod
     def open(
@@ -50,16 +54,20 @@ class Project:
         """The project around `path`. `at` fixes the clock; `lock_timeout` replaces that setting."""
         with storage_errors():
             start = os.path.realpath(path)
-            return cls(config.find_root(start), start, at, lock_timeout)
+            return cls(find_root(start), start, at, lock_timeout)
 
     @contextmanager
     def _workspace(self, *, dry_run: bool = False) -> Iterator[Workspace]:
         with storage_errors():
-            space = Workspace(self.root, self._start, self._at, self._lock_timeout, dry_run=dry_run)
-            try:
-                yield space
-            finally:
-                space.save_caches()
+            workspace = Workspace(
+                self.root,
+                start=self._start,
+                clock=self._clock,
+                lock_timeout=self._lock_timeout,
+                are_caches_writable=not dry_run,
+            )
+            with closing(workspace):
+                yield workspace
 
     def apply(
         self,
@@ -75,15 +83,15 @@ class Project:
 
         `delivery` names the event that brought the result; a repeat of that event is a duplicate.
         """
-        from plansync.engine.apply import Options, apply
+        from plansync.engine.apply import apply
+        from plansync.engine.arrivals import Options
         from plansync.results.framing import single
 
-        with self._workspace(dry_run=dry_run) as space:
-            return next(
-                apply(
-                    space, [[single([_encoded(result)])]], Options(plan, strict, verify, delivery)
-                )
-            )
+        options = Options(plan, strict, verify, dry_run, delivery)
+        with self._workspace(dry_run=dry_run) as workspace:
+            batch = [single([_encoded(result)])]
+            (receipt,) = apply(workspace, [batch], options)
+            return receipt
 
     def apply_stream(
         self,
@@ -94,18 +102,22 @@ class Project:
         verify: bool = False,
         dry_run: bool = False,
     ) -> Iterator[Receipt]:
-        """Record each result of a stream as soon as it is complete. Nothing happens until you iterate."""
-        from plansync.engine.apply import Options, apply
+        """Record each result of a stream as soon as it is complete, while you iterate."""
+        from plansync.engine.apply import apply
+        from plansync.engine.arrivals import Options
         from plansync.results.framing import batches
 
-        with self._workspace(dry_run=dry_run) as space:
-            yield from apply(space, batches(chunks), Options(plan, strict, verify))
+        options = Options(plan, strict, verify, dry_run)
+        with self._workspace(dry_run=dry_run) as workspace:
+            yield from apply(workspace, batches(chunks), options)
 
     def tasks(self, plan: str | None = None, *, open_only: bool = False) -> list[TaskView]:
         """The tasks of the live plans, or of one plan."""
-        with self._workspace() as space:
-            viewer = space.look()
-            return viewer.tasks(space.plan_named(viewer, plan), open_only=open_only)
+        from plansync.schedule.views import task_views
+
+        with self._workspace() as workspace:
+            snapshot = workspace.snapshot()
+            return task_views(snapshot, snapshot.plans.chosen_by(plan), open_only=open_only)
 
     def next(self, plan: str | None = None, *, claim: str | None = None, wait: float = 0) -> Next:
         """The next ready task, claimed for that executor if `claim` is given.
@@ -114,47 +126,50 @@ class Project:
         """
         from plansync.engine import claims
 
-        with self._workspace() as space:
-            return claims.next_task(space, plan, claim, wait)
+        with self._workspace() as workspace:
+            return claims.next_task(workspace, plan, claim, wait)
 
     def release(self, task: str, *, plan: str | None = None) -> Change:
         """Give a claim back."""
         from plansync.engine import claims
 
-        with self._workspace() as space:
-            return claims.release(space, task, plan)
+        with self._workspace() as workspace:
+            return claims.release(workspace, task, plan)
 
     def reopen(self, task: str | None = None, *, plan: str | None = None) -> Change:
-        """Untick a task, clear its block and restart its attempts. With only `plan`, undo `close`."""
+        """Untick a task, clear its block and restart its attempts.
+
+        With only `plan`, this undoes `close`.
+        """
         from plansync.engine import amend
 
-        with self._workspace() as space:
+        with self._workspace() as workspace:
             if task is not None:
-                return amend.reopen(space, task, plan)
+                return amend.reopen_task(workspace, task, plan)
             if plan is None:
                 raise UsageError("Name a task to reopen, or a closed plan with --plan.")
-            return amend.set_closed(space, plan, False)
+            return amend.reopen_plan(workspace, plan)
 
     def close(self, plan: str) -> Change:
         """Retire a plan without editing it."""
         from plansync.engine import amend
 
-        with self._workspace() as space:
-            return amend.set_closed(space, plan, True)
+        with self._workspace() as workspace:
+            return amend.close_plan(workspace, plan)
 
     def status(self) -> Status:
         """Progress, what needs attention, and the next task."""
         from plansync.report.status import status
 
-        with self._workspace() as space:
-            return status(space, space.look_at_plans())
+        with self._workspace() as workspace:
+            return status(workspace, workspace.snapshot_with_plans())
 
     def metrics(self, level: str = "project") -> list[MetricsRow]:
         """Counters by `task`, `plan`, `phase`, `project` or `day`."""
         from plansync.report.metrics import metrics
 
-        with self._workspace() as space:
-            return metrics(space.look_at_history(), level)
+        with self._workspace() as workspace:
+            return metrics(workspace.snapshot_with_plans_or_logs(), level)
 
     def log(
         self,
@@ -172,64 +187,62 @@ class Project:
         from plansync.report import log
 
         wanted = log.Filter(task, plan, status, executor, since, grep)
-        with self._workspace() as space:
-            found = (
-                log.rejected(space, wanted)
-                if rejected
-                else log.history(space, space.look_at_history(), wanted)
-            )
-            return list(islice(found, limit))
+        with self._workspace() as workspace:
+            if rejected:
+                return list(islice(log.rejected(workspace, wanted), limit))
+            entries = log.history(workspace, workspace.snapshot_with_plans_or_logs(), wanted)
+            return [entry.published() for entry in islice(entries, limit)]
 
     def conflicts(self) -> list[dict[str, Any]]:
         """Lock waits and edit conflicts, newest first."""
         from plansync.engine import contention
 
-        with self._workspace() as space:
-            return contention.entries(space)
+        with self._workspace() as workspace:
+            return contention.entries(workspace)
 
     def html(self) -> str:
         """The report, as one self-contained page."""
         from plansync.report.page import page
 
-        with self._workspace() as space:
-            return page(space, space.look_at_plans())
+        with self._workspace() as workspace:
+            return page(workspace, workspace.snapshot_with_plans())
 
     def archive(self, *, dry_run: bool = False, progress: Progress | None = None) -> Archived:
         """Pack the days that are older than `retention_days`."""
-        from plansync.engine import upkeep
+        from plansync.engine.archive import archive
 
-        with self._workspace(dry_run=dry_run) as space:
-            return upkeep.archive(space, progress)
+        with self._workspace(dry_run=dry_run) as workspace:
+            return archive(workspace, dry_run=dry_run, progress=progress)
 
     def sync(self, *, restore: bool = False, progress: Progress | None = None) -> Change:
         """Rebuild everything derived. `restore` also ticks boxes that lost their tick."""
-        from plansync.engine import upkeep
+        from plansync.engine.sync import sync
 
-        with self._workspace() as space:
-            return upkeep.sync(space, restore=restore, progress=progress)
+        with self._workspace() as workspace:
+            return sync(workspace, restore=restore, progress=progress)
 
     def check(
         self, *, staged: bool = False, since: str | None = None, strict: bool = False
     ) -> list[Finding]:
         """Where plans, records and derived files disagree."""
-        from plansync.checks.run import check
+        from plansync.checks.check import check
 
-        with self._workspace() as space:
-            return check(space, staged=staged, since=since, strict=strict)
+        with self._workspace() as workspace:
+            return check(workspace, staged=staged, since=since, strict=strict)
 
     def init(self, *, agents: bool = False, claude_code: bool = False) -> Setup:
         """Write the settings file, the state block and the git hook. Safe to repeat."""
         from plansync.install.init import init
 
-        with self._workspace() as space:
-            return init(space, agents=agents, claude_code=claude_code)
+        with self._workspace() as workspace:
+            return init(workspace, agents=agents, claude_code=claude_code)
 
     def uninstall(self) -> Setup:
         """Undo the git and agent parts of `init`."""
         from plansync.install.init import remove
 
-        with self._workspace() as space:
-            return remove(space)
+        with self._workspace() as workspace:
+            return remove(workspace)
 
     def capture(
         self,
@@ -252,40 +265,41 @@ class Project:
         from plansync.engine.capture import capture
         from plansync.workflow.steps import Step
 
-        chunks = [_encoded(response)] if isinstance(response, str | bytes | Mapping) else response
+        if isinstance(response, str | bytes | Mapping):
+            response = [_encoded(response)]
         where = Step(run, phase, step, hook, attempt, duration_ms, last, workflow, work, target)
-        with self._workspace() as space:
-            return capture(space, chunks, where, task, plan)
+        with self._workspace() as workspace:
+            return capture(workspace, response, where, task, plan)
 
     def finish_run(self, run: str, *, cancelled: bool = False) -> RunReport:
         """End a run and write its final record. Finishing again changes nothing."""
         from plansync.engine.capture import finish
         from plansync.report import runs
 
-        with self._workspace() as space:
-            warnings = finish(space, run, cancelled=cancelled)
-            return runs.report(space, run)._replace(warnings=warnings)
+        with self._workspace() as workspace:
+            warnings = finish(workspace, run, cancelled=cancelled)
+            return runs.report(workspace, run)._replace(warnings=warnings)
 
     def run_report(self, run: str) -> RunReport:
         """A run's report, finished or not."""
         from plansync.report import runs
 
-        with self._workspace() as space:
-            return runs.report(space, run)
+        with self._workspace() as workspace:
+            return runs.report(workspace, run)
 
     def run_events(self, run: str) -> list[dict[str, Any]]:
         """A run's events, numbered from 1."""
         from plansync.workflow.store import RunStore
 
-        with self._workspace() as space:
-            return RunStore(space.layout).named(space.scrubber.text(run)).events
+        with self._workspace() as workspace:
+            return RunStore(workspace.layout).named(workspace.scrubber.text(run)).events
 
     def runs(self) -> list[RunSummary]:
         """Every run, newest first."""
         from plansync.report import runs
 
-        with self._workspace() as space:
-            return runs.summaries(space)
+        with self._workspace() as workspace:
+            return runs.summaries(workspace)
 
     def write_feedback(
         self,
@@ -302,13 +316,12 @@ class Project:
         """Write a feedback report from a transcript or session data: a path, or a binary file."""
         from plansync.feedback.write import Request, write
 
-        with self._workspace() as space, ExitStack() as stack:
-            file = (
-                stack.enter_context(open(source, "rb"))
-                if isinstance(source, str | os.PathLike)
-                else source
-            )
-            return write(space, file, Request(task, outcome, log_dir, scrub, run, out), progress)
+        request = Request(task, outcome, log_dir, scrub, run, out)
+        with self._workspace() as workspace:
+            if not isinstance(source, str | os.PathLike):
+                return write(workspace, source, request, progress)
+            with open(source, "rb") as file:
+                return write(workspace, file, request, progress)
 
 
 def _encoded(given: Input) -> bytes:
@@ -317,4 +330,6 @@ def _encoded(given: Input) -> bytes:
             given = json.dumps(dict(given), default=str)
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidInput(f"The result is not plain data: {error}.") from error
-    return given.encode("utf-8", "surrogatepass") if isinstance(given, str) else given
+    if isinstance(given, str):
+        return given.encode("utf-8", "surrogatepass")
+    return given

@@ -3,10 +3,13 @@
 import errno
 import itertools
 import os
+import shutil
 import signal
 import traceback
 
 import pytest
+
+from tests.support import Sandbox
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 _WRITES = ("open", "write", "fsync", "replace", "unlink", "mkdir", "rmdir")
@@ -34,9 +37,9 @@ def _sabotage(number, how, calls):
 
 
 def interrupt(action, number, how="SIGKILL"):
-    """Run `action` in a child process, with a fault at write `number`. False if it made fewer writes.
+    """Run `action` in a child process, with a fault at write `number`. False if it made fewer.
 
-    `how` is a signal's name, `error` for one failed call, or `full` for a disk that fills up there.
+    `how` is a signal's name, `error` for one failed call, or `full` for a disk that fills up.
     """
     from plansync import PlansyncError
 
@@ -57,8 +60,17 @@ def interrupt(action, number, how="SIGKILL"):
     return code != _NOT_REACHED
 
 
+def copies(project):
+    """A `prepare` for `every_fault` that gives each fault a copy of `project`."""
+
+    def prepare(number):
+        return Sandbox(shutil.copytree(project.root, f"{project.root}-{number}"))
+
+    return prepare
+
+
 def every_fault(prepare, action, how="SIGKILL"):
-    """For each write of `action(project)` in turn, a project from `prepare(n)` that met a fault there."""
+    """For each write of `action(project)`, a project from `prepare(n)` that met a fault there."""
     for number in itertools.count(1):
         project = prepare(number)
         if not interrupt(lambda: action(project), number, how):  # noqa: B023

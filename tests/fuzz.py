@@ -8,7 +8,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["plansync"]):
-    from plansync.history import records
+    from plansync.history import documents
     from plansync.scrub import Scrubber
     from tests.plans.test_edit import check_every_tick
     from tests.results.reading import read
@@ -22,7 +22,7 @@ def check_results(data):
         result = Scrubber().data(checked.data)
         if not checked.errors:
             record = {"format": 1, "log_type": "fuzz", "id": "a", "result": result}
-            assert records.decode(records.encode(record)) == record
+            assert documents.decode(documents.encode(record)) == record
 
 
 TARGETS = {"plans": check_every_tick, "results": check_results}

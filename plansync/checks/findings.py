@@ -1,40 +1,52 @@
 """What `check` reports."""
 
 import re
+from enum import StrEnum
 from typing import NamedTuple
 
-_ERRORS = (
-    "tick-contradicts-record",
-    "lost-tick",
-    "record-edited",
-    "bad-record",
-    "bad-date",
-    "conflict-markers",
-    "secret",
-)
+
+class Severity(StrEnum):
+    ERROR = "error"  # It stops a commit.
+    WARNING = "warning"
 
 
 class Finding(NamedTuple):
     code: str
-    severity: str  # error or warning
+    severity: str  # A `Severity`.
     file: str
     line: int
     message: str
     fix: str
 
     def __str__(self) -> str:
-        mark = "" if self.severity == "error" else " (warning)"
-        return f"{self.file}:{self.line}: {self.code}: {self.message}{mark}\n  fix: {self.fix}"
+        headline = f"{self.file}:{self.line}: {self.code}: {self.message}"
+        if self.severity != Severity.ERROR:
+            headline += " (warning)"
+        return f"{headline}\n  fix: {self.fix}"
 
 
-def finding(code: str, file: str, line: int, message: str, fix: str) -> Finding:
-    return Finding(code, "error" if code in _ERRORS else "warning", file, line, message, fix)
+class Code(NamedTuple):
+    """A kind of finding. A rule's module declares those that it reports."""
+
+    name: str
+    severity: Severity
+
+    def at(self, file: str, line: int = 1, *, message: str, fix: str) -> Finding:
+        """`line` counts from 1."""
+        return Finding(self.name, self.severity.value, file, line, message, fix)
+
+
+# Several rules report this in place of their own code, where unstaged work explains what they see.
+PARTIAL_COMMIT = Code("partial-commit", Severity.WARNING)
 
 
 def unstaged(path: str, message: str) -> Finding:
-    return finding("partial-commit", path, 1, message, f"git add -- {quoted(path)}")
+    return PARTIAL_COMMIT.at(path, message=message, fix=f"git add -- {quoted(path)}")
 
 
 def quoted(word: str) -> str:
     """One word of a shell command."""
-    return word if re.fullmatch(r"[\w./-]+", word) else "'" + word.replace("'", "'\\''") + "'"
+    if re.fullmatch(r"[\w./-]+", word):
+        return word
+    escaped = word.replace("'", "'\\''")
+    return f"'{escaped}'"

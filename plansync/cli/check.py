@@ -2,6 +2,7 @@
 
 Exit 1 if there are errors. Unfinished work and old ticks are never findings."""
 
+from plansync.checks.findings import Severity
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.output import Output
 from plansync.errors import InvalidInput
@@ -17,7 +18,7 @@ def arguments(parser: Parser) -> None:
 def run(args: Arguments, out: Output) -> int:
     project = project_of(args)
     findings = project.check(staged=args.staged, since=args.since, strict=args.strict)
-    errors = [finding for finding in findings if finding.severity == "error"]
+    errors = [finding for finding in findings if finding.severity == Severity.ERROR]
 
     lines = [str(finding) for finding in findings]
     if findings or not args.staged:  # A hook with nothing to say stays silent.

@@ -4,15 +4,14 @@ from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.cells import Row
 from plansync.cli.output import Output
 from plansync.cli.terminal import table
-from plansync.report.metrics import MetricsRow
+from plansync.report.metrics import LEVELS, MetricsRow
 from plansync.text import duration, percent
 
-_LEVELS = ("task", "plan", "phase", "project", "day")
 _TITLES = ("done", "ok", "failed", "blocked", "retries", "rate", "average")
 
 
 def arguments(parser: Parser) -> None:
-    parser.add_argument("--level", choices=_LEVELS, default="project")
+    parser.add_argument("--level", choices=list(LEVELS), default="project")
 
 
 def run(args: Arguments, out: Output) -> int:

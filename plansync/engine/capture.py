@@ -1,108 +1,143 @@
-"""A step response's way through plansync: text, normalised entry, transaction, decision."""
+"""`plansync capture` and `plansync run finish`: from a step's response to a decision."""
 
 from collections.abc import Iterable
-from typing import Any, cast
 
-from plansync.engine import intake, queue, rejects, session, steps
-from plansync.engine.intake import Submission, Target
-from plansync.engine.receipts import CaptureReceipt
+from plansync.engine import answers, queue, rejects
+from plansync.engine.queue_entries import Entry, PinnedResult
+from plansync.engine.receipts import CaptureReceipt, Outcome
+from plansync.engine.responses import record_finish, record_response
+from plansync.engine.submission import scrubbed, submission_of
+from plansync.engine.targets import Names
 from plansync.engine.workspace import Workspace
+from plansync.engine.writing import has_leftovers, open_transaction
 from plansync.errors import Busy, InvalidInput, NoMatch, Note
 from plansync.results.checked import Checked
 from plansync.results.framing import single
-from plansync.results.response import check_response
-from plansync.schedule.views import TaskView
+from plansync.results.model import ResultStatus
+from plansync.results.response import ResponseStatus, check_response
 from plansync.storage import files
+from plansync.text import JsonObject
 from plansync.workflow.steps import Response, Step
 from plansync.workflow.store import RunStore
 
-_AS_RESULT = {
-    "success": "success",
-    "warning": "success",
-    "failure": "failure",
-    "pending_input": "blocked",
+_STATUS_AS_A_RESULT = {
+    ResponseStatus.SUCCESS: ResultStatus.SUCCESS,
+    ResponseStatus.WARNING: ResultStatus.SUCCESS,
+    ResponseStatus.FAILURE: ResultStatus.FAILURE,
+    ResponseStatus.PENDING_INPUT: ResultStatus.BLOCKED,
 }
 
 
 def capture(
-    space: Workspace, chunks: Iterable[bytes], step: Step, task: str | None, plan: str | None
+    workspace: Workspace,
+    chunks: Iterable[bytes],
+    step: Step,
+    task_name: str | None,
+    plan_flag: str | None,
 ) -> CaptureReceipt:
-    step = step.validated(space.scrubber)
+    scrubber = workspace.scrubber
+    step = step.validated(scrubber)
     document = single(chunks)
-    checked = check_response(document, space.scrubber)
-    text = space.scrubber.source(document.text, checked.data)
-    warnings = intake.scrubbed(space, checked.warnings)
+    checked = check_response(document, scrubber)
+    text = scrubber.source(document.text, checked.data)
+    warnings = scrubbed(scrubber, checked.warnings)
     if checked.errors:
-        return _reject(space, step, text, checked.errors)._replace(warnings=warnings)
-    received = text if any(note.code == "repaired" for note in warnings) else None
+        return _refuse(workspace, step, text, checked.errors)._replace(warnings=warnings)
+
     response = Response(
-        files.unique(), space.now().isoformat(), step, space.scrubber.data(checked.data), received
+        id=files.unique(),
+        at=workspace.clock.now().isoformat(),
+        step=step,
+        data=scrubber.data(checked.data),
+        received=text if checked.was_repaired else None,
     )
     try:
-        receipt = _record(
-            space, response, _as_result(space, checked.data, step, task, plan) if task else None
-        )
+        result = None
+        if task_name:
+            fields = _as_a_result(checked.data, step, task_name)
+            result = _pinned_result(workspace, fields, plan_flag)
+        receipt = _record_or_queue(workspace, response, result)
     except (InvalidInput, NoMatch) as error:
-        candidates = cast(list[TaskView], list(getattr(error, "candidates", ())))
-        return _reject(space, step, text, [error.note])._replace(
-            candidates=candidates, exit_code=error.exit_code
-        )
+        refusal = _refuse(workspace, step, text, [error.note])
+        return refusal._replace(candidates=rejects.candidates_in(error), exit_code=error.exit_code)
     return receipt._replace(warnings=warnings + receipt.warnings)
 
 
-def finish(space: Workspace, run_id: str, *, cancelled: bool) -> list[Note]:
-    store, run_id = RunStore(space.layout), space.scrubber.text(run_id)
-    if not session.has_chores(space):
-        store.named(run_id)  # Before anything is created in what may be the wrong folder.
-    with session.writing(space) as notes:
-        if not (run := store.named(run_id)).finish:
-            notes += steps.finish(space, run, cancelled=cancelled)
-    return notes
+def finish(workspace: Workspace, run_id: str, *, cancelled: bool) -> list[Note]:
+    store = RunStore(workspace.layout)
+    run_id = workspace.scrubber.text(run_id)
+    if not has_leftovers(workspace):
+        store.named(run_id)  # Stop before anything is created in what may be the wrong folder.
+    warnings = []
+    with open_transaction(workspace) as transaction:
+        run = store.named(run_id)
+        if not run.finish:
+            warnings = record_finish(transaction, run, cancelled=cancelled)
+    return warnings + transaction.all_warnings
 
 
-def _as_result(
-    space: Workspace, data: dict[str, Any], step: Step, task: str, plan: str | None
-) -> tuple[Submission, Target]:
-    status = _AS_RESULT[data["status"]]
-    result = {
-        "status": status,
-        "task_name": task,
-        "evidence" if status == "success" else "error": data["message"],
-    }
-    result |= {name: data[name] for name in ("warnings", "errors", "suggested_fixes") if data[name]}
+def _as_a_result(response: JsonObject, step: Step, task_name: str) -> JsonObject:
+    status = _STATUS_AS_A_RESULT[ResponseStatus(response["status"])]
+    result: JsonObject = {"status": status.value, "task_name": task_name}
+    if status is ResultStatus.SUCCESS:
+        result["evidence"] = response["message"]
+    else:
+        result["error"] = response["message"]
+    for name in ("warnings", "errors", "suggested_fixes"):
+        if response[name]:
+            result[name] = response[name]
     result["metadata"] = {"duration_ms": step.duration_ms, "run_id": step.run, "step_id": step.id}
-    checked = Checked(result, [], [])
-    submission = intake.submission_of(space, checked, None)
-    viewer = space.look()
-    target = intake.target_of(space, viewer, checked, plan)
-    if space.config.verify.always and space.config.verify.command and status == "success":
+    return result
+
+
+def _pinned_result(workspace: Workspace, fields: JsonObject, plan_flag: str | None) -> PinnedResult:
+    checked = Checked(fields, warnings=[], errors=[])
+    submission = submission_of(workspace, checked)
+    snapshot = workspace.snapshot()
+    target = Names(checked, plan_flag).find(snapshot)
+    verify = workspace.config.verify
+    if verify.always and verify.command and submission.result.status is ResultStatus.SUCCESS:
         from plansync.engine.verify import verified
 
-        submission = verified(space, submission, viewer, target)
-    return submission, target
+        submission = verified(workspace, submission, target.task, snapshot)
+    return PinnedResult(submission, target.pinned(snapshot))
 
 
-def _record(
-    space: Workspace, response: Response, result: tuple[Submission, Target] | None
+def _record_or_queue(
+    workspace: Workspace, response: Response, result: PinnedResult | None
 ) -> CaptureReceipt:
     try:
-        with session.writing(space) as notes:
-            receipt = steps.record(space, response, result)
+        with open_transaction(workspace) as transaction:
+            receipt = record_response(transaction, response, result)
     except Busy as busy:
-        note = Note(
-            busy.code,
-            f"{busy} The response is queued, and the next writing command records and judges it.",
-        )
-        kept = queue.put(space, response.id, result, response)
-        return CaptureReceipt(
-            "queued", response.step.run, warnings=[note], kept=kept, exit_code=busy.exit_code
-        )
-    return receipt._replace(warnings=receipt.warnings + notes)
+        return _queue(workspace, response, result, busy)
+    if receipt.result:
+        answers.add_derived_files([receipt.result], transaction)
+        receipt.warnings.extend(receipt.result.warnings + transaction.warnings)
+    else:
+        receipt.warnings.extend(transaction.all_warnings)
+    return receipt
 
 
-def _reject(space: Workspace, step: Step, text: str, errors: list[Note]) -> CaptureReceipt:
-    errors = intake.scrubbed(space, errors)
-    kept = rejects.keep(space, text, errors)
+def _queue(
+    workspace: Workspace, response: Response, result: PinnedResult | None, busy: Busy
+) -> CaptureReceipt:
+    message = f"{busy} The response is queued, and the next writing command records and judges it."
     return CaptureReceipt(
-        "rejected", step.run, errors=errors, kept=kept, exit_code=InvalidInput.exit_code
+        outcome=Outcome.QUEUED.value,
+        run_id=response.step.run,
+        warnings=[Note(busy.code, message)],
+        kept=queue.put(workspace, Entry(result, response)),
+        exit_code=busy.exit_code,
+    )
+
+
+def _refuse(workspace: Workspace, step: Step, text: str, errors: list[Note]) -> CaptureReceipt:
+    errors = scrubbed(workspace.scrubber, errors)
+    return CaptureReceipt(
+        outcome=Outcome.REJECTED.value,
+        run_id=step.run,
+        errors=errors,
+        kept=rejects.keep(workspace, text, errors),
+        exit_code=InvalidInput.exit_code,
     )

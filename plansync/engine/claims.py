@@ -1,120 +1,112 @@
 """Handing out the next task, claiming it, and giving a claim back."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from plansync.engine.receipts import Change
 from plansync.engine.workspace import Workspace
 from plansync.errors import UsageError
-from plansync.plans.model import Plan
-from plansync.schedule.shared import Claim
-from plansync.schedule.views import Next, Viewer
+from plansync.plans.model import Plan, Task
+from plansync.schedule.idle import why_idle
+from plansync.schedule.lookup import find_task
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.states import Reason, State
+from plansync.schedule.views import Next, assignment_of, view_of, warnings_before_offering
 
-_FORGET_AFTER = 30 * 86400
+if TYPE_CHECKING:
+    from plansync.engine.transaction import Transaction
+
 _POLL_SECONDS = 0.5
 
 
-def next_task(space: Workspace, plan_name: str | None, executor: str | None, wait: float) -> Next:
+def next_task(
+    workspace: Workspace, plan_flag: str | None, executor: str | None, wait: float
+) -> Next:
     deadline = time.monotonic() + wait
     while True:
-        answer = _peek(space, plan_name) if executor is None else _claim(space, plan_name, executor)
-        if answer.reason != "waiting" or time.monotonic() >= deadline:
+        if executor is None:
+            answer = _peek(workspace, plan_flag)
+        else:
+            answer = _claim(workspace, plan_flag, executor)
+        if answer.reason != Reason.WAITING or time.monotonic() >= deadline:
             return answer
         time.sleep(_POLL_SECONDS)
 
 
-def _peek(space: Workspace, plan_name: str | None) -> Next:
-    viewer = space.look()
-    only = space.plan_named(viewer, plan_name)
-    return _answer(viewer, only, next(viewer.schedule.offered(only), None))
+def release(workspace: Workspace, name: str, plan_flag: str | None) -> Change:
+    with _changing_claims(workspace, plan_flag) as transaction:
+        snapshot = transaction.snapshot()
+        task = find_task(snapshot, name, snapshot.plans.chosen_by(plan_flag)).task
+        message = f"{snapshot.ref(task)} was not claimed."
+        if snapshot.claims.holding(task) or snapshot.claims.finished_elsewhere(task):
+            workspace.worktrees.save_claims(snapshot.claims.with_release(task))
+            message = f"Released {snapshot.ref(task)}."
+        view = view_of(transaction.snapshot_after_commit(), task)
+    return Change(message, warnings=transaction.all_warnings, task=view)
 
 
-def _answer(viewer: Viewer, only: Plan | None, hit: tuple[Plan, int] | None) -> Next:
-    warnings = viewer.schedule.warnings()
-    if not hit:
-        return Next(None, *viewer.why_none(only), warnings)
-    return Next(viewer.assignment(*hit), None, None, warnings + viewer.lost_tick(*hit))
+def _peek(workspace: Workspace, plan_flag: str | None) -> Next:
+    snapshot = workspace.snapshot()
+    only = snapshot.plans.chosen_by(plan_flag)
+    return _answer(snapshot, only, snapshot.schedule.first_ready(only))
 
 
-def _claim(space: Workspace, plan_name: str | None, executor: str) -> Next:
-    from plansync.engine import session
-
+def _claim(workspace: Workspace, plan_flag: str | None, executor: str) -> Next:
     if not executor.strip():
         raise UsageError("--claim needs the executor's name.")
-    executor = space.scrubber.text(executor)
-    space.plan_named(space.look(), plan_name)
-    with session.writing(space) as notes, space.shared.locked(space.lock_timeout):
-        viewer = space.look()
-        only = space.plan_named(viewer, plan_name)
-        hit = _held_by(viewer, executor, only) or next(viewer.schedule.offered(only), None)
-        answer = _answer(viewer, only, hit)
-        if hit and answer.task:
-            expires = viewer.board.now + space.config.claim_minutes * 60
-            _save(space, viewer, hit, executor, expires)
-            until = datetime.fromtimestamp(expires, space.now().tzinfo).isoformat(
-                timespec="seconds"
+    executor = workspace.scrubber.text(executor)
+    with _changing_claims(workspace, plan_flag) as transaction:
+        snapshot = transaction.snapshot()
+        only = snapshot.plans.chosen_by(plan_flag)
+        task = _held_by(executor, snapshot, only) or snapshot.schedule.first_ready(only)
+        answer = _answer(snapshot, only, task)
+        if task and answer.task:
+            expires = snapshot.now + workspace.config.claim_minutes * 60
+            workspace.worktrees.save_claims(snapshot.claims.with_claim(task, executor, expires))
+            until = datetime.fromtimestamp(expires, workspace.clock.now().tzinfo)
+            claimed = answer.task._replace(
+                state=State.CLAIMED.value,
+                claimed_by=executor,
+                claim_expires=until.isoformat(timespec="seconds"),
             )
-            answer = answer._replace(
-                task=answer.task._replace(state="claimed", claimed_by=executor, claim_expires=until)
-            )
-    return answer._replace(warnings=answer.warnings + notes)
+            answer = answer._replace(task=claimed)
+    answer.warnings.extend(transaction.all_warnings)
+    return answer
 
 
-def release(space: Workspace, name: str, plan_name: str | None) -> Change:
-    from plansync.engine import session
+@contextmanager
+def _changing_claims(workspace: Workspace, plan_flag: str | None) -> Iterator["Transaction"]:
+    """Claims are shared by all worktrees, so they have a lock of their own as well."""
+    from plansync.engine.writing import open_transaction  # A plain `next` needs none of it.
 
-    space.plan_named(space.look(), plan_name)
-    with session.writing(space) as notes, space.shared.locked(space.lock_timeout):
-        viewer = space.look()
-        plan, index, _ = viewer.find(name, space.plan_named(viewer, plan_name))
-        was_held = viewer.board.claim(plan, index) or viewer.board.finished_elsewhere(plan, index)
-        if was_held:
-            _save(space, viewer, (plan, index), None, viewer.board.now)
-        task = space.view(viewer.board.catalog).task(plan, index)
-    return Change(
-        f"Released {task.ref}." if was_held else f"{task.ref} was not claimed.",
-        warnings=notes,
-        task=task,
-    )
+    workspace.require_plan(plan_flag)
+    with (
+        open_transaction(workspace) as transaction,
+        workspace.worktrees.claims_locked(workspace.config.lock_timeout),
+    ):
+        yield transaction
 
 
-def _held_by(viewer: Viewer, executor: str, only: Plan | None) -> tuple[Plan, int] | None:
-    board = viewer.board
-    for own in (claim for claim in board.all_claims if claim.executor == executor):
-        hit = board.locate(own.plan, own.task)
-        if (
-            hit
-            and only in (None, hit[0])
-            and board.claim(*hit) == own
-            and viewer.schedule.state(*hit) == "claimed"
-        ):
-            return hit
+def _answer(snapshot: Snapshot, only: Plan | None, task: Task | None) -> Next:
+    warnings = snapshot.schedule.warnings()
+    if task is None:
+        idle = why_idle(snapshot, only)
+        return Next(task=None, reason=idle.reason.value, message=idle.message, warnings=warnings)
+    warnings += warnings_before_offering(snapshot, task)
+    return Next(assignment_of(snapshot, task), reason=None, message=None, warnings=warnings)
+
+
+def _held_by(executor: str, snapshot: Snapshot, only: Plan | None) -> Task | None:
+    for claim in snapshot.claims.all:
+        if claim.executor != executor:
+            continue
+        task = snapshot.locate(claim.address)
+        if task is None or only not in (None, task.plan):
+            continue
+        is_in_force = snapshot.claims.holding(task) == claim
+        if is_in_force and snapshot.schedule.state(task) is State.CLAIMED:
+            return task
     return None
-
-
-def _save(
-    space: Workspace, viewer: Viewer, hit: tuple[Plan, int], executor: str | None, expires: float
-) -> None:
-    """Replace the task's claim, and drop those that a record has ended."""
-    board, (plan, index) = viewer.board, hit
-
-    def stays(other: Claim) -> bool:
-        # A claim whose task is unknown here may belong to another worktree's version of the plan.
-        found = board.locate(other.plan, other.task)
-        is_current = not found or (
-            found != hit and board.claim_entries(found[0]).get(found[1]) == other
-        )
-        # A release outlives later records: it also ends the mark of a task finished in another worktree.
-        is_kept_release = other.released and not (found == hit and executor is None)
-        return (is_current or is_kept_release) and other.expires > board.now - _FORGET_AFTER
-
-    identity = viewer.identity(plan, index)
-    fresh = Claim(
-        plan.path,
-        identity,
-        executor or "",
-        expires,
-        board.last_sequence(plan, index),
-        executor is None,
-    )
-    space.shared.save_claims([*filter(stays, board.all_claims), fresh])

@@ -3,41 +3,45 @@
 import json
 import os
 from contextlib import suppress
-from typing import Any
+from enum import StrEnum
 
 from plansync.engine.workspace import Workspace
 from plansync.storage import files
+from plansync.storage.layout import PRIVATE
+from plansync.text import JsonObject
 
+_LOG = f"{PRIVATE}/conflicts.jsonl"
 _MAX_BYTES = 1024 * 1024
 
 
-def _path(space: Workspace) -> str:
-    return f"{space.layout.private}/conflicts.jsonl"
+class Contention(StrEnum):
+    LOCK_WAIT = "lock-wait"
+    LOCK_TIMEOUT = "lock-timeout"
+    CONFLICT = "conflict"
 
 
-def note(space: Workspace, kind: str, file: str, waited: float = 0) -> None:
-    """`kind` is `lock-wait`, `lock-timeout` or `conflict`. The log is an aid, so it never fails a command."""
+def log(workspace: Workspace, kind: Contention, file: str, seconds_waited: float = 0) -> None:
+    """The log is only an aid, so it never fails a command."""
+    layout = workspace.layout
     entry = {
-        "at": space.now().isoformat(),
-        "type": kind,
+        "at": workspace.clock.now().isoformat(),
+        "type": kind.value,
         "file": file,
-        "waited_ms": round(waited * 1000),
+        "waited_ms": round(seconds_waited * 1000),
         "pid": os.getpid(),
     }
+    line = json.dumps(entry).encode() + b"\n"
     with suppress(OSError):
-        files.append(_path(space), json.dumps(entry).encode() + b"\n")
-        if os.path.getsize(_path(space)) > _MAX_BYTES:
-            files.write(
-                _path(space),
-                (files.read(_path(space)) or b"")[-_MAX_BYTES // 2 :],
-                space.layout.scratch,
-            )
+        files.append(layout.absolute(_LOG), line, max_bytes=_MAX_BYTES, scratch=layout.scratch)
 
 
-def entries(space: Workspace) -> list[dict[str, Any]]:
-    found = []
-    for line in reversed((files.read(_path(space)) or b"").splitlines()):
-        with suppress(ValueError):
-            if isinstance(entry := json.loads(line), dict):
-                found.append(entry)
-    return found
+def entries(workspace: Workspace) -> list[JsonObject]:
+    """Newest first."""
+    lines = (workspace.layout.read(_LOG) or b"").splitlines()
+    readable = []
+    for line in reversed(lines):
+        with suppress(ValueError):  # A line may be cut short.
+            entry = json.loads(line)
+            if isinstance(entry, dict):
+                readable.append(entry)
+    return readable

@@ -1,175 +1,144 @@
-"""What a result means for its task: a duplicate, or a record, an edit and a route."""
+"""What a result, or a person's action, means: a record, and edits to the plan.
 
-from itertools import starmap
+Nothing here writes, or reads a clock.
+"""
 
-from plansync.engine import entries
-from plansync.engine.entries import Draft
-from plansync.engine.intake import Submission, Target
-from plansync.engine.receipts import Receipt, verdict
-from plansync.engine.workspace import Workspace
-from plansync.errors import InvalidInput, NoMatch, Note
-from plansync.history import records
-from plansync.history.rows import Row
-from plansync.plans.model import Plan
-from plansync.schedule.lost import STEP_KEY_LENGTH
-from plansync.schedule.views import Viewer
+from typing import NamedTuple
+
+from plansync.engine.edits import TaskEdit, Verb
+from plansync.engine.submission import Submission
+from plansync.engine.targets import Target
+from plansync.errors import Note
+from plansync.history.records import Record, RecordedTask, RecordType
+from plansync.history.rows import TaskAddress
+from plansync.plans.model import Plan, Task
+from plansync.results.model import ResultStatus
+from plansync.schedule.lost import step_keys
+from plansync.schedule.snapshot import Snapshot
 from plansync.text import count
 
 
-def locate(viewer: Viewer, target: Target) -> tuple[Plan, int]:
-    if hit := viewer.board.locate(target.plan, target.task):
-        return hit
-    raise NoMatch(f'"{target.task.title}" is no longer in {target.plan}.')
+class Header(NamedTuple):
+    """What a new record gets from the outside world."""
+
+    id: str
+    logged_at: str
+    sequence: int
 
 
-def known_by_id(viewer: Viewer, submission: Submission) -> Row | None:
-    if submission.may_be_echo and not submission.data.get("result_id"):
-        return None  # A repeated event is known by its content, and so not across a reopen or a new claim.
-    known = viewer.board.ledger.result(submission.result_key) if submission.result_key else None
-    if (
-        submission.result_key and not known
-    ):  # Attempts count across worktrees, so their resends must too.
-        elsewhere = (note.row for note in viewer.board.notes if note.row.status != "success")
-        known = next(
-            (
-                row
-                for row in elsewhere
-                if (row.result_id, row.digest) == (submission.result_key, submission.digest)
-            ),
-            None,
-        )
-    if known and known.digest != submission.digest:
-        message = f"This result_id was used for other content on {known.day}. Give each result its own result_id."
-        raise InvalidInput(message, code="result-id-reused", field="result_id")
-    return known
+class Decision(NamedTuple):
+    record: Record
+    edits: list[TaskEdit]
 
 
-def known_by_content(viewer: Viewer, submission: Submission, plan: Plan, index: int) -> Row | None:
-    board, status = viewer.board, submission.data["status"]
-    standing = board.standing(plan, index)
-    if status == "success":
-        same = (row for row in standing.successes if row.digest == submission.digest)
-        return next(same, None) if plan.tasks[index].is_done else None
-    # Without an attempt number, or after a new claim or an unblocking, the same words are news.
-    latest = standing.latest
-    if not latest or (latest.digest, latest.status) != (submission.digest, status):
-        return None
-    has_number = (submission.data.get("metadata") or {}).get("attempt") is not None
-    tried_again = index in board.claim_entries(plan) or (
-        status == "blocked" and board.is_lifted(latest)
-    )
-    is_here = any(row.id == latest.id for row in board.own_rows(plan, index))
-    is_echo = submission.may_be_echo and latest.result_id in (None, submission.result_key)
-    return latest if (has_number or is_echo) and is_here and not tried_again else None
-
-
-def draft(
-    space: Workspace, viewer: Viewer, submission: Submission, target: Target
-) -> tuple[Draft, list[Note]]:
-    plan, index = locate(viewer, target)
-    data, standing = submission.data, viewer.board.standing(plan, index)
-    warnings = (
-        submission.warnings + target.warnings + _state_warnings(viewer, plan, index, data["status"])
-    )
-    waits_for = _waits_for(viewer, target, standing.block)
-    if target.waits_for and all(
-        hit and viewer.board.is_done(*hit) for hit in starmap(viewer.board.locate, target.waits_for)
-    ):
-        outcome = "is offered once more" if waits_for else "now waits for `plansync reopen`"
-        warnings.append(
-            Note("blocker-done", f"What blocked_by names is done already, so the task {outcome}.")
-        )
-    record = entries.new_record(
-        space, viewer, records.RESULT, plan, index, submission.at, submission.id
-    )
-    record |= {
-        "attempt": max(standing.attempts + 1, (data.get("metadata") or {}).get("attempt") or 0),
-        "validation": verdict(warnings),
-        "warnings": [note.compact() for note in warnings],
-        "evidence_source": "checked" if submission.verify else "claimed",
-        "result": data,
-    }
-    extras = {
-        "verify": submission.verify,
-        "received": submission.received,
-        "waits_for": waits_for,
-        "steps": " ".join(
-            plan.tasks[step].key[:STEP_KEY_LENGTH]
-            for step in [t.index for t in plan.tasks[index].steps]
-        ),
-        "result_key": submission.result_key,
-        "digest": submission.digest,
-    }
-    record |= {name: value for name, value in extras.items() if value}
-    is_success = data["status"] == "success"
-    change = (
-        entries.plan_change(viewer, plan, index, tick=True, day=submission.at[:10])
-        if is_success
-        else None
-    )
-    return Draft(record, change), warnings
-
-
-def _state_warnings(viewer: Viewer, plan: Plan, index: int, status: str) -> list[Note]:
-    notes = []
-    if status != "success" and plan.tasks[index].is_done:
-        fix = f"If it is not, run `plansync reopen '{viewer.ref(plan, index)}'`."
-        notes.append(Note("already-done", "The task is already done, and stays ticked.", fix=fix))
-    own_steps = {t.index for t in plan.tasks[index].steps}
-    left = [
-        child
-        for child in [t.index for t in plan.tasks[index].descendants]
-        if child not in own_steps and not plan.tasks[child].is_done
+def decide(submission: Submission, target: Target, snapshot: Snapshot, sequence: int) -> Decision:
+    task = target.task
+    result = submission.result
+    waits_for = _blockers_to_wait_for(target, snapshot)
+    warnings = [
+        *submission.warnings,
+        *target.warnings,
+        *_warnings_about_task(task, result.status, snapshot),
+        *_warnings_about_blockers(target, waits_for, snapshot),
     ]
-    if status == "success" and left and not plan.tasks[index].is_done:
-        notes.append(
-            Note(
-                "open-children", f"The task has {count(len(left), 'open subtask')}, left unticked."
-            )
-        )
-    return notes
-
-
-def _waits_for(
-    viewer: Viewer, target: Target, earlier_block: Row | None
-) -> list[dict[str, object]]:
-    """A blocker that is done already frees the task once. Named again, it would free it for ever."""
-    spent = {(path, task.key) for path, task in (earlier_block.waits_for if earlier_block else ())}
-    if earlier_block and not spent:
-        spent = {(path, task.key) for path, task in target.waits_for}
-    return [
-        {"plan": path, **task._asdict()}
-        for path, task in target.waits_for
-        if (hit := viewer.board.locate(path, task))
-        and not ((path, task.key) in spent and viewer.board.is_done(*hit))
-    ]
-
-
-def route(viewer: Viewer, status: str, attempt: int) -> str:
-    if status == "failure":
-        return "escalate" if attempt >= viewer.board.config.max_attempts else "retry"
-    return "next" if status == "success" else "reorder"
-
-
-def receipt(
-    viewer: Viewer,
-    outcome: str,
-    status: str,
-    attempt: int,
-    hit: tuple[Plan, int] | None,
-    warnings: list[Note],
-    *,
-    keeps_to_plan: bool,
-) -> Receipt:
-    return Receipt(
-        outcome,
-        verdict(warnings),
-        status,
-        route(viewer, status, attempt),
-        plan=hit[0].path if hit else None,
-        task=viewer.task(*hit) if hit else None,
-        attempt=attempt,
+    header = Header(submission.id, submission.at, sequence)
+    record = _record_about_task(RecordType.RESULT, task, snapshot, header)._replace(
+        result=result,
+        attempt=max(snapshot.standing(task).attempts + 1, result.attempt or 0),
         warnings=warnings,
-        feedback=viewer.feedback(*hit) if hit and status == "failure" else None,
-        next=viewer.first_ready(hit[0] if hit and keeps_to_plan else None),
+        verification=submission.verification,
+        received=submission.received,
+        waits_for=tuple(waits_for),
+        steps=step_keys(task),
+        result_key=submission.result_key,
+        digest=submission.digest,
     )
+    if result.status is not ResultStatus.SUCCESS:
+        return Decision(record, edits=[])
+    return Decision(record, [tick(task, submission.day, snapshot)])
+
+
+def decide_reopening(task: Task, snapshot: Snapshot, header: Header) -> Decision:
+    record = _record_about_task(RecordType.REOPEN, task, snapshot, header)
+    return Decision(record, [TaskEdit(Verb.UNTICK, snapshot.address(task))])
+
+
+def tick(task: Task, day: str, snapshot: Snapshot) -> TaskEdit:
+    if not snapshot.config.date_suffix:
+        return TaskEdit(Verb.TICK, snapshot.address(task))
+    return TaskEdit(Verb.TICK, snapshot.address(task), day)
+
+
+def record_about_plan(
+    record_type: RecordType, plan: Plan, snapshot: Snapshot, header: Header
+) -> Record:
+    return Record(
+        type=record_type,
+        id=header.id,
+        sequence=header.sequence,
+        logged_at=header.logged_at,
+        plan_id=snapshot.plans.id_of(plan),
+        plan=plan.path,
+        after_summary=snapshot.plans.has_summary(plan),
+        adopted=snapshot.plans.is_adopted(plan.path),
+    )
+
+
+def _record_about_task(
+    record_type: RecordType, task: Task, snapshot: Snapshot, header: Header
+) -> Record:
+    recorded_task = RecordedTask(
+        identity=snapshot.address(task).task,
+        ref=snapshot.ref(task),
+        kind=str(task.kind),
+        line=task.line + 1,
+    )
+    record = record_about_plan(record_type, task.plan, snapshot, header)
+    return record._replace(phase=snapshot.phase(task), task=recorded_task)
+
+
+def _warnings_about_task(task: Task, status: ResultStatus, snapshot: Snapshot) -> list[Note]:
+    is_success = status is ResultStatus.SUCCESS
+    if task.is_done and not is_success:
+        fix = f"If it is not, run `plansync reopen '{snapshot.ref(task)}'`."
+        return [Note("already-done", "The task is already done, and stays ticked.", fix=fix)]
+    if is_success and not task.is_done:
+        subtasks = set(task.descendants) - set(task.steps)
+        left_open = [subtask for subtask in subtasks if not subtask.is_done]
+        if left_open:
+            message = f"The task has {count(len(left_open), 'open subtask')}, left unticked."
+            return [Note("open-children", message)]
+    return []
+
+
+def _blockers_to_wait_for(target: Target, snapshot: Snapshot) -> list[TaskAddress]:
+    return [
+        snapshot.address(blocker)
+        for blocker in target.blockers
+        if not _is_spent(blocker, target.task, snapshot)
+    ]
+
+
+def _is_spent(blocker: Task, blocked: Task, snapshot: Snapshot) -> bool:
+    """A blocker that is done already lifts a block at once, but it may do that only one time.
+
+    Otherwise an executor that keeps naming it would be offered the same task for ever.
+    """
+    earlier_block = snapshot.standing(blocked).block
+    if earlier_block is None or not snapshot.is_done(blocker):
+        return False
+    if not earlier_block.waits_for:
+        return True  # The task waits for a person already.
+    return any(
+        named.plan == blocker.plan.path and named.task.key == blocker.key
+        for named in earlier_block.waits_for
+    )
+
+
+def _warnings_about_blockers(
+    target: Target, waits_for: list[TaskAddress], snapshot: Snapshot
+) -> list[Note]:
+    if not target.blockers or not all(snapshot.is_done(blocker) for blocker in target.blockers):
+        return []
+    outcome = "is offered once more" if waits_for else "now waits for `plansync reopen`"
+    return [Note("blocker-done", f"What blocked_by names is done already, so the task {outcome}.")]

@@ -1,187 +1,204 @@
-"""One durable transaction over a plan edit and the files that record it.
+"""Writing several files so that a crash leaves all of them written, or none.
 
-1. The edited plan is staged in the journal folder.
-2. A note of intent, holding the files to write, joins it.
-3. The staged plan replaces the plan, unless someone changed that meanwhile.
-4. The files are written, then everything derived, and the note is removed.
+1. The new content of each user's file is staged in the journal folder.
+2. The intent joins it. It lists those files, and holds the log files to be written.
+3. Each staged file replaces its target. If any target has changed before the first replacement,
+   the commit is called off. After that, it only goes forward.
+4. The log files are written.
+5. Once the derived files are written too, the journal is cleared.
 
-Step 3 consumes the staged file. So recovery knows whether the edit happened, and never
-ticks again a box that a person has opened since.
+After a crash, `recover` carries on from step 3. That step consumes each staged file, so recovery
+knows which edits were made, and never ticks again a box that a person has opened since.
 """
 
-import json
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
+from plansync.engine import log_files
+from plansync.engine.edits import Rewrite
+from plansync.engine.intent import (
+    INTENT,
+    Intent,
+    StagedChange,
+    content_hash,
+    read_intent,
+    write_intent,
+)
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, Note, StorageError, explain
-from plansync.plans import edit
-from plansync.plans.follow import follow
-from plansync.plans.model import Identity, Plan
 from plansync.storage import files
 from plansync.storage.layout import JOURNAL, Layout
 
-CONFLICT_RETRIES = 3
-_INTENT = f"{JOURNAL}/intent.json"
-
-
-class Edit(NamedTuple):
-    plan: str
-    task: Identity
-    tick: bool
-    date: str | None
-
-    def of(self, plan: Plan, index: int) -> Plan:
-        return (
-            edit.tick(plan.tasks[index], self.date) if self.tick else edit.untick(plan.tasks[index])
-        )
-
-
-class PlanChange(NamedTuple):
-    edit: Edit
-    before: Plan
-    after: Plan
-
-
-class Intent(NamedTuple):
-    documents: dict[str, bytes]
-    edit: Edit | None
-    staged: str
+# How often a write is tried while someone else keeps editing its file.
+TRIES = 4
 
 
 class Unfinished(StorageError):
-    """The transaction is safe in the journal, but its files could not be written yet."""
+    """A commit is safe in the journal, but its files could not be written yet."""
+
+    def __init__(self, cause: OSError | StorageError) -> None:
+        super().__init__(
+            f"{explain(cause)} What you sent is kept in {JOURNAL}/, "
+            "and the next writing command finishes it."
+        )
 
 
-def commit(layout: Layout, documents: dict[str, bytes], change: PlanChange | None) -> list[Note]:
-    """Steps 1 to 4, but for the derived files. Before step 3 ends, an error leaves nothing behind."""
-    staged = layout.absolute(f"{JOURNAL}/{files.unique()}")
-    files.make_folder(os.path.dirname(staged))
-    intent = {
-        "format": 1,
-        "staged": os.path.basename(staged),
-        "files": {path: data.decode() for path, data in documents.items()},
-        "edit": change and change.edit,
-    }
-    is_staged = False
+def commit(
+    workspace: Workspace, rewrites: Sequence[Rewrite], new_log_files: Mapping[str, bytes]
+) -> list[Note]:
+    """Steps 1 to 4. After any error but `Unfinished`, nothing has changed."""
+    layout = workspace.layout
+    intent = Intent([_staged_change(rewrite) for rewrite in rewrites], new_log_files)
+    pairs = list(zip(intent.changes, rewrites, strict=True))
     try:
-        if change:
-            files.stage(staged, change.after.data, layout.absolute(change.edit.plan))
-            is_staged = True
-        layout.write(_INTENT, json.dumps(intent).encode())
-        if change:
-            files.install(staged, layout.absolute(change.edit.plan), change.before.data)
-    except (OSError, files.Changed) as error:
-        if isinstance(error, OSError) and is_staged and not os.path.exists(staged):
-            raise _unfinished(error) from error
-        finish(layout)
+        files.make_folder(layout.absolute(JOURNAL))
+        for change, rewrite in pairs:
+            target = layout.absolute(change.path)
+            files.stage(change.staged_path(layout), rewrite.after or b"", target)
+        write_intent(layout, intent)
+    except OSError:
+        clear(layout)
         raise
+
     try:
-        return place_all(layout, documents)
-    except OSError as error:
-        raise _unfinished(error) from error
+        for change, rewrite in pairs:
+            files.require_unchanged(layout.absolute(change.path), rewrite.before)
+        for change, rewrite in pairs:
+            _make(layout, change, rewrite.before)
+    except (OSError, files.Changed) as error:
+        if not _has_begun(layout, intent):
+            clear(layout)
+            raise
+        if isinstance(error, OSError):
+            raise Unfinished(error) from error
 
-
-def _unfinished(error: OSError) -> Unfinished:
-    return Unfinished(
-        f"{explain(error)} What you sent is kept in {JOURNAL}/, and the next writing command finishes it."
-    )
-
-
-def finish(layout: Layout) -> None:
-    """Forget the transaction. The note goes first: alone, it would claim that the edit was made."""
-    for name in sorted(layout.names(JOURNAL), key=lambda name: f"{JOURNAL}/{name}" != _INTENT):
-        files.remove(layout.absolute(JOURNAL), [name])
-
-
-def pending(layout: Layout) -> Intent | None:
-    data = layout.read(_INTENT)
-    if data is None:
-        return None
     try:
-        intent = json.loads(data)
-        planned = intent["edit"] and Edit(
-            intent["edit"][0], Identity(*intent["edit"][1]), *intent["edit"][2:]
-        )
-        documents = {path: text.encode() for path, text in intent["files"].items()}
-        staged = layout.absolute(f"{JOURNAL}/{os.path.basename(intent['staged'])}")
-    except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
-        raise StorageError(
-            f"{_INTENT} is damaged. Save what you need from it, then delete it."
-        ) from error
-    if any(
-        ".." in path.split("/") or os.path.isabs(path)
-        for path in (*documents, planned.plan if planned else "")
-    ):
-        raise StorageError(f"{_INTENT} names a path outside the project. Delete it.")
-    return Intent(documents, planned, staged)
+        return _finish(workspace, intent)
+    except (OSError, StorageError) as error:
+        raise Unfinished(error) from error
 
 
-def recover(space: Workspace) -> list[Note]:
-    """Finish an interrupted transaction. Safe to interrupt and to repeat."""
-    if not (found := pending(space.layout)):
+def write_alone(layout: Layout, rewrite: Rewrite) -> None:
+    """A commit of one file and no record needs no journal, since one rename is all or nothing."""
+    if rewrite.after is None:
+        files.require_unchanged(layout.absolute(rewrite.path), rewrite.before)
+        files.remove_file(layout.absolute(rewrite.path))
+    else:
+        layout.write(rewrite.path, rewrite.after, rewrite.before)
+
+
+def recover(workspace: Workspace) -> list[Note]:
+    """Finish an interrupted commit. Safe to interrupt, and to repeat."""
+    intent = read_intent(workspace.layout)
+    if intent is None:
         return []
-    documents, planned, staged = found
-    notes = [Note("recovered", "An interrupted write was finished first.")]
-    if planned and os.path.exists(staged) and not _redo(space, planned, staged):
-        notes.append(
-            Note(
-                "recovered",
-                f'"{planned.task.title}" is no longer in {planned.plan}; only its record was written.',
-            )
-        )
-    notes += place_all(space.layout, documents)
-    finish(space.layout)
-    return notes
+    recovered = Note("recovered", "An interrupted write was finished first.")
+    return [recovered, *_finish(workspace, intent)]
 
 
-def _redo(space: Workspace, planned: Edit, staged: str) -> bool:
-    """Make the edit again on the plan as it is now, which keeps whatever changed after the crash."""
-    layout = space.layout
-    target = layout.absolute(planned.plan)
-    for _ in range(CONFLICT_RETRIES + 1):
-        try:
-            data = files.read(target) if files.is_inside(layout.root, target) else None
-            plan = space.parser.plan(planned.plan, data or b"")
-            if data is None or not (found := follow(plan, planned.task)):
-                return False
-            edited = planned.of(plan, found.task.index)
-        except InvalidInput:
-            return False
-        files.make_folder(layout.scratch)
-        files.stage(fresh := f"{layout.scratch}/{files.unique()}.tmp", edited.data, target)
-        files.install(fresh, staged)
-        with suppress(files.Changed):
-            files.install(staged, target, data)
-            return True
-    raise StorageError(
-        f"{planned.plan} keeps changing, so an interrupted write cannot be finished. Try again."
+def clear(layout: Layout) -> None:
+    names = layout.names(JOURNAL)
+    # The intent goes first. Without its staged files, it would say that its edits were made.
+    if os.path.basename(INTENT) in names:
+        files.remove_file(layout.absolute(INTENT))
+        names.remove(os.path.basename(INTENT))
+    if names:
+        files.remove(layout.absolute(JOURNAL), names)
+
+
+def _staged_change(rewrite: Rewrite) -> StagedChange:
+    return StagedChange(
+        rewrite.path,
+        staged_name=files.unique(),
+        hash_before=content_hash(rewrite.before),
+        is_removal=rewrite.after is None,
+        task_edits=list(rewrite.task_edits),
     )
 
 
-def place_all(layout: Layout, documents: dict[str, bytes]) -> list[Note]:
-    """Write files into the log folder, or into the fallback folder if that cannot be written."""
-    notes = []
-    for path, data in documents.items():
+def _is_made(layout: Layout, change: StagedChange) -> bool:
+    return not os.path.exists(change.staged_path(layout))
+
+
+def _has_begun(layout: Layout, intent: Intent) -> bool:
+    """A removal takes two steps, so its file may be gone while it is not yet marked as made."""
+    for change in intent.changes:
+        if _is_made(layout, change) or (change.is_removal and not layout.exists(change.path)):
+            return True
+    return False
+
+
+def _make(layout: Layout, change: StagedChange, expected: bytes | None) -> None:
+    target = layout.absolute(change.path)
+    if change.is_removal:
+        files.require_unchanged(target, expected)
+        files.remove_file(target)
+        files.remove_file(change.staged_path(layout))
+    else:
+        files.make_folder(os.path.dirname(target))
+        files.install(change.staged_path(layout), target, expected)
+
+
+def _finish(workspace: Workspace, intent: Intent) -> list[Note]:
+    warnings = []
+    for change in intent.changes:
+        if not _is_made(workspace.layout, change):
+            warnings += _make_late(workspace, change)
+    return warnings + log_files.write_all(workspace.layout, intent.log_files)
+
+
+def _make_late(workspace: Workspace, change: StagedChange) -> list[Note]:
+    """Make a change to a file that others may have edited meanwhile. Their edits stay."""
+    for _ in range(TRIES):
+        with suppress(files.Changed):
+            if change.task_edits:
+                return _redo_task_edits(workspace, change)
+            return _rewrite_if_untouched(workspace.layout, change)
+    raise StorageError(
+        f"{change.path} keeps changing, so an interrupted write cannot be finished. Try again."
+    )
+
+
+def _rewrite_if_untouched(layout: Layout, change: StagedChange) -> list[Note]:
+    current = layout.read(change.path)
+    is_untouched = content_hash(current) == change.hash_before
+    is_removed_already = change.is_removal and current is None
+    if layout.is_inside(change.path) and (is_untouched or is_removed_already):
+        _make(layout, change, current)
+        return []
+    return [Note("recovered", f"{change.path} has changed meanwhile, so it was left as it is.")]
+
+
+def _redo_task_edits(workspace: Workspace, change: StagedChange) -> list[Note]:
+    layout = workspace.layout
+    current = None
+    if layout.is_inside(change.path):
+        current = layout.read(change.path)
+
+    data = current or b""
+    warnings = []
+    for task_edit in change.task_edits:
         try:
-            place(layout, path, data)
-        except OSError as error:
-            place(layout, layout.fallback(path), data)
-            message = f"{explain(error)} Until then the file waits in {layout.fallback(path)}."
-            notes.append(Note("log-fallback", message))
-    return notes
+            edited = task_edit.made_in(workspace.plan_cache.parse(change.path, data))
+        except InvalidInput:
+            edited = None
+        if edited:
+            data = edited.data
+        else:
+            title = task_edit.address.task.title
+            message = f'"{title}" is no longer in {change.path}; only its record was written.'
+            warnings.append(Note("recovered", message))
+
+    if current is not None and data != current:
+        _restage(layout, change, data)
+        _make(layout, change, current)
+    return warnings
 
 
-def place(layout: Layout, path: str, data: bytes) -> None:
-    """Write a log file, keeping any records that a file of that name already holds."""
-    if existing := layout.read(path):
-        from plansync.merge.logs import union
-
-        data = union(path, existing, data) or data
-    if data != existing:
-        layout.write(path, data)
-
-
-def whereabouts(layout: Layout, path: str) -> str:
-    return layout.fallback(path) if os.path.exists(layout.absolute(layout.fallback(path))) else path
+def _restage(layout: Layout, change: StagedChange, data: bytes) -> None:
+    """The staged file must exist throughout, or a crash would make the change seem made."""
+    files.make_folder(layout.scratch)
+    fresh = f"{layout.scratch}/{files.unique()}.tmp"
+    files.stage(fresh, data, layout.absolute(change.path))
+    files.install(fresh, change.staged_path(layout))

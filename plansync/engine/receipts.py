@@ -1,4 +1,4 @@
-"""What writing operations return."""
+"""What writing operations return. These are public, so their words are plain strings."""
 
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -30,10 +30,10 @@ class Route(StrEnum):
 class Receipt(NamedTuple):
     """The answer to one result."""
 
-    outcome: str  # recorded, duplicate, rejected, queued or dry_run
-    validation: str  # VALID, VALID_WITH_WARNINGS or INVALID
-    status: str | None = None
-    route: str | None = None  # next, retry, escalate, reorder or fix_result
+    outcome: str  # An `Outcome`.
+    validation: str  # A `Verdict`.
+    status: str | None = None  # A `ResultStatus`.
+    route: str | None = None  # A `Route`.
     plan: str | None = None
     task: TaskView | None = None
     attempt: int | None = None
@@ -85,7 +85,3 @@ class Archived(NamedTuple):
     days: list[str]
     dry_run: bool
     warnings: list[Note]
-
-
-def verdict(warnings: list[Note]) -> str:
-    return "VALID_WITH_WARNINGS" if warnings else "VALID"

@@ -1,112 +1,52 @@
-"""Recording one valid result. The caller holds the lock, unless this is a dry run."""
+"""The way of one valid result: match, decide, commit, answer."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
-from plansync.engine import decide, derive, entries
-from plansync.engine.entries import Draft
-from plansync.engine.intake import Submission, Target
+from plansync.engine import answers, duplicates
+from plansync.engine.decide import decide
 from plansync.engine.receipts import Receipt
-from plansync.engine.workspace import Workspace
+from plansync.engine.submission import Submission
+from plansync.engine.targets import Names, Pinned, Target
+from plansync.engine.transaction import Transaction, again_if_edited
 from plansync.history.rows import Row
-from plansync.schedule.views import Viewer
-from plansync.text import readable
-
-Aim = Callable[[Viewer], Target]
+from plansync.schedule.snapshot import Snapshot
 
 
+@again_if_edited
 def record(
-    space: Workspace, submission: Submission, aim: Aim, also: dict[str, bytes] | None = None
+    transaction: Transaction,
+    submission: Submission,
+    tasks: Names | Pinned,
+    other_log_files: Mapping[str, bytes] | None = None,
 ) -> Receipt:
-    """`aim` finds the task. It runs again whenever the plan changes under us."""
-    return derive.despite_edits(space, lambda: _attempt(space, submission, aim, also))
+    """`other_log_files` are written in the same commit."""
+    snapshot = transaction.snapshot()
+    matched = match(submission, tasks, snapshot)
+    if isinstance(matched, Row):
+        # The first delivery may have been cut short before the derived files were written.
+        transaction.needs_deriving = True
+        written = transaction.commit(other_log_files=other_log_files)
+        return answers.duplicate(submission, matched, snapshot, written.warnings)
+
+    sequence = transaction.workspace.clock.sequence_after(snapshot.last_sequence)
+    decision = decide(submission, matched, snapshot, sequence)
+    written = transaction.commit([decision.record], decision.edits, other_log_files)
+    return answers.recorded(submission, decision, written, transaction.snapshot_after_commit())
 
 
-def at(space: Workspace, target: Target) -> Aim:
-    """Aim at a task that was matched earlier, even in a plan that no pattern finds."""
-
-    def aim(viewer: Viewer) -> Target:
-        if not viewer.board.plan_at(target.plan):
-            viewer.board.catalog.named(target.plan, space.layout.root)
-        return target
-
-    return aim
+def preview(submission: Submission, tasks: Names, snapshot: Snapshot) -> Receipt:
+    """A dry run: the same way, without the commit."""
+    matched = match(submission, tasks, snapshot)
+    if isinstance(matched, Row):
+        return answers.duplicate(submission, matched, snapshot, warnings=[])
+    decision = decide(submission, matched, snapshot, sequence=0)
+    return answers.dry_run(decision, matched.task, snapshot)
 
 
-def duplicate_of(viewer: Viewer, submission: Submission, aim: Aim) -> Row | Target:
-    """The earlier record of this very result, or else the task that it is news for."""
-    if known := decide.known_by_id(viewer, submission):
-        return known
-    target = aim(viewer)
-    return decide.known_by_content(viewer, submission, *decide.locate(viewer, target)) or target
-
-
-def _attempt(
-    space: Workspace, submission: Submission, aim: Aim, also: dict[str, bytes] | None
-) -> Receipt:
-    viewer = space.look()
-    found = duplicate_of(viewer, submission, aim)
-    if isinstance(found, Row):
-        return _duplicate(space, viewer, submission, found)
-    draft, warnings = decide.draft(space, viewer, submission, found)
-    plan, index = decide.locate(viewer, found)
-    status, attempt = submission.data["status"], draft.record["attempt"]
-    if space.dry_run:
-        receipt = decide.receipt(
-            viewer,
-            "dry_run",
-            status,
-            attempt,
-            (plan, index),
-            warnings,
-            keeps_to_plan=submission.keeps_to_plan,
-        )
-        return receipt._replace(diff=_diff(space, draft), next=None)
-    written = entries.write(space, viewer, draft, also)
-    hit = written.viewer.board.catalog.plans[plan.path], index
-    receipt = decide.receipt(
-        written.viewer,
-        "recorded",
-        status,
-        attempt,
-        hit,
-        warnings,
-        keeps_to_plan=submission.keeps_to_plan,
-    )
-    unreadable = [
-        error.note._replace(code="unreadable-plan")
-        for error in viewer.board.catalog.unreadable.values()
-    ]
-    return receipt._replace(
-        record=written.record,
-        changed=written.changed,
-        warnings=warnings + written.warnings + unreadable,
-    )
-
-
-def _duplicate(space: Workspace, viewer: Viewer, submission: Submission, known: Row) -> Receipt:
-    # The first delivery may have been cut short before the derived files were written.
-    changed, warnings = ([], []) if space.dry_run else derive.refresh(space, viewer.board.catalog)
-    hit = viewer.board.locate(known.plan, known.task)
-    receipt = decide.receipt(
-        viewer,
-        "duplicate",
-        known.status,
-        known.attempt,
-        hit,
-        submission.warnings,
-        keeps_to_plan=submission.keeps_to_plan,
-    )
-    path = space.ledger.days.whereabouts(known.file)
-    return receipt._replace(record=path, changed=changed, warnings=receipt.warnings + warnings)
-
-
-def _diff(space: Workspace, draft: Draft) -> str:
-    if not draft.change:
-        return ""
-    from difflib import unified_diff
-
-    path, versions = draft.change.before.path, (draft.change.before, draft.change.after)
-    before, after = ([line.rstrip("\r\n") + "\n" for line in plan.lines] for plan in versions)
-    return space.scrubber.keys(
-        readable("".join(unified_diff(before, after, f"a/{path}", f"b/{path}", n=1)))
-    )
+def match(submission: Submission, tasks: Names | Pinned, snapshot: Snapshot) -> Target | Row:
+    """The tasks that a result is about, or the row of its earlier record if it is a duplicate."""
+    # This comes first, so that a resend is recognised even after its task has left the plan.
+    if earlier := duplicates.with_same_id(submission, snapshot):
+        return earlier
+    target = tasks.find(snapshot)
+    return duplicates.with_same_content(submission, target.task, snapshot) or target

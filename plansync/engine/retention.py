@@ -1,87 +1,98 @@
 """Packing old days into archives. A day is deleted only after its archive has been read back."""
 
 import os
-from collections.abc import Callable
+from typing import NamedTuple
 
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, Note, PlansyncError, explain
-from plansync.history.days import overdue
+from plansync.history.history import Progress
 from plansync.storage import files
+from plansync.storage.layout import PRIVATE, Layout
 
-_LAST_RUN = ".plansync/tidied"
-
-
-def due(space: Workspace) -> list[str]:
-    return overdue(space.layout, space.now(), space.config.retention_days)
+_LAST_TIDIED = f"{PRIVATE}/tidied"
 
 
-def daily(space: Workspace) -> list[Note]:
-    """Archive the days that git does not track. Deleting tracked files would surprise the next commit."""
-    if space.layout.read(_LAST_RUN) == space.today().encode():
+class Packed(NamedTuple):
+    days: list[str]
+    warnings: list[Note]  # One for each day that was not archived.
+
+
+def due_days(workspace: Workspace) -> list[str]:
+    return workspace.history.days.overdue(workspace.clock.now(), workspace.config.retention_days)
+
+
+def tidy_once_a_day(workspace: Workspace) -> list[Note]:
+    layout = workspace.layout
+    today = workspace.clock.today().encode()
+    if layout.read(_LAST_TIDIED) == today:
         return []
-    files.sweep(space.layout.scratch)
+    files.sweep(layout.scratch)
     try:
-        days = due(space)
-        tracked = _tracked(space) if days else set()
-        notes = pack(space, [day for day in days if day not in tracked])[1]
+        warnings = pack(workspace, _due_and_untracked(workspace)).warnings
     except PlansyncError as error:
-        notes = [Note("not-archived", f"Old days were not archived: {error}")]
-    files.write(
-        space.layout.absolute(_LAST_RUN),
-        space.today().encode(),
-        space.layout.scratch,
-        durable=False,
-    )
-    return notes
+        warnings = [Note("not-archived", f"Old days were not archived: {error}")]
+    files.write(layout.absolute(_LAST_TIDIED), today, layout.scratch, durable=False)
+    return warnings
 
 
-def _tracked(space: Workspace) -> set[str]:
-    from plansync.git.repository import Repository
-
-    repository, folder = Repository.around(space.layout.root), space.layout.executions
-    return (
-        {path[len(folder) + 1 :][:10] for path in repository.files(under=[folder])}
-        if repository
-        else set()
-    )
-
-
-def pack(
-    space: Workspace, days: list[str], progress: Callable[[int, int], None] | None = None
-) -> tuple[list[str], list[Note]]:
-    """The days that were archived, and a warning for each that was not."""
-    packed, notes = [], []
+def pack(workspace: Workspace, days: list[str], progress: Progress | None = None) -> Packed:
+    history = workspace.history
+    packed = Packed([], [])
     if days:
-        space.ledger.refresh()
+        history.refresh()
     for number, day in enumerate(days, 1):
         try:
-            if day in space.ledger.unsummarised:
-                space.ledger.write_summary(day)
-            _pack_day(space, day)
-            packed.append(day)
+            if day in history.unsummarised_days:
+                history.write_summary(day)
+            _pack_day(workspace.layout, day)
+            packed.days.append(day)
         except (OSError, InvalidInput) as error:
-            cause = explain(error)
-            notes.append(Note("not-archived", f"{day} was not archived: {cause}"))
+            message = f"{day} was not archived: {explain(error)}"
+            packed.warnings.append(Note("not-archived", message))
         if progress:
             progress(number, len(days))
-    return packed, notes
+    return packed
 
 
-def _pack_day(space: Workspace, day: str) -> None:
+def _due_and_untracked(workspace: Workspace) -> list[str]:
+    """Deleting files that git tracks would surprise the next commit."""
+    days = due_days(workspace)
+    if not days:
+        return []
+    from plansync.git.repository import Repository
+
+    repository = Repository.around(workspace.layout.root)
+    if repository is None:
+        return days
+    executions = workspace.layout.executions
+    tracked = set()
+    for path in repository.files(under=[executions]):
+        day, _, _ = path.removeprefix(f"{executions}/").partition("/")
+        tracked.add(day)
+    return [day for day in days if day not in tracked]
+
+
+def _pack_day(layout: Layout, day: str) -> None:
+    folder = layout.absolute(layout.day(day))
+    contents = {}
+    for name in files.names(folder):
+        if os.path.isfile(f"{folder}/{name}"):
+            contents[name] = files.read(f"{folder}/{name}") or b""
+    if contents:
+        _add_to_archive(layout, day, {f"{day}/{name}": data for name, data in contents.items()})
+        unchanged = [name for name in contents if files.read(f"{folder}/{name}") == contents[name]]
+        files.remove(folder, unchanged)
+    files.remove_if_empty(folder)
+
+
+def _add_to_archive(layout: Layout, day: str, new_members: dict[str, bytes]) -> None:
     from plansync.history import archive
 
-    layout = space.layout
-    folder = layout.absolute(layout.day(day))
-    names = [name for name in files.names(folder) if os.path.isfile(f"{folder}/{name}")]
-    live = {f"{day}/{name}": files.read(f"{folder}/{name}") or b"" for name in names}
-    if live:
-        stored = layout.read(layout.archive(day))
-        members = archive.combine(archive.unpack(stored) if stored else {}, live)
-        layout.write(layout.archive(day), archive.pack(members))
-        if archive.unpack(layout.read(layout.archive(day)) or b"") != members:
-            raise InvalidInput("its archive did not read back the same. Check the disk.")
-        files.remove(
-            folder,
-            [name for name in names if files.read(f"{folder}/{name}") == live[f"{day}/{name}"]],
-        )
-    files.remove_if_empty(folder)
+    path = layout.archive(day)
+    old_members = {}
+    if stored := layout.read(path):
+        old_members = archive.unpack(stored)
+    members = archive.combine(old_members, new_members)
+    layout.write(path, archive.pack(members))
+    if archive.unpack(layout.read(path) or b"") != members:
+        raise InvalidInput("its archive did not read back the same. Check the disk.")

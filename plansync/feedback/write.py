@@ -1,20 +1,21 @@
 """Writing a feedback report, and linking it to its task and run."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
-from plansync.engine import session as store
 from plansync.engine.workspace import Workspace
+from plansync.engine.writing import catch_up
 from plansync.errors import InvalidInput, NoMatch, Note, UsageError
 from plansync.feedback import debug_logs, source, verdict
 from plansync.feedback.render import render
 from plansync.feedback.session import Session
 from plansync.feedback.statistics import statistics
 from plansync.history import links
-from plansync.plans.model import Identity
-from plansync.schedule.views import TaskView
+from plansync.history.history import Progress
+from plansync.history.rows import TaskAddress
+from plansync.schedule.lookup import find_task
+from plansync.schedule.views import TaskView, view_of
 from plansync.scrub import Scrubber
 from plansync.storage import files
 from plansync.text import to_json
@@ -22,6 +23,8 @@ from plansync.workflow.store import RunStore
 
 
 class Request(NamedTuple):
+    """The options of `plansync feedback write`."""
+
     task: str | None
     outcome: str | None
     log_dir: str | None
@@ -39,64 +42,87 @@ class FeedbackReport(NamedTuple):
     warnings: list[Note]
 
 
+class _PlanTask(NamedTuple):
+    """What `--task` names. It may also be free text, which names nothing."""
+
+    view: TaskView | None = None
+    address: TaskAddress | None = None
+    warnings: Sequence[Note] = ()
+
+
 def write(
-    space: Workspace, given: BinaryIO, request: Request, progress: Callable[[int, int], None] | None
+    workspace: Workspace, transcript: BinaryIO, request: Request, progress: Progress | None
 ) -> FeedbackReport:
     if request.outcome not in (None, *verdict.OUTCOMES):
         raise UsageError(f"The outcome must be one of: {', '.join(verdict.OUTCOMES)}.")
-    session = Session(Scrubber([*space.config.scrub_patterns, *request.scrub]))
-    kind, warnings = source.read(given, session, progress)
+    session = Session(Scrubber([*workspace.config.scrub_patterns, *request.scrub]))
+    format_name, warnings = source.read(transcript, session, progress)
     if request.log_dir:
         session.metadata.log_dir = request.log_dir
         session.debug_logs += debug_logs.collect(request.log_dir, session.scrubber)
-    task, identity = _plan_task(space, request.task, warnings)
-    outcome, reason = (request.outcome, "") if request.outcome else verdict.outcome_of(session)
-    attempted = (
-        task.name
-        if task and request.task == task.ref
-        else session.scrubber.text(request.task or "")
-    )
+
+    task = _plan_task(workspace, request.task)
+    warnings += task.warnings
     figures = statistics(session)
-    report = render(
-        session,
-        figures,
-        attempted or verdict.task_of(session),
-        outcome.capitalize() + (reason and f" (derived: {reason})"),
-    )
-    folder = (
-        os.path.realpath(request.out)
-        if request.out
-        else space.layout.absolute(f"{space.layout.logs}/feedback")
-    )
-    path = files.write_new(
-        os.path.join(folder, f"feedback-{space.now():%Y-%m-%d-%H%M}"), ".md", report
-    )
-    path = path.removeprefix(os.path.join(space.layout.root, "")).replace(os.sep, "/")
-    run_id = request.run and space.scrubber.text(request.run)
-    if task or run_id:
-        links.write(space.layout, links.Link(path, run_id, task.plan if task else None, identity))
-    if run_id and not RunStore(space.layout).load(run_id).entries:
-        warnings.append(
+    outcome, headline = _outcome(session, request)
+    report = render(session, figures, _what_was_attempted(session, request, task.view), headline)
+    path = _save(workspace, report, request.out)
+    warnings += _link(workspace, path, request.run, task.address)
+    warnings += catch_up(workspace)
+    return FeedbackReport(path, format_name, outcome, to_json(figures), task.view, warnings)
+
+
+def _plan_task(workspace: Workspace, name: str | None) -> _PlanTask:
+    if not name:
+        return _PlanTask()
+    try:
+        snapshot = workspace.snapshot()
+        task = find_task(snapshot, name, suggest=False).task
+    except NoMatch as error:
+        if not error.candidates:
+            return _PlanTask()
+        ambiguous = error.note._replace(fix="The report is linked to none of them; use a ref.")
+        return _PlanTask(warnings=[ambiguous])
+    except (UsageError, InvalidInput):
+        return _PlanTask()  # A report needs no plan.
+    return _PlanTask(view_of(snapshot, task), snapshot.address(task))
+
+
+def _outcome(session: Session, request: Request) -> tuple[str, str]:
+    """The outcome, and how the report's header words it."""
+    if request.outcome:
+        return request.outcome, request.outcome.capitalize()
+    derived = verdict.outcome_of(session)
+    headline = derived.outcome.capitalize()
+    if derived.reason:
+        headline += f" (derived: {derived.reason})"
+    return derived.outcome.value, headline
+
+
+def _what_was_attempted(session: Session, request: Request, task: TaskView | None) -> str:
+    if task and request.task == task.ref:
+        return task.name  # A ref would tell the reader nothing.
+    return session.scrubber.text(request.task or "") or verdict.task_of(session)
+
+
+def _save(workspace: Workspace, report: Iterable[bytes], out: str | None) -> str:
+    layout = workspace.layout
+    folder = layout.absolute(layout.feedback)
+    if out:
+        folder = os.path.realpath(out)
+    stem = os.path.join(folder, f"feedback-{workspace.clock.now():%Y-%m-%d-%H%M}")
+    return layout.relative(files.write_new(stem, ".md", report))
+
+
+def _link(
+    workspace: Workspace, report: str, run_id: str | None, address: TaskAddress | None
+) -> list[Note]:
+    if run_id:
+        run_id = workspace.scrubber.text(run_id)
+    if address or run_id:
+        links.write(workspace.layout, links.Link(report, run_id, address))
+    if run_id and not RunStore(workspace.layout).load(run_id).entries:
+        return [
             Note("no-run", f'No run is called "{run_id}" yet. The link shows once there is one.')
-        )
-    return FeedbackReport(
-        path, kind, str(outcome), to_json(figures), task, warnings + store.catch_up(space)
-    )
-
-
-def _plan_task(
-    space: Workspace, name: str | None, warnings: list[Note]
-) -> tuple[TaskView | None, Identity | None]:
-    """`--task` may also be free text, which names no task."""
-    with suppress(UsageError, InvalidInput):
-        try:
-            if name:
-                viewer = space.look()
-                plan, index, _ = viewer.find(name, suggest=False)
-                return viewer.task(plan, index), viewer.identity(plan, index)
-        except NoMatch as error:
-            if error.candidates:
-                warnings.append(
-                    error.note._replace(fix="The report is linked to none of them; use a ref.")
-                )
-    return None, None
+        ]
+    return []

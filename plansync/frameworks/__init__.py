@@ -10,7 +10,7 @@ from plansync.frameworks.framework import FileLock, Framework
 from plansync.frameworks.gsd import Gsd
 from plansync.frameworks.kiro import Kiro
 from plansync.frameworks.openspec import OpenSpec
-from plansync.frameworks.plain import Plain, PlansFolder, TaskPlan
+from plansync.frameworks.plain import CompletedFolder, Plain, PlansFolder, TaskPlan
 from plansync.frameworks.ralph import Ralph
 from plansync.frameworks.spec_kit import SpecKit
 from plansync.frameworks.superpowers import Superpowers
@@ -28,6 +28,7 @@ FRAMEWORKS: tuple[Framework, ...] = (
     Ralph(),
     Bmad(),
     TaskPlan(),
+    CompletedFolder(),
 )
 
 ARCHIVES = [framework.archive for framework in FRAMEWORKS if framework.archive]

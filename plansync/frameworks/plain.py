@@ -9,6 +9,9 @@ class Plain(Framework):
 
 class PlansFolder(Framework):
     plans = ("docs/plans/*.md",)
+
+
+class CompletedFolder(Framework):
     archive = Archive(folder="docs/plans/completed/", plans="*.md", added="completed/")
 
 

@@ -1,4 +1,7 @@
-"""The archive format: one day's files in a `.tar.gz`. The same files give the same bytes."""
+"""The archive format: one day's files in a `.tar.gz`. The same files give the same bytes.
+
+Members are named `DAY/NAME`.
+"""
 
 import gzip
 import io
@@ -7,69 +10,75 @@ import zlib
 from collections.abc import Iterable, Mapping
 
 from plansync.errors import InvalidInput
-from plansync.history import records
+from plansync.history import documents
 from plansync.text import digest
 
 _DAMAGE = (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile)
 
 
-def fingerprint(checksums: Iterable[int]) -> str:
-    return digest(str(sorted(set(checksums))))
-
-
 def pack(members: Mapping[str, bytes]) -> bytes:
-    """`members` are named `DAY/NAME`."""
-    held = [data for name, data in members.items() if records.is_task_record(name)]
     # With this in the header, a summary can be checked against the archive without unpacking it.
-    header = {
-        "comment": fingerprint(
-            zlib.crc32(part) for data in held for part in records.documents(data)
-        )
-    }
-    out = io.BytesIO()
+    header = {"comment": fingerprint(_record_checksums(members))}
+    packed = io.BytesIO()
     with (
-        gzip.GzipFile("", "wb", fileobj=out, mtime=0) as zipped,
+        gzip.GzipFile("", "wb", fileobj=packed, mtime=0) as zipped,
         tarfile.open(None, "w", zipped, format=tarfile.PAX_FORMAT, pax_headers=header) as tar,
     ):
-        for name in sorted(members):
-            info = tarfile.TarInfo(name)
-            info.size = len(members[name])
-            tar.addfile(info, io.BytesIO(members[name]))
-    return out.getvalue()
+        for name, data in sorted(members.items()):
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return packed.getvalue()
 
 
-def unpack(data: bytes) -> dict[str, bytes]:
+def unpack(packed: bytes) -> dict[str, bytes]:
     """The members, in memory: no name in an archive is ever used as a path."""
+    members = {}
     try:
-        with tarfile.open(None, "r:", io.BytesIO(gzip.decompress(data))) as tar:
-            return {
-                info.name: file.read()
-                for info in tar
-                if info.isfile() and (file := tar.extractfile(info))
-            }
+        with _open(packed) as tar:
+            for member in tar:
+                if member.isfile() and (file := tar.extractfile(member)):
+                    members[member.name] = file.read()
     except _DAMAGE as error:
-        raise InvalidInput(
-            f"The archive is damaged ({error}). Restore it from git or a backup."
-        ) from error
+        message = f"The archive is damaged ({error}). Restore it from git or a backup."
+        raise InvalidInput(message) from error
+    return members
 
 
-def stated_fingerprint(data: bytes) -> str | None:
+def fingerprint(record_checksums: Iterable[int]) -> str:
+    return digest(str(sorted(set(record_checksums))))
+
+
+def stated_fingerprint(packed: bytes) -> str | None:
     try:
-        with tarfile.open(None, "r:", io.BytesIO(gzip.decompress(data))) as tar:
+        with _open(packed) as tar:
             return tar.pax_headers.get("comment")
     except _DAMAGE:
         return None
 
 
-def combine(*sets: Mapping[str, bytes]) -> dict[str, bytes]:
-    """Every file of these sets. Records of one name are joined; other files that differ both stay."""
+def combine(*member_sets: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Every file of these sets. Records of one name are joined; other namesakes both stay."""
     combined: dict[str, bytes] = {}
-    for members in sets:
+    for members in member_sets:
         for name, data in members.items():
             if name.endswith(".yaml"):
-                combined[name] = records.union(combined.get(name, b""), data)
+                combined[name] = documents.union(combined.get(name, b""), data)
+            elif name in combined and combined[name] != data:
+                combined[f"{name}.{digest(data, 6)}"] = data
             else:
-                combined[
-                    name if combined.get(name, data) == data else f"{name}.{digest(data, 6)}"
-                ] = data
+                combined[name] = data
     return combined
+
+
+def _open(packed: bytes) -> tarfile.TarFile:
+    # Decompressing all of it first makes gzip verify its checksum.
+    return tarfile.open(None, "r:", io.BytesIO(gzip.decompress(packed)))
+
+
+def _record_checksums(members: Mapping[str, bytes]) -> list[int]:
+    checksums: list[int] = []
+    for name, data in members.items():
+        if documents.is_task_file(name):
+            checksums.extend(map(documents.checksum, documents.split(data)))
+    return checksums

@@ -1,188 +1,144 @@
-"""Reading one day's records from its folder, the fallback folder and its archive."""
+"""Finding a day's records, which may lie in its folder, the fallback folder and its archive."""
 
-import os
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date
-from typing import NamedTuple
 
-from plansync.errors import InvalidInput, explain
-from plansync.history import records, summary
+from plansync.errors import InvalidInput
+from plansync.history import documents, records
 from plansync.history.records import Record
-from plansync.history.rows import Row, in_order
+from plansync.history.rows import Row
 from plansync.storage.layout import Layout
 
-_DAY = re.compile(r"(?:daily-)?([0-9]{4}-[0-9]{2}-[0-9]{2})(?:\.tar\.gz|\.json)?")
-
-
-class Day(NamedTuple):
-    rows: list[Row]
-    unreadable: list[tuple[str, str]]  # Path and cause.
-    is_summarised: bool
+_DATED_NAME = re.compile(
+    r"""
+    (?: daily- )?
+    (?P<day> [0-9]{4}-[0-9]{2}-[0-9]{2} )
+    (?: \.tar\.gz | \.json )?
+    """,
+    re.VERBOSE,
+)
 
 
 def day_in(name: str) -> str | None:
     """The day that a dated folder, archive or summary is named for."""
-    found = _DAY.fullmatch(name)
-    return found[1] if found else None
+    match = _DATED_NAME.fullmatch(name)
+    if not match:
+        return None
+    return match["day"]
 
 
-def overdue(layout: Layout, today: date, retention_days: int) -> list[str]:
-    """The days that are old enough to be archived."""
-    oldest_kept = date.fromordinal(max(1, today.toordinal() - retention_days)).isoformat()
-    return [
-        name
-        for name in Days(layout).names(layout.executions)
-        if day_in(name) == name and name < oldest_kept
-    ]
+def base_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 class Days:
+    """A record's `file` is `DAY/NAME`, wherever it lies."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._records: dict[tuple[str, int], Record] = {}
-        self._unpacked: tuple[bytes, dict[str, bytes]] = (b"", {})
-
-    def folders(self, day: str) -> tuple[str, str]:
-        return self._layout.day(day), self._layout.fallback(self._layout.day(day))
+        # The archive that was last unpacked. Callers ask for one day's records in a row.
+        self._packed = b""
+        self._unpacked: dict[str, bytes] = {}
 
     def all(self) -> dict[str, list[str]]:
         """Each day, in order, with those of its folders and its archive that exist."""
-        layout, found = self._layout, defaultdict(list)
-        for folder in (
-            layout.executions,
-            layout.fallback(layout.executions),
-            f"{layout.logs}/archive",
-        ):
-            for name in self.names(folder):
+        layout = self._layout
+        places = defaultdict(list)
+        for folder in (layout.executions, layout.fallback(layout.executions), layout.archives):
+            for name in layout.visible_names(folder):
                 if day := day_in(name):
-                    found[day].append(f"{folder}/{name}")
-        return dict(sorted(found.items()))
+                    places[day].append(f"{folder}/{name}")
+        return dict(sorted(places.items()))
 
-    def names(self, folder: str) -> list[str]:
-        try:
-            return self._layout.names(folder)
-        except PermissionError:
-            return []  # A log folder that is closed to us must not stop the fallback from working.
+    def overdue(self, today: date, retention_days: int) -> list[str]:
+        """The days that are old enough to be archived."""
+        oldest_kept = date.fromordinal(max(1, today.toordinal() - retention_days)).isoformat()
+        names = self._layout.visible_names(self._layout.executions)
+        return [name for name in names if day_in(name) == name and name < oldest_kept]
 
-    def _content(self, path: str) -> bytes:
-        """Empty where there is no such file, or its folder is closed to us."""
-        return (
-            (self._layout.read(path) or b"") if os.path.exists(self._layout.absolute(path)) else b""
-        )
+    def folders(self, day: str) -> list[str]:
+        folder = self._layout.day(day)
+        return [folder, self._layout.fallback(folder)]
 
-    def live_names(self, day: str) -> list[str]:
-        return [
-            name
-            for folder in self.folders(day)
-            for name in self.names(folder)
-            if records.is_task_record(name)
-        ]
+    def places(self, day: str) -> list[str]:
+        """Everywhere that a day's records could be."""
+        return [*self.folders(day), self._layout.archive(day)]
 
-    def read(self, day: str) -> Day:
-        """A day's rows. A record is parsed only if the summary has no row with its checksum."""
-        layout, stored = self._layout, None
-        with suppress(OSError):
-            stored = summary.parse(layout.read(layout.summary(day)))
-        known = {(row.file, row.sum): row for row in stored or ()}
-        rows: list[Row] = []
-        unreadable: list[tuple[str, str]] = []
-
-        def take(path: str, file: str, data: bytes) -> None:
-            for part in records.documents(data):
-                try:
-                    rows.append(
-                        known.get((file, zlib.crc32(part)))
-                        or records.row_of(records.decode(part), file, part)
-                    )
-                except InvalidInput as error:
-                    unreadable.append((path, str(error)))
-
+    def loose_files(self, day: str, is_wanted: Callable[[str], bool]) -> list[str]:
+        """The paths of a day's files that are not archived, chosen by their names."""
+        paths = []
         for folder in self.folders(day):
-            for name in filter(records.is_task_record, self.names(folder)):
-                try:
-                    take(
-                        f"{folder}/{name}", f"{day}/{name}", layout.read(f"{folder}/{name}") or b""
-                    )
-                except OSError as error:
-                    unreadable.append((f"{folder}/{name}", explain(error)))
-        if packed := self._content(layout.archive(day)):
-            from plansync.history import archive
+            for name in self._layout.visible_names(folder):
+                if is_wanted(name):
+                    paths.append(f"{folder}/{name}")
+        return paths
 
-            rest = set(known.values()) - set(rows)
-            if rest and archive.stated_fingerprint(packed) == archive.fingerprint(
-                row.sum for row in rest
-            ):
-                rows += rest
-            else:
-                try:
-                    for file, data in archive.unpack(packed).items():
-                        if records.is_task_record(file):
-                            take(layout.archive(day), f"{day}/{file.rpartition('/')[2]}", data)
-                except InvalidInput as error:
-                    unreadable.append((layout.archive(day), str(error)))
-                    rows += rest  # Now the summary is all that is left of them.
-        rows = in_order(
-            row for row in reversed(rows) if row.at[:10] == day or not self._is_a_copy(row)
-        )
-        return Day(rows, unreadable, rows == (stored or []))
-
-    def _is_a_copy(self, row: Row) -> bool:
-        """Whether a record that lies in another day's folder is in its own as well."""
-        return any(
-            records.id_of(part) == row.id
-            for _, part in self.documents(row.at[:10], records.is_task_record)
-        )
-
-    def documents(self, day: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
-        """The name and text of each of a day's records whose file name is wanted."""
-        for folder in self.folders(day):
-            for name in filter(wanted, self.names(folder)):
-                yield from (
-                    (name, part)
-                    for part in records.documents(self._layout.read(f"{folder}/{name}") or b"")
-                )
-        for file, data in self._archived(day).items():
-            if wanted(name := file.rpartition("/")[2]):
-                yield from ((name, part) for part in records.documents(data))
-
-    def _archived(self, day: str) -> dict[str, bytes]:
-        packed = self._content(self._layout.archive(day))
-        if packed and packed != self._unpacked[0]:
-            from plansync.history import archive
-
-            with suppress(InvalidInput):
-                self._unpacked = packed, archive.unpack(packed)
-        return self._unpacked[1] if packed == self._unpacked[0] else {}
+    def documents(self, day: str, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+        """The file name and the text of each of a day's records, chosen by their file names."""
+        for path in self.loose_files(day, is_wanted):
+            for document in documents.split(self._layout.read(path) or b""):
+                yield base_name(path), document
+        for member, data in self._archived(day).items():
+            if is_wanted(base_name(member)):
+                for document in documents.split(data):
+                    yield base_name(member), document
 
     def document(self, file: str, record_id: str) -> bytes | None:
-        day, _, name = file.partition("/")
-        for source in (*self.folders(day), None):
-            data = self._content(f"{source}/{name}") if source else self._archived(day).get(file)
-            for part in records.documents(data or b""):
-                if records.id_of(part) == record_id:
-                    return part
+        for path in self._loose_paths(file):
+            if document := documents.with_id(self._content(path), record_id):
+                return document
+        day, _, _ = file.partition("/")
+        return documents.with_id(self._archived(day).get(file, b""), record_id)
+
+    def record(self, row: Row) -> Record | None:
+        """The whole record behind a row, if it can still be read."""
+        with suppress(InvalidInput, OSError):
+            if fields := records.known_fields(self.document(row.file, row.id) or b""):
+                return records.from_fields(fields)
         return None
 
     def whereabouts(self, file: str) -> str:
         """The path of a record's file, or of the archive that holds it."""
-        day, _, name = file.partition("/")
-        paths = [*(f"{folder}/{name}" for folder in self.folders(day)), self._layout.archive(day)]
-        return next(
-            (path for path in paths if os.path.exists(self._layout.absolute(path))), paths[0]
-        )
+        day, _, _ = file.partition("/")
+        for path in (*self._loose_paths(file), self._layout.archive(day)):
+            if self._layout.exists(path):
+                return path
+        return self.home_of(file)
 
-    def record(self, row: Row) -> Record | None:
-        """The whole record behind a row, if it can still be read."""
-        if (row.id, row.sum) not in self._records:
-            with suppress(InvalidInput, OSError):
-                self.remember(row, records.decode(self.document(row.file, row.id) or b""))
-        return self._records.get((row.id, row.sum))
+    def home_of(self, file: str) -> str:
+        """The path of a record's file, unless it is archived or waits in the fallback folder."""
+        return f"{self._layout.executions}/{file}"
 
-    def remember(self, row: Row, record: Record) -> None:
-        if len(self._records) >= 256:
-            del self._records[next(iter(self._records))]
-        self._records[row.id, row.sum] = record
+    def is_loose(self, file: str) -> bool:
+        return any(self._layout.exists(path) for path in self._loose_paths(file))
+
+    def packed(self, day: str) -> bytes:
+        """A day's archive. Empty if it has none."""
+        return self._content(self._layout.archive(day))
+
+    def _loose_paths(self, file: str) -> list[str]:
+        home = self.home_of(file)
+        return [home, self._layout.fallback(home)]
+
+    def _archived(self, day: str) -> dict[str, bytes]:
+        packed = self.packed(day)
+        if not packed:
+            return {}
+        if packed != self._packed:
+            from plansync.history import archive
+
+            try:
+                self._unpacked = archive.unpack(packed)
+            except InvalidInput:
+                return {}
+            self._packed = packed
+        return self._unpacked
+
+    def _content(self, path: str) -> bytes:
+        """Empty where there is no such file, or its folder is closed to us."""
+        if not self._layout.exists(path):
+            return b""
+        return self._layout.read(path) or b""

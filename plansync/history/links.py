@@ -1,39 +1,56 @@
-"""Links from tasks and runs to feedback reports. One small file each, so that branches never collide."""
+"""Links from tasks and runs to feedback reports. One file each, so that branches never collide."""
 
 import json
 from contextlib import suppress
 from typing import NamedTuple
 
+from plansync.history.rows import TaskAddress
 from plansync.plans.model import Identity
 from plansync.storage import files
 from plansync.storage.layout import Layout
-from plansync.text import utf8
+from plansync.text import JsonObject, utf8
+
+FORMAT = 1
 
 
 class Link(NamedTuple):
     report: str
     run_id: str | None
-    plan: str | None
-    task: Identity | None
+    address: TaskAddress | None
 
 
 def write(layout: Layout, link: Link) -> None:
-    text = json.dumps({"format": 1, **link._asdict()}, ensure_ascii=False)
-    layout.write(f"{layout.logs}/feedback/links/{files.unique()}.json", utf8(text + "\n"))
+    fields: JsonObject = {
+        "format": FORMAT,
+        "report": link.report,
+        "run_id": link.run_id,
+        "plan": None,
+        "task": None,
+    }
+    if link.address:
+        fields["plan"] = link.address.plan
+        fields["task"] = link.address.task
+    text = json.dumps(fields, ensure_ascii=False) + "\n"
+    layout.write(f"{_folder(layout)}/{files.unique()}.json", utf8(text))
 
 
 def read_all(layout: Layout) -> list[Link]:
-    folder, found = f"{layout.logs}/feedback/links", []
+    folder = _folder(layout)
+    links = []
     with suppress(OSError):
         for name in layout.names(folder):
             with suppress(ValueError, KeyError, TypeError):
-                link = json.loads(layout.read(f"{folder}/{name}") or b"")
-                found.append(
-                    Link(
-                        link["report"],
-                        link["run_id"],
-                        link["plan"],
-                        link["task"] and Identity(*link["task"]),
-                    )
-                )
-    return sorted(found, key=lambda link: link.report)
+                links.append(_parse(layout.read(f"{folder}/{name}") or b""))
+    return sorted(links, key=lambda link: link.report)
+
+
+def _parse(data: bytes) -> Link:
+    fields = json.loads(data)
+    address = None
+    if fields["plan"] and fields["task"]:
+        address = TaskAddress(fields["plan"], Identity(*fields["task"]))
+    return Link(fields["report"], fields["run_id"], address)
+
+
+def _folder(layout: Layout) -> str:
+    return f"{layout.feedback}/links"

@@ -1,147 +1,365 @@
-"""The record format: one YAML document for each thing that happened, never edited."""
+"""The record format: one record for each thing that happened, never edited."""
 
 import re
-import zlib
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from enum import StrEnum
+from typing import Any, NamedTuple
 
-from plansync import yamlio
-from plansync.errors import InvalidInput
-from plansync.history import own_yaml
-from plansync.history.rows import CLOSE, REOPEN, RESULTS, UNCLOSE, Row
+from plansync.errors import InvalidInput, Note
+from plansync.history import documents
+from plansync.history.rows import Action, Row, RowStatus, TaskAddress
 from plansync.plans.model import Identity
-from plansync.results.result import reason
-from plansync.text import one_line, slug, utf8
+from plansync.results.model import Result, ResultStatus
+from plansync.results.verdict import Verdict
+from plansync.text import JsonObject, one_line, slug
 
 FORMAT = 1
-RESULT, STEP, RUN = "task-execution", "step-response", "workflow-execution"
-LOG_TYPES = {REOPEN: "task-reopen", CLOSE: "plan-close", UNCLOSE: "plan-reopen"}
-RUN_SUFFIX = ".run.yaml"  # Workflow records share the dated folders, and are told apart by name.
 
-Record = dict[str, Any]
+# A row is short, because a summary holds one for each record.
+_MAX_TITLE = 400
+_MAX_REASON = 200
+_MAX_EXECUTOR = 100
 
-_CONFLICT_MARK = re.compile(rb"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.M)
-
-
-def encode(record: Record) -> bytes:
-    return utf8(yamlio.write(record))
+_WRONG_SHAPE = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
 
 
-def decode(document: bytes) -> Record:
-    try:
-        text = document.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInput("It is not UTF-8.") from None
-    if (record := own_yaml.read(text)) is None:
-        tree = yamlio.read(text)
-        record = None if tree.duplicates else yamlio.typed(tree.value)
-    if not isinstance(record, dict) or not record.get("id") or not record.get("log_type"):
-        raise InvalidInput("It has no id or log_type, or repeats a key.")
-    if record.get("format") != FORMAT:
+class RecordType(StrEnum):
+    """A record's `log_type`."""
+
+    RESULT = "task-execution"
+    REOPEN = "task-reopen"
+    CLOSE = "plan-close"
+    UNCLOSE = "plan-reopen"
+    STEP = "step-response"
+    RUN = "workflow-execution"
+    REJECTED = "rejected"
+
+
+_KNOWN_TYPES = tuple(RecordType)
+_ACTIONS = {
+    RecordType.REOPEN: Action.REOPEN,
+    RecordType.CLOSE: Action.CLOSE,
+    RecordType.UNCLOSE: Action.UNCLOSE,
+}
+_ABOUT_A_TASK = (RecordType.RESULT, RecordType.REOPEN)
+
+
+class RecordedTask(NamedTuple):
+    """A task as it was when the record was written."""
+
+    identity: Identity
+    ref: str
+    kind: str
+    line: int
+
+    def to_fields(self) -> JsonObject:
+        return {
+            "ref": self.ref,
+            "id": self.identity.id,
+            "title": self.identity.title,
+            "kind": self.kind,
+            "line": self.line,
+            "key": self.identity.key,
+            "under": self.identity.under,
+            "twin": self.identity.twin,
+        }
+
+    @staticmethod
+    def from_fields(fields: JsonObject) -> "RecordedTask":
+        return RecordedTask(
+            identity=_identity_from(fields),
+            ref=fields.get("ref") or "",
+            kind=fields.get("kind") or "",
+            line=fields.get("line") or 0,
+        )
+
+
+class Verification(NamedTuple):
+    """What the owner's own check said of a claimed success."""
+
+    command: str
+    exit_code: int | None  # None if it timed out.
+    duration_ms: int
+    output: str
+
+    @property
+    def has_passed(self) -> bool:
+        return self.exit_code == 0
+
+    def to_fields(self) -> JsonObject:
+        fields = {
+            "command": self.command,
+            "exit_code": self.exit_code,
+            "timed_out": self.exit_code is None,
+            "duration_ms": self.duration_ms,
+            "output": self.output,
+        }
+        if not self.has_passed:
+            fields["claimed_status"] = ResultStatus.SUCCESS.value
+        return fields
+
+    @staticmethod
+    def from_fields(fields: JsonObject | None) -> "Verification | None":
+        if not fields:
+            return None
+        return Verification(
+            command=fields.get("command") or "",
+            exit_code=fields.get("exit_code"),
+            duration_ms=fields.get("duration_ms") or 0,
+            output=fields.get("output") or "",
+        )
+
+
+class Record(NamedTuple):
+    """A result, or a person's action on a task or a plan."""
+
+    type: RecordType
+    id: str
+    sequence: int  # Orders records by cause, whatever the clocks said.
+    logged_at: str
+    plan_id: str
+    plan: str
+    phase: str | None = None
+    task: RecordedTask | None = None
+    after_summary: bool = False  # The plan's framework called it finished already.
+    adopted: bool = False  # The plan was named, not found by a pattern.
+    # The rest is set only for a result.
+    result: Result | None = None
+    attempt: int = 0
+    warnings: Sequence[Note] = ()
+    verification: Verification | None = None
+    received: str | None = None  # The input as it came, if it needed a repair.
+    waits_for: tuple[TaskAddress, ...] = ()
+    steps: str = ""  # Short keys of the steps that the task had.
+    result_key: str | None = None  # A hash of the result's id.
+    digest: str = ""  # A hash of the result's content.
+
+    @property
+    def day(self) -> str:
+        return self.logged_at[:10]
+
+    @property
+    def address(self) -> TaskAddress | None:
+        if self.task is None:
+            return None
+        return TaskAddress(self.plan, self.task.identity)
+
+    @property
+    def status(self) -> RowStatus:
+        if self.result and self.type is RecordType.RESULT:
+            return self.result.status
+        return _ACTIONS[self.type]
+
+    @property
+    def reason(self) -> str:
+        """Why this is a failure or a block."""
+        if not self.result:
+            return ""
+        return self.result.reason
+
+    @property
+    def output(self) -> str:
+        """What the owner's check printed, or else what the executor says that its own did."""
+        if self.verification and self.verification.output:
+            return str(self.verification.output)
+        if self.result:
+            return str(self.result.output_summary)
+        return ""
+
+    @property
+    def file_name(self) -> str:
+        """Such as `plan-task-02-success.yaml`."""
+        if not self.task:
+            return f"{self.plan_id}-{self.status}.yaml"
+        task = self.task.identity
+        name = task.id or task.title
+        if task.id and task.id.isdigit():
+            name = task.id.zfill(2)
+        return f"{self.plan_id}-task-{slug(name) or task.key[:6]}-{self.status}.yaml"
+
+    def encode(self) -> bytes:
+        fields = common_fields(self.type, self.id)
+        fields["sequence"] = self.sequence
+        fields["logged_at"] = self.logged_at
+        fields["plan_id"] = self.plan_id
+        fields["plan"] = self.plan
+        if self.task:
+            fields["phase"] = self.phase
+            fields["task"] = self.task.to_fields()
+        if self.after_summary:
+            fields["after_summary"] = True
+        if self.adopted:
+            fields["adopted"] = True
+        if self.result:
+            fields.update(self._result_fields(self.result))
+        return documents.encode(fields)
+
+    def _result_fields(self, result: Result) -> JsonObject:
+        fields: JsonObject = {
+            "attempt": self.attempt,
+            "validation": Verdict.of_accepted(self.warnings).value,
+            "warnings": [warning.compact() for warning in self.warnings],
+            "evidence_source": "checked" if self.verification else "claimed",
+            "result": result.fields,
+        }
+        if self.verification:
+            fields["verify"] = self.verification.to_fields()
+        optional = {
+            "received": self.received,
+            "waits_for": [blocker.to_fields() for blocker in self.waits_for],
+            "steps": self.steps,
+            "result_key": self.result_key,
+            "digest": self.digest,
+        }
+        return fields | {name: value for name, value in optional.items() if value}
+
+    def row(self, file: str, document: bytes) -> Row:
+        """The short form of this record, which is stored as `document` in `file`."""
+        result = self.result or Result({})
+        identity = None
+        if self.task:
+            identity = _shortened(self.task.identity)
+        reason = ""
+        if self.status is not ResultStatus.SUCCESS:
+            reason = one_line(result.reason, _MAX_REASON)
+        return Row(
+            id=self.id,
+            sequence=self.sequence,
+            at=self.logged_at,
+            status=self.status,
+            plan=self.plan,
+            plan_id=self.plan_id,
+            file=file,
+            sum=documents.checksum(document),
+            task=identity,
+            phase=self.phase,
+            attempt=self.attempt,
+            duration_ms=_optional_number(result.duration_ms),
+            files=len(result.files_modified),
+            executor=one_line(str(result.executor), _MAX_EXECUTOR) or None,
+            result_id=self.result_key,
+            digest=self.digest,
+            reason=reason,
+            waits_for=tuple(TaskAddress(plan, _shortened(task)) for plan, task in self.waits_for),
+            steps=self.steps,
+            after_summary=self.after_summary,
+            adopted=self.adopted,
+        )
+
+
+def common_fields(record_type: RecordType, record_id: str) -> JsonObject:
+    """What every stored record begins with."""
+    return {"format": FORMAT, "log_type": record_type.value, "id": record_id}
+
+
+def known_fields(document: bytes) -> JsonObject | None:
+    """A record's fields. Raises InvalidInput if it cannot be read.
+
+    None for a type that this version does not know. A newer version may have written it, and
+    that must not stand in anyone's way.
+    """
+    fields = documents.decode(document)
+    if fields["log_type"] not in _KNOWN_TYPES:
+        return None
+    if fields.get("format") != FORMAT:
         raise InvalidInput(f"Its format is not {FORMAT}; a newer plansync may have written it.")
-    return record
+    return fields
 
 
-def documents(data: bytes) -> list[bytes]:
-    """The records in a file: one, or several after a merge. Git may have converted the line endings."""
-    data = data.replace(b"\r\n", b"\n")
-    if b"\n---\n" not in data:
-        return [data]
-    return [part for part in re.split(rb"(?m)^(?=---\n)", data) if part.strip()]
-
-
-def id_of(document: bytes) -> str:
-    found = re.search(rb"^id: *[\"']?([\w-]+)", document, re.M)
-    return found[1].decode() if found else f"unreadable-{zlib.crc32(document)}"
-
-
-def union(*versions: bytes) -> bytes:
-    """One file with every record of these, sorted by id. Two different texts of one id both stay."""
-    distinct = {part for data in versions if data for part in documents(data)}
-    if len(distinct) == 1:
-        return distinct.pop()
-    whole = {
-        (b"" if part.startswith(b"---\n") else b"---\n") + part.rstrip(b"\n") + b"\n"
-        for part in distinct
-    }
-    return b"".join(sorted(whole, key=lambda part: (id_of(part), part)))
-
-
-def has_conflict_markers(data: bytes) -> bool:
-    return b"<<<<<<<" in data and len(_CONFLICT_MARK.findall(data.replace(b"\r\n", b"\n"))) > 2
-
-
-def is_task_record(name: str) -> bool:
-    return name.endswith(".yaml") and not name.endswith(RUN_SUFFIX) and not name.startswith(".")
-
-
-def file_name(record: Record) -> str:
-    status, task = status_of(record), record.get("task")
-    if not task:
-        return f"{record['plan_id']}-{status}.yaml"
-    number = (task["id"] or "").zfill(2) if (task["id"] or "").isdigit() else task["id"]
-    return (
-        f"{record['plan_id']}-task-{slug(number or task['title']) or task['key'][:6]}-{status}.yaml"
-    )
-
-
-def status_of(record: Record) -> str:
-    if record["log_type"] == RESULT and record["result"]["status"] in RESULTS:
-        return str(record["result"]["status"])
-    return {log_type: status for status, log_type in LOG_TYPES.items()}[record["log_type"]]
-
-
-def row_of(record: Record, file: str, document: bytes) -> Row:
+def row_of(document: bytes, file: str) -> Row | None:
+    """Like `known_fields`, for a record about a task or a plan."""
+    fields = known_fields(document)
+    if fields is None:
+        return None
+    record = from_fields(fields)
     try:
-        return _row(record, file, zlib.crc32(document))
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InvalidInput(
-            f"A field is missing or has the wrong type ({one_line(str(error), 60)})."
-        ) from error
+        return record.row(file, document)
+    except _WRONG_SHAPE as error:
+        raise _wrong_shape(error) from error
 
 
-def _row(record: Record, file: str, checksum: int) -> Row:
-    result, status = record.get("result") or {}, status_of(record)
-    metadata = result.get("metadata") or {}
-    duration_ms = metadata.get("duration_ms")
-    datetime.fromisoformat(record["logged_at"]).timestamp()
-    return Row(
-        str(record["id"]),
-        int(record["sequence"]),
-        record["logged_at"],
-        status,
-        str(record["plan"]),
-        str(record["plan_id"]),
-        file,
-        checksum,
-        task=None if status in (CLOSE, UNCLOSE) else _identity(record["task"]),
-        phase=_text(record.get("phase")),
-        attempt=int(record.get("attempt") or 0),
-        duration_ms=None if duration_ms is None else int(duration_ms),
-        files=len(result.get("files_modified") or ()),
-        executor=one_line(str(metadata.get("executor_id") or ""), 100) or None,
-        result_id=_text(record.get("result_key")),
-        digest=str(record.get("digest") or ""),
-        reason="" if status == "success" else one_line(reason(result), 200),
-        waits_for=tuple(
-            (str(task["plan"]), _identity(task)) for task in record.get("waits_for") or ()
-        ),
-        steps=str(record.get("steps") or ""),
-        after_summary=bool(record.get("after_summary")),
-        adopted=bool(record.get("adopted")),
+def from_fields(fields: JsonObject) -> Record:
+    try:
+        return _from_fields(fields)
+    except _WRONG_SHAPE as error:
+        raise _wrong_shape(error) from error
+
+
+def _wrong_shape(error: Exception) -> InvalidInput:
+    return InvalidInput(f"A field is missing or has the wrong type ({one_line(str(error), 60)}).")
+
+
+def _from_fields(fields: JsonObject) -> Record:
+    record_type = RecordType(fields["log_type"])
+    result = None
+    if record_type is RecordType.RESULT:
+        result = Result(fields["result"])
+    task = None
+    if record_type in _ABOUT_A_TASK:
+        task = RecordedTask.from_fields(fields["task"])
+    return Record(
+        type=record_type,
+        id=str(fields["id"]),
+        sequence=int(fields["sequence"]),
+        logged_at=_valid_time(fields["logged_at"]),
+        plan_id=str(fields["plan_id"]),
+        plan=str(fields["plan"]),
+        phase=_optional_text(fields.get("phase")),
+        task=task,
+        after_summary=bool(fields.get("after_summary")),
+        adopted=bool(fields.get("adopted")),
+        result=result,
+        attempt=int(fields.get("attempt") or 0),
+        warnings=[_warning_from(warning) for warning in fields.get("warnings") or ()],
+        verification=Verification.from_fields(fields.get("verify")),
+        received=fields.get("received"),
+        waits_for=tuple(_address_from(task) for task in fields.get("waits_for") or ()),
+        steps=str(fields.get("steps") or ""),
+        result_key=_optional_text(fields.get("result_key")),
+        digest=str(fields.get("digest") or ""),
     )
 
 
-def _text(value: Any) -> str | None:
-    return None if value is None else str(value)
+def _warning_from(fields: JsonObject) -> Note:
+    return Note(**{name: fields.get(name) for name in Note._fields})  # type: ignore[arg-type]
 
 
-def _identity(task: dict[str, Any]) -> Identity:
-    twin = str(task.get("twin") or "")
-    if not re.fullmatch(r"(?:[0-9]{1,9}/[0-9]{1,9})?", twin) or not re.fullmatch(
-        r"[0-9a-f]+", task["key"]
-    ):
+def _address_from(fields: JsonObject) -> TaskAddress:
+    return TaskAddress(str(fields["plan"]), _identity_from(fields))
+
+
+def _identity_from(fields: JsonObject) -> Identity:
+    twin = str(fields.get("twin") or "")
+    is_valid_twin = not twin or re.fullmatch(r"[0-9]{1,9}/[0-9]{1,9}", twin)
+    is_valid_key = re.fullmatch(r"[0-9a-f]+", fields["key"])
+    if not (is_valid_twin and is_valid_key):
         raise ValueError("task")
     return Identity(
-        task["key"], _text(task["id"]), str(task["title"])[:400], str(task.get("under") or ""), twin
+        key=fields["key"],
+        id=_optional_text(fields["id"]),
+        title=str(fields["title"]),
+        under=str(fields.get("under") or ""),
+        twin=twin,
     )
+
+
+def _shortened(task: Identity) -> Identity:
+    return task._replace(title=task.title[:_MAX_TITLE])
+
+
+def _valid_time(text: str) -> str:
+    datetime.fromisoformat(text).timestamp()
+    return text
+
+
+def _optional_text(value: object) -> str | None:
+    if value is None:
+        return None
+    return str(value)
+
+
+def _optional_number(value: Any) -> int | None:
+    if value is None:
+        return None
+    return int(value)

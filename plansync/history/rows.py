@@ -1,26 +1,54 @@
-"""The short form of a record, and the counters made from it."""
+"""A row is the short form of a record: enough to count it and to route by it."""
 
 from collections.abc import Iterable
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from plansync.plans.model import Identity
+from plansync.results.model import ResultStatus
+from plansync.text import JsonObject
 
-RESULTS = ("success", "failure", "blocked")
-REOPEN, CLOSE, UNCLOSE = "reopen", "close", "unclose"
+
+class Action(StrEnum):
+    """What a person did, where a result says what an executor did."""
+
+    REOPEN = "reopen"
+    CLOSE = "close"
+    UNCLOSE = "unclose"
+
+
+RowStatus = ResultStatus | Action
+STATUSES: dict[str, RowStatus] = {status.value: status for status in ResultStatus}
+STATUSES |= {action.value: action for action in Action}
+
+
+class TaskAddress(NamedTuple):
+    """What is stored of a task to find it again, even after its plan is edited."""
+
+    plan: str
+    task: Identity
+
+    def to_fields(self) -> JsonObject:
+        return {"plan": self.plan, **self.task._asdict()}
+
+    @staticmethod
+    def from_fields(fields: JsonObject) -> "TaskAddress":
+        task = Identity(**{name: fields[name] for name in Identity._fields})
+        return TaskAddress(fields["plan"], task)
 
 
 class Row(NamedTuple):
-    """Enough of a record to count it and to route by it."""
+    """The field names are those of format 1's summaries. `Record` explains most of them."""
 
     id: str
-    sequence: int  # Orders records by cause, whatever the clocks said.
+    sequence: int
     at: str
-    status: str
+    status: RowStatus
     plan: str
     plan_id: str
     file: str  # Relative to the executions folder: `DAY/NAME`.
-    sum: int  # A checksum of the record's text, by which a summary row is trusted in its place.
+    sum: int  # The record's checksum. A stored row stands in for its record only if they agree.
     task: Identity | None = None
     phase: str | None = None
     attempt: int = 0
@@ -30,20 +58,40 @@ class Row(NamedTuple):
     result_id: str | None = None
     digest: str = ""
     reason: str = ""
-    waits_for: tuple[tuple[str, Identity], ...] = ()
-    steps: str = ""  # Short keys of the steps that a heading task had.
-    after_summary: bool = False  # GSD's SUMMARY.md was already there.
-    adopted: bool = False  # The plan was named, not found by a pattern.
+    waits_for: tuple[TaskAddress, ...] = ()
+    steps: str = ""
+    after_summary: bool = False
+    adopted: bool = False
 
     @property
     def day(self) -> str:
+        """The day whose folder holds the record."""
         return self.file[:10]
 
     @property
-    def instant(self) -> tuple[float, int]:
-        return datetime.fromisoformat(self.at).timestamp(), self.sequence
+    def logged_on(self) -> str:
+        return self.at[:10]
 
-    def compact(self) -> dict[str, Any]:
+    @property
+    def timestamp(self) -> float:
+        return datetime.fromisoformat(self.at).timestamp()
+
+    @property
+    def address(self) -> TaskAddress | None:
+        if self.task is None:
+            return None
+        return TaskAddress(self.plan, self.task)
+
+    @property
+    def is_result(self) -> bool:
+        return isinstance(self.status, ResultStatus)
+
+    @property
+    def is_success(self) -> bool:
+        return self.status is ResultStatus.SUCCESS
+
+    def to_fields(self) -> JsonObject:
+        """The stored form, which leaves out defaults."""
         return {
             name: value
             for name, value, default in zip(self._fields, self, _DEFAULTS, strict=True)
@@ -51,60 +99,25 @@ class Row(NamedTuple):
         }
 
     @staticmethod
-    def expand(compact: dict[str, Any]) -> "Row":
-        if task := compact.get("task"):
-            compact["task"] = Identity(*task)
-        if (waits_for := compact.get("waits_for")) is not None:
-            compact["waits_for"] = tuple((plan, Identity(*task)) for plan, task in waits_for)
-        return Row(**compact)
+    def from_fields(fields: JsonObject) -> "Row":
+        """Fields that a newer version has added are passed over."""
+        known: dict[str, Any] = {name: fields[name] for name in fields.keys() & _FIELD_NAMES}
+        known["status"] = STATUSES[known["status"]]
+        if known.get("task"):
+            known["task"] = Identity(*known["task"])
+        if "waits_for" in known:
+            known["waits_for"] = tuple(
+                TaskAddress(plan, Identity(*task)) for plan, task in known["waits_for"]
+            )
+        return Row(**known)
 
 
-_DEFAULTS = [Row._field_defaults.get(name, ...) for name in Row._fields]
+_FIELD_NAMES = frozenset(Row._fields)
+_NO_DEFAULT = object()
+_DEFAULTS = [Row._field_defaults.get(name, _NO_DEFAULT) for name in Row._fields]
 
 
 def in_order(rows: Iterable[Row]) -> list[Row]:
-    """By cause, each record once."""
-    return sorted({row.id: row for row in rows}.values(), key=lambda row: (row.sequence, row.id))
-
-
-class Counters(NamedTuple):
-    succeeded: int = 0
-    failed: int = 0
-    blocked: int = 0
-    retries: int = 0
-    duration_ms: int = 0
-    timed: int = 0
-    files: int = 0
-
-    @staticmethod
-    def of(rows: Iterable[Row]) -> "Counters":
-        by_status = dict.fromkeys(RESULTS, 0)
-        retries = duration_ms = timed = files = 0
-        for row in rows:
-            if row.status in by_status:
-                by_status[row.status] += 1
-                retries += row.attempt > 1 and row.status != "blocked"
-                duration_ms += row.duration_ms or 0
-                timed += row.duration_ms is not None
-                files += row.files
-        return Counters._make((*by_status.values(), retries, duration_ms, timed, files))
-
-    def plus(self, other: Iterable[int]) -> "Counters":
-        return Counters(*(own + more for own, more in zip(self, other, strict=True)))
-
-    @property
-    def executed(self) -> int:
-        return self.succeeded + self.failed + self.blocked
-
-    def published(self) -> dict[str, Any]:
-        return {
-            "tasks_executed": self.executed,
-            "tasks_succeeded": self.succeeded,
-            "tasks_failed": self.failed,
-            "tasks_blocked": self.blocked,
-            "total_retries": self.retries,
-            "success_rate": self.succeeded / self.executed if self.executed else None,
-            "total_duration_ms": self.duration_ms,
-            "average_duration_ms": self.duration_ms / self.timed if self.timed else None,
-            "files_modified_count": self.files,
-        }
+    """By cause, each record once. Of two rows with one id, the later one stays."""
+    by_id = {row.id: row for row in rows}
+    return sorted(by_id.values(), key=lambda row: (row.sequence, row.id))

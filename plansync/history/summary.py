@@ -1,49 +1,52 @@
-"""The daily summary: a day's counters, and one short row for each of its records."""
+"""The daily summary: a day's counters, and the row of each of its records."""
 
 import json
 import zlib
 from collections import defaultdict
-from functools import lru_cache, reduce
-from typing import Any
+from contextlib import suppress
 
-from plansync.history.rows import Counters, Row, in_order
-from plansync.text import compact_json, json_with_records, utf8
+from plansync.history.counters import Counters
+from plansync.history.rows import STATUSES, Row, in_order
+from plansync.text import JsonObject, compact_json, json_with_records, utf8
 
 FORMAT = 1
 
 
-@lru_cache(maxsize=8192)
-def _line(row: Row) -> str:
-    return compact_json(row.compact())
-
-
-def _checksum(head: dict[str, Any], rows: str) -> str:
-    return f"{zlib.crc32(utf8(compact_json(head) + rows)):08x}"
-
-
 def render(day: str, rows: list[Row]) -> bytes:
-    rows, by_plan = in_order(rows), defaultdict(list)
-    for row in rows:
-        by_plan[row.plan_id].append(row)
-    counts = {plan: Counters.of(by_plan[plan]) for plan in sorted(by_plan)}
+    rows = in_order(rows)
+    by_plan = _counters_by_plan(rows)
     head = {
         "format": FORMAT,
         "date": day,
-        **reduce(Counters.plus, counts.values(), Counters()).published(),
-        "by_plan": {plan: own.published() for plan, own in counts.items()},
+        **Counters.total(by_plan.values()).published(),
+        "by_plan": {plan_id: counters.published() for plan_id, counters in by_plan.items()},
     }
-    lines = [_line(row) for row in rows]
+    lines = [compact_json(row.to_fields()) for row in rows]
     head["checksum"] = _checksum(head, f"[{','.join(lines)}]")
     return json_with_records(head, lines)
 
 
 def parse(data: bytes | None) -> list[Row] | None:
-    """The rows of a summary that is as plansync wrote it, but for white space; else None."""
-    try:
+    """The rows of a summary, less those of types that this version does not know.
+
+    None if anything but white space was changed since plansync wrote it.
+    """
+    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
         head = json.loads(data or b"")
-        rows, checksum = head.pop("records"), head.pop("checksum")
+        rows = head.pop("records")
+        checksum = head.pop("checksum")
         if head["format"] == FORMAT and checksum == _checksum(head, compact_json(rows)):
-            return [Row.expand(row) for row in rows]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        pass
+            return [Row.from_fields(row) for row in rows if row["status"] in STATUSES]
     return None
+
+
+def _counters_by_plan(rows: list[Row]) -> dict[str, Counters]:
+    parts = defaultdict(list)
+    for row in rows:
+        parts[row.plan_id].append(Counters.of(row))
+    return {plan_id: Counters.total(parts[plan_id]) for plan_id in sorted(parts)}
+
+
+def _checksum(head: JsonObject, rows_as_json: str) -> str:
+    checksum = zlib.crc32(utf8(compact_json(head) + rows_as_json))
+    return f"{checksum:08x}"

@@ -1,37 +1,62 @@
-"""Changing a user's text file in place, and keeping count of what changed."""
+"""Changing users' files for `init`, and keeping track of what changed."""
 
 import os
 from collections.abc import Callable
 
-from plansync.errors import Busy, Note
+from plansync.engine.edits import Rewrite
+from plansync.engine.transaction import Transaction, again_if_edited
+from plansync.engine.workspace import Workspace
+from plansync.engine.writing import open_transaction
+from plansync.errors import Note
 from plansync.storage import files
+from plansync.storage.layout import Layout
 from plansync.text import decode
+
+TextChange = Callable[[str], str]
 
 
 class Edits:
-    def __init__(self, root: str) -> None:
-        self.root = root
+    """Paths are relative to the project root, or absolute for a hook outside it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self.changed: list[str] = []
         self.warnings: list[Note] = []
 
     def shown(self, path: str) -> str:
-        return path.removeprefix(self.root + os.sep).replace(os.sep, "/")
+        return self._workspace.layout.relative(path)
 
-    def edit(self, path: str, change: Callable[[str], str]) -> None:
+    def edit(self, path: str, change: TextChange) -> None:
         """A file that does not exist reads as empty, and one that ends up empty is removed."""
-        path = os.path.join(self.root, path)
-        before = files.read(path)
-        text, encoding = decode(before or b"", self.shown(path))
-        if (after := change(text)) == text:
-            return
-        if not after and not os.path.islink(path):
-            files.remove(os.path.dirname(path), [os.path.basename(path)])
-        else:
-            try:
-                files.write(path, encoding.encode(after), os.path.dirname(path), before)
-            except files.Changed:
-                raise Busy(f"{self.shown(path)} changed meanwhile. Run this again.") from None
+        if _rewrite_of(self._workspace.layout, path, change) is None:
+            return  # Without taking the lock, which would create `.plansync`.
+        with open_transaction(self._workspace, tidy=False) as transaction:
+            _commit(transaction, path, change)
         self.changed.append(self.shown(path))
+        self.warnings += transaction.all_warnings
+
+    def rename(self, path: str, new_path: str) -> None:
+        """For a hook, which may be a link or a program, and so cannot be rewritten."""
+        with open_transaction(self._workspace, tidy=False) as transaction:
+            files.rename(path, new_path)
+        self.warnings += transaction.all_warnings
 
     def warn(self, code: str, message: str, fix: str | None = None) -> None:
         self.warnings.append(Note(code, message, fix=fix))
+
+
+@again_if_edited
+def _commit(transaction: Transaction, path: str, change: TextChange) -> None:
+    if rewrite := _rewrite_of(transaction.workspace.layout, path, change):
+        transaction.commit(edits=[rewrite])
+
+
+def _rewrite_of(layout: Layout, path: str, change: TextChange) -> Rewrite | None:
+    before = layout.read(path)
+    text, encoding = decode(before or b"", layout.relative(path))
+    changed_text = change(text)
+    if changed_text == text:
+        return None
+    if not changed_text and not os.path.islink(layout.absolute(path)):
+        return Rewrite(path, before, after=None)
+    return Rewrite(path, before, encoding.encode(changed_text))

@@ -14,12 +14,26 @@ from plansync.install.edits import Edits
 from plansync.storage import files
 from plansync.text import split_lines
 
-_KEPT = "pre-commit.before-plansync"
-_FRESH = "#!/bin/sh\n# Made by plansync init.\n"
-_WRAPPER = (
-    _FRESH + f'earlier="$(dirname "$0")/{_KEPT}"\n[ ! -x "$earlier" ] || exec "$earlier" "$@"\n'
+_BEGIN = "# plansync:begin"
+_END = "# plansync:end"
+_HUSKY = ".husky"
+
+_EARLIER_HOOK = "pre-commit.before-plansync"
+_EMPTY_HOOK = "#!/bin/sh\n# Made by plansync init.\n"
+_HOOK_THAT_CALLS_THE_EARLIER = (
+    f"{_EMPTY_HOOK}"
+    f'earlier="$(dirname "$0")/{_EARLIER_HOOK}"\n'
+    '[ ! -x "$earlier" ] || exec "$earlier" "$@"\n'
 )
-_SHELL = re.compile(rb"#![ \t]*\S*/(?:env +)?(?:ba|da|k|z)?sh(?:[ \t].*)?\n")
+_SHELL_SHEBANG = re.compile(
+    rb"""
+    \#! [ \t]* \S*/
+    (?: env [ ]+ )?
+    (?: ba | da | k | z )? sh
+    (?: [ \t] .* )? \n
+    """,
+    re.VERBOSE,
+)
 
 # The interpreter's path is in git's settings, not here: a hook may be committed.
 _BLOCK = """\
@@ -34,97 +48,123 @@ if {guard}[ -d {folder} ]; then
   fi
 fi
 """
-
-
-def _markers(repository: Repository) -> Markers:
-    project = " ".join(repository.prefix.split()) or "./"
-    return Markers(f"# plansync:begin {project}", f"# plansync:end {project}")
-
-
-def _path(repository: Repository) -> str:
-    folder = repository.git_path("hooks")
-    # Husky regenerates its `_` folder, and runs the hooks that lie beside it.
-    return os.path.join(
-        os.path.dirname(folder) if folder.endswith(f".husky{os.sep}_") else folder, "pre-commit"
-    )
-
-
-def _is_shared(repository: Repository, path: str) -> bool:
-    """Whether other repositories may run this hook too."""
-    common = os.path.realpath(
-        os.path.join(repository.top, repository.text("rev-parse", "--git-common-dir"))
-    )
-    return not any(
-        files.is_inside(folder, os.path.dirname(path)) for folder in (repository.top, common)
-    )
+# In a hooks folder that other repositories share, the block runs only where `init` has been run.
+_ONLY_WHERE_SET_UP = "git config --get plansync.python >/dev/null && "
 
 
 def add(edits: Edits, repository: Repository) -> None:
-    path, markers = _path(repository), _markers(repository)
-    folder = os.path.dirname(path)
+    hook = _hook_path(repository)
+    folder = os.path.dirname(hook)
+    earlier_hook = os.path.join(folder, _EARLIER_HOOK)
     if os.path.exists(folder) and not os.path.isdir(folder):
-        edits.warn(
-            "no-hook",
-            f"core.hooksPath is {folder}, which turns hooks off.",
-            "Run `plansync check` in CI instead.",
-        )
+        message = f"core.hooksPath is {folder}, which turns hooks off."
+        edits.warn("no-hook", message, "Run `plansync check` in CI instead.")
         return
-    guard = "git config --get plansync.python >/dev/null && " * _is_shared(repository, path)
-    block = _BLOCK.format(guard=guard, folder=shlex.quote("./" + repository.prefix))
-    if os.path.lexists(path) and not _takes_a_block(path):
-        if os.path.lexists(kept := os.path.join(folder, _KEPT)):
-            edits.warn(
-                "no-hook",
-                f"{edits.shown(kept)} is in the way, so the hook was not added.",
-                "Move it, and run init again.",
-            )
+
+    if os.path.lexists(hook) and not _can_take_a_block(hook):
+        if os.path.lexists(earlier_hook):
+            message = f"{edits.shown(earlier_hook)} is in the way, so the hook was not added."
+            edits.warn("no-hook", message, "Move it, and run init again.")
             return
-        files.rename(path, kept)
-        edits.changed.append(edits.shown(kept))
-    start = _WRAPPER if os.path.lexists(os.path.join(folder, _KEPT)) else _FRESH
+        edits.rename(hook, earlier_hook)
+        edits.changed.append(edits.shown(earlier_hook))
 
-    def with_block(text: str) -> str:
-        if markers.read(text) is not None:
-            return markers.write(text, block)
-        lines = split_lines(text or start)
-        lines.insert(lines[0].startswith("#!"), f"{markers.begin}\n{block}{markers.end}\n")
-        return "".join(lines)
-
-    is_new = not os.path.lexists(path)
-    edits.edit(path, with_block)
+    is_new = not os.path.lexists(hook)
+    if_new = _EMPTY_HOOK
+    if os.path.lexists(earlier_hook):
+        if_new = _HOOK_THAT_CALLS_THE_EARLIER
+    block = _block_for(repository, hook)
+    edits.edit(hook, lambda text: _with_block(text or if_new, _markers(repository), block))
     if is_new:
-        files.make_executable(path)
-
-
-def _takes_a_block(path: str) -> bool:
-    data = b"" if os.path.islink(path) else files.read(path) or b""
-    is_shell = bool(_SHELL.match(data)) or (not data.startswith(b"#!") and b"\0" not in data)
-    is_on = os.access(path, os.X_OK) or os.path.basename(os.path.dirname(path)) == ".husky"
-    return bool(data) and is_shell and is_on and b"\r" not in data
+        files.make_executable(hook)
 
 
 def remove(edits: Edits, repository: Repository) -> bool:
     """Returns whether another project of this repository still uses the hook."""
-    path, markers = _path(repository), _markers(repository)
-    if not os.path.isfile(path) or b"# plansync:begin" not in (files.read(path) or b""):
+    hook = _hook_path(repository)
+    if not _has_any_block(hook):
         return False
-    if _is_shared(repository, path):
-        edits.warn(
-            "shared-hook",
-            f"{path} may serve other repositories, so its block stays. It no longer runs here.",
+    if _is_shared(repository, hook):
+        message = (
+            f"{hook} may serve other repositories, so its block stays. It no longer runs here."
         )
+        edits.warn("shared-hook", message)
         return False
 
-    def without_block(text: str) -> str:
-        lines = split_lines(text)
-        for first, last in reversed(markers.spans(lines)):
-            del lines[first : last + 1]
-        return "" if "".join(lines) in (_FRESH, _WRAPPER) else "".join(lines)
-
-    edits.edit(path, without_block)
-    if not os.path.lexists(path) and os.path.lexists(
-        kept := os.path.join(os.path.dirname(path), _KEPT)
-    ):
-        files.rename(kept, path)
+    edits.edit(hook, lambda text: _without_block(text, _markers(repository)))
+    earlier_hook = os.path.join(os.path.dirname(hook), _EARLIER_HOOK)
+    if not os.path.lexists(hook) and os.path.lexists(earlier_hook):
+        edits.rename(earlier_hook, hook)
         return False
-    return b"# plansync:begin" in (files.read(path) or b"")
+    return _has_any_block(hook)
+
+
+def _hook_path(repository: Repository) -> str:
+    folder = repository.git_path("hooks")
+    # Husky regenerates its `_` folder, and runs the hooks that lie beside it.
+    if folder.endswith(os.path.join(_HUSKY, "_")):
+        folder = os.path.dirname(folder)
+    return os.path.join(folder, "pre-commit")
+
+
+def _markers(repository: Repository) -> Markers:
+    """Each project in a repository has a block of its own."""
+    project = " ".join(repository.prefix.split()) or "./"
+    return Markers(f"{_BEGIN} {project}", f"{_END} {project}")
+
+
+def _is_shared(repository: Repository, hook: str) -> bool:
+    """Whether other repositories may run this hook too."""
+    git_folder = os.path.join(repository.top, repository.text("rev-parse", "--git-common-dir"))
+    own_folders = (repository.top, os.path.realpath(git_folder))
+    return not any(files.is_inside(folder, os.path.dirname(hook)) for folder in own_folders)
+
+
+def _block_for(repository: Repository, hook: str) -> str:
+    guard = ""
+    if _is_shared(repository, hook):
+        guard = _ONLY_WHERE_SET_UP
+    return _BLOCK.format(guard=guard, folder=shlex.quote(f"./{repository.prefix}"))
+
+
+def _can_take_a_block(hook: str) -> bool:
+    """Only a shell script that is switched on, is no link, and has LF line endings."""
+    if os.path.islink(hook):
+        return False
+    script = files.read(hook)
+    if not script or b"\r" in script:
+        return False
+    is_in_husky = os.path.basename(os.path.dirname(hook)) == _HUSKY
+    is_switched_on = is_in_husky or os.access(hook, os.X_OK)
+    return is_switched_on and _is_shell_script(script)
+
+
+def _is_shell_script(script: bytes) -> bool:
+    if script.startswith(b"#!"):
+        return _SHELL_SHEBANG.match(script) is not None
+    return b"\0" not in script  # Git gives any other text to the shell.
+
+
+def _has_any_block(hook: str) -> bool:
+    return os.path.isfile(hook) and _BEGIN.encode() in (files.read(hook) or b"")
+
+
+def _with_block(script: str, markers: Markers, block: str) -> str:
+    if markers.read(script) is not None:
+        return markers.write(script, block)
+    marked_block = f"{markers.begin}\n{block}{markers.end}\n"
+    if not script.startswith("#!"):
+        return marked_block + script
+    shebang, *rest = split_lines(script)
+    return "".join([shebang, marked_block, *rest])
+
+
+def _without_block(script: str, markers: Markers) -> str:
+    """Empty if nothing is left but what `add` put around the block."""
+    lines = split_lines(script)
+    for first, last in reversed(markers.spans(lines)):
+        del lines[first : last + 1]
+    rest = "".join(lines)
+    if rest in (_EMPTY_HOOK, _HOOK_THAT_CALLS_THE_EARLIER):
+        return ""
+    return rest

@@ -2,21 +2,22 @@
 
 import os
 import shutil
-from importlib.resources import files as package_files
+from importlib import resources
 from typing import NamedTuple
 
 from plansync import config
-from plansync.engine import derive, session
 from plansync.engine.workspace import Workspace
+from plansync.engine.writing import open_transaction
 from plansync.errors import Note
 from plansync.git.repository import Repository
 from plansync.install import claude_code as claude_settings
 from plansync.install import hook, instructions, merging
 from plansync.install.edits import Edits
-from plansync.schedule.board import Board
+from plansync.plans.model import Plan
+from plansync.schedule.snapshot import Snapshot
 from plansync.storage import files
 
-_AGENTS = "AGENTS.md"
+_AGENTS_FILE = "AGENTS.md"
 
 
 class FoundPlan(NamedTuple):
@@ -34,77 +35,89 @@ class Setup(NamedTuple):
     warnings: list[Note]
 
 
-def init(space: Workspace, *, agents: bool, claude_code: bool) -> Setup:
-    edits, layout = Edits(space.layout.root), space.layout
-    if claude_code:  # First, because it is the one step that can refuse.
-        edits.edit(claude_settings.SETTINGS, claude_settings.add)
-    if agents:
-        edits.edit(
-            _AGENTS, lambda text: instructions.MARKERS.write(text, instructions.INSTRUCTIONS)
-        )
-    if (agents or claude_code) and not shutil.which("plansync"):
-        edits.warn(
-            "not-on-path", "Agents will not find the plansync command.", "Put it on their PATH."
-        )
-    if not os.path.lexists(layout.absolute(config.FILE_NAME)):
-        edits.edit(
-            config.FILE_NAME,
-            lambda _: (package_files("plansync.install") / "settings.toml").read_text("utf-8"),
-        )
-    with session.writing(space) as notes:
-        board = space.look().board
-        changed, warnings = derive.refresh(space, board.catalog)
-    _add_git_parts(edits, space, board)
-    if not board.catalog.plans:
-        edits.warn(
-            "no-plan",
-            "No plan was found.",
-            "Create PLAN.md, or list yours under `plans` in plansync.toml.",
-        )
-    plans = [
-        FoundPlan(
-            board.catalog.places[path].id, path, *board.progress(plan), board.is_retired(path)
-        )
-        for path, plan in board.catalog.plans.items()
-    ]
-    started = {
-        plan.path
-        for plan in plans
-        if plan.done or plan.retired or space.ledger.plan(plan.path).counts.executed
-    }
-    untouched = [plan.id for plan in plans if plan.total and plan.path not in started]
-    unreadable = [error.note for error in board.catalog.unreadable.values()]
+def init(workspace: Workspace, *, agents: bool, claude_code: bool) -> Setup:
+    edits = Edits(workspace)
+    _add_agent_parts(edits, agents=agents, claude_code=claude_code)
+    if not os.path.lexists(workspace.layout.absolute(config.FILE_NAME)):
+        edits.edit(config.FILE_NAME, lambda _: _commented_settings())
+    with open_transaction(workspace) as transaction:
+        snapshot = transaction.snapshot()
+        transaction.needs_deriving = True
+    _add_git_parts(edits, workspace, snapshot)
+
+    plans = snapshot.plans
+    if not plans:
+        fix = "Create PLAN.md, or list yours under `plans` in plansync.toml."
+        edits.warn("no-plan", "No plan was found.", fix)
+    unreadable = [error.note for error in plans.unreadable.values()]
     return Setup(
-        plans, untouched, changed + edits.changed, notes + warnings + unreadable + edits.warnings
+        plans=[_found_plan(snapshot, plan) for plan in plans],
+        untouched=[plans.id_of(plan) for plan in plans if _is_untouched(snapshot, plan)],
+        changed=transaction.derived.changed + edits.changed,
+        warnings=transaction.all_warnings + unreadable + edits.warnings,
     )
 
 
-def _add_git_parts(edits: Edits, space: Workspace, board: Board) -> None:
-    layout, repository = space.layout, Repository.around(space.layout.root)
-    if not repository:
-        edits.warn(
-            "no-git",
-            "This is not a git repository, so no hook was added.",
-            "Run init again after `git init`.",
-        )
-        return
-    merging.add(edits, repository, space.config, board.catalog.plans)
-    hook.add(edits, repository)
-    if repository.ignored([f"{layout.day(space.today())}/a.yaml"]):
-        message = f"git ignores {layout.logs}/, so records will not be committed."
-        edits.warn(
-            "logs-ignored",
-            message,
-            f"Add the line !/{layout.logs}/ to .gitignore, or set logs_dir.",
-        )
-
-
-def remove(space: Workspace) -> Setup:
-    edits = Edits(space.layout.root)
+def remove(workspace: Workspace) -> Setup:
+    layout = workspace.layout
+    edits = Edits(workspace)
     edits.edit(claude_settings.SETTINGS, claude_settings.remove)
     if edits.changed:
-        files.remove_if_empty(space.layout.absolute(os.path.dirname(claude_settings.SETTINGS)))
-    edits.edit(_AGENTS, instructions.MARKERS.remove)
-    if repository := Repository.around(space.layout.root):
-        merging.remove(edits, repository, keep_driver=hook.remove(edits, repository))
-    return Setup([], [], edits.changed, edits.warnings)
+        files.remove_if_empty(os.path.dirname(layout.absolute(claude_settings.SETTINGS)))
+    edits.edit(_AGENTS_FILE, instructions.MARKERS.remove)
+    if repository := Repository.around(layout.root):
+        is_still_in_use = hook.remove(edits, repository)
+        merging.remove(edits, repository, keep_driver=is_still_in_use)
+    return Setup(plans=[], untouched=[], changed=edits.changed, warnings=edits.warnings)
+
+
+def _add_agent_parts(edits: Edits, *, agents: bool, claude_code: bool) -> None:
+    if claude_code:  # First of all, because it is the one step that can refuse.
+        edits.edit(claude_settings.SETTINGS, claude_settings.add)
+    if agents:
+        edits.edit(_AGENTS_FILE, _with_instructions)
+    if (agents or claude_code) and not shutil.which("plansync"):
+        message = "Agents will not find the plansync command."
+        edits.warn("not-on-path", message, "Put it on their PATH.")
+
+
+def _with_instructions(text: str) -> str:
+    return instructions.MARKERS.write(text, instructions.INSTRUCTIONS)
+
+
+def _commented_settings() -> str:
+    return resources.files("plansync.install").joinpath("settings.toml").read_text("utf-8")
+
+
+def _add_git_parts(edits: Edits, workspace: Workspace, snapshot: Snapshot) -> None:
+    layout = workspace.layout
+    repository = Repository.around(layout.root)
+    if repository is None:
+        message = "This is not a git repository, so no hook was added."
+        edits.warn("no-git", message, "Run init again after `git init`.")
+        return
+    merging.add(edits, repository, workspace.config, [plan.path for plan in snapshot.plans])
+    hook.add(edits, repository)
+    sample_record = f"{layout.day(workspace.clock.today())}/a.yaml"
+    if repository.ignored([sample_record]):
+        message = f"git ignores {layout.logs}/, so records will not be committed."
+        fix = f"Add the line !/{layout.logs}/ to .gitignore, or set logs_dir."
+        edits.warn("logs-ignored", message, fix)
+
+
+def _found_plan(snapshot: Snapshot, plan: Plan) -> FoundPlan:
+    progress = snapshot.progress(plan)
+    return FoundPlan(
+        id=snapshot.plans.id_of(plan),
+        path=plan.path,
+        done=progress.done,
+        total=progress.total,
+        retired=snapshot.is_retired(plan),
+    )
+
+
+def _is_untouched(snapshot: Snapshot, plan: Plan) -> bool:
+    progress = snapshot.progress(plan)
+    if progress.done or not progress.total or snapshot.is_retired(plan):
+        return False
+    return not snapshot.history.totals_of_plan(plan.path).counters.executed

@@ -7,22 +7,60 @@ import sys
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from plansync import frameworks
 from plansync.blocks import Markers
 from plansync.config import Config
 from plansync.git.repository import Repository
 from plansync.install.edits import Edits
 from plansync.merge.driver import CONFLICT_EXIT_CODE
 from plansync.plans import discover
-from plansync.storage.layout import GSD_STATE
+from plansync.storage.layout import DEFAULT_STATE_FILE
 
+_ATTRIBUTES_FILE = ".gitattributes"
 _MARKERS = Markers("# plansync:begin", "# plansync:end")
+
+_USERS_TEXT = "merge=plansync"
+_OWN_TEXT = "merge=plansync text eol=lf"
+_OWN_BINARY = "merge=plansync -text -diff"
+_LOG_ATTRIBUTES = {
+    "executions/*/*.yaml": _OWN_TEXT,
+    "summary/*.json": _OWN_TEXT,
+    "runs/*.json": _OWN_TEXT,
+    "archive/*.tar.gz": _OWN_BINARY,
+}
+
+# Exit codes of `git config`.
+_NO_SUCH_SETTING = 1
+_NO_SUCH_SECTION = 128
+
+
+def add(edits: Edits, repository: Repository, config: Config, plan_paths: Iterable[str]) -> None:
+    attributes = "".join(_attribute_lines(config, plan_paths))
+    edits.edit(_ATTRIBUTES_FILE, lambda text: _MARKERS.write(text, attributes))
+    has_changed = False
+    for name, value in _git_settings().items():
+        if _setting(repository, name) != value:
+            repository.run("config", "--local", "--replace-all", name, value)
+            has_changed = True
+    if has_changed:
+        edits.changed.append(edits.shown(repository.git_path("config")))
+
+
+def remove(edits: Edits, repository: Repository, *, keep_driver: bool) -> None:
+    edits.edit(_ATTRIBUTES_FILE, _MARKERS.remove)
+    if keep_driver or not any(_setting(repository, name) for name in _git_settings()):
+        return
+    for section in ("merge.plansync", "plansync"):
+        repository.run("config", "--local", "--remove-section", section, allow=[_NO_SUCH_SECTION])
+    edits.changed.append(edits.shown(repository.git_path("config")))
 
 
 def _git_settings() -> dict[str, str]:
     python = sys.executable.replace(os.sep, "/")
+    python_in_driver = shlex.quote(python).replace("%", "%%")
     # A driver that fails leaves only our side and no markers, so git's own merge stands behind it.
     driver = (
-        f"{shlex.quote(python).replace('%', '%%')} -P -m plansync merge-driver -- %O %A %B %L %P; "
+        f"{python_in_driver} -P -m plansync merge-driver -- %O %A %B %L %P; "
         f"case $? in 0) ;; {CONFLICT_EXIT_CODE}) exit 1 ;; "
         "*) git merge-file --marker-size=%L -L ours -L base -L theirs %A %O %B || exit 1 ;; esac"
     )
@@ -33,52 +71,35 @@ def _git_settings() -> dict[str, str]:
     }
 
 
-def _line(glob: str, attributes: str) -> str:
-    return (
-        "/"
-        + re.sub(r"\s", "[[:space:]]", glob.replace("\\", "/").removeprefix("./"))
-        + f" {attributes}\n"
-    )
-
-
-def _attributes(config: Config, plans: Iterable[str]) -> str:
-    globs = discover.globs(config)
-    # plansync finds plans in any letter case, and git does not.
-    globs += [
-        re.sub(r"[*?\[]", r"[\g<0>]", path)
-        for path in plans
-        if not any(fnmatchcase(path, glob) for glob in globs)
-    ]
-    globs += [config.state_file] if config.state_file else ["STATE.md", GSD_STATE]
-    lines = [_line(glob, "merge=plansync") for glob in dict.fromkeys(globs)]
-    lines += [
-        _line(f"{config.logs_dir}/{glob}", "merge=plansync text eol=lf")
-        for glob in ("executions/*/*.yaml", "summary/*.json", "runs/*.json")
-    ]
-    return "".join(
-        [*lines, _line(f"{config.logs_dir}/archive/*.tar.gz", "merge=plansync -text -diff")]
-    )
-
-
-def add(edits: Edits, repository: Repository, config: Config, plans: Iterable[str]) -> None:
-    edits.edit(".gitattributes", lambda text: _MARKERS.write(text, _attributes(config, plans)))
-    stale = {
-        name: value
-        for name, value in _git_settings().items()
-        if _setting(repository, name) != value
-    }
-    for name, value in stale.items():
-        repository.run("config", "--local", "--replace-all", name, value)
-    edits.changed += [edits.shown(repository.git_path("config"))] if stale else []
-
-
-def remove(edits: Edits, repository: Repository, *, keep_driver: bool) -> None:
-    edits.edit(".gitattributes", _MARKERS.remove)
-    if not keep_driver and any(_setting(repository, name) for name in _git_settings()):
-        for section in ("merge.plansync", "plansync"):
-            repository.run("config", "--local", "--remove-section", section, allow=[128])
-        edits.changed.append(edits.shown(repository.git_path("config")))
-
-
 def _setting(repository: Repository, name: str) -> str:
-    return repository.text("config", "--local", "--get", name, allow=[1])
+    return repository.text("config", "--local", "--get", name, allow=[_NO_SUCH_SETTING])
+
+
+def _attribute_lines(config: Config, plan_paths: Iterable[str]) -> list[str]:
+    patterns = [*_plan_patterns(config, plan_paths), *_state_files(config)]
+    lines = [_line(pattern, _USERS_TEXT) for pattern in dict.fromkeys(patterns)]
+    for pattern, attributes in _LOG_ATTRIBUTES.items():
+        lines.append(_line(f"{config.logs_dir}/{pattern}", attributes))
+    return lines
+
+
+def _plan_patterns(config: Config, plan_paths: Iterable[str]) -> list[str]:
+    """plansync finds plans in any letter case, and git does not. Such a plan is listed by name."""
+    patterns = discover.patterns(config)
+    by_name = []
+    for path in plan_paths:
+        if not any(fnmatchcase(path, pattern) for pattern in patterns):
+            by_name.append(re.sub(r"[*?\[]", r"[\g<0>]", path))
+    return patterns + by_name
+
+
+def _state_files(config: Config) -> list[str]:
+    if config.state_file:
+        return [config.state_file]
+    return [DEFAULT_STATE_FILE, *frameworks.STATE_FILES]
+
+
+def _line(pattern: str, attributes: str) -> str:
+    pattern = pattern.replace("\\", "/").removeprefix("./")
+    pattern = re.sub(r"\s", "[[:space:]]", pattern)
+    return f"/{pattern} {attributes}\n"

@@ -7,7 +7,7 @@ from plansync.errors import InvalidInput
 from plansync.merge import conflicts, logs, plans, state
 from plansync.merge.conflicts import Merged, Versions
 from plansync.storage import files
-from plansync.storage.layout import Layout
+from plansync.storage.layout import Layout, find_root
 from plansync.text import decode
 
 # Not 1. Python exits with that when it cannot start plansync, and then git's own merge takes over.
@@ -20,7 +20,7 @@ def merge_files(base: str, ours: str, theirs: str, marker_size: int, path: str) 
     `base`, `ours` and `theirs` are git's temporary files. `path` is the file that they stand for.
     """
     absolute_path = os.path.join(os.path.realpath("."), path)
-    root = config.find_root(_nearest_existing_folder(absolute_path))
+    root = find_root(_nearest_existing_folder(absolute_path))
     path_in_project = os.path.relpath(absolute_path, root).replace(os.sep, "/")
     versions = Versions(_read(base), _read(ours), _read(theirs))
     layout = Layout(root, config.load(root))
@@ -53,11 +53,9 @@ def merge(layout: Layout, path: str, versions: Versions[bytes], marker_size: int
     return Merged(our_encoding.encode(text), is_clean)
 
 
-def _merge_text(
-    layout: Layout, path: str, texts: Versions[str], marker_size: int
-) -> tuple[str, bool]:
+def _merge_text(layout: Layout, path: str, texts: Versions[str], marker_size: int) -> Merged[str]:
     if path == layout.state_file:
-        return state.merge(texts.base, texts.ours, texts.theirs, layout.logs, marker_size)
+        return state.merge(texts, layout.logs, marker_size)
     if _is_in_logs(layout, path):
         return conflicts.merge_lines(texts, marker_size)
     return plans.merge(texts.base, texts.ours, texts.theirs, marker_size)

@@ -1,86 +1,100 @@
-"""Repairing what a merge leaves behind when it runs without the driver."""
+"""Mending what a merge leaves behind when it runs without the driver. Nothing here writes."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from plansync.git.repository import Repository
-from plansync.history import records
+from plansync.history import documents
 from plansync.history.days import Days
-from plansync.history.rows import REOPEN
+from plansync.history.rows import Action
 from plansync.history.standing import Standing
 from plansync.merge import conflicts, logs, plans, state
+from plansync.merge.conflicts import Versions
 from plansync.merge.ticks import box_text
 from plansync.plans.model import Plan
 from plansync.plans.names import parse_name
 from plansync.plans.titles import title_key
-from plansync.schedule.board import Board
+from plansync.schedule.snapshot import Snapshot
 from plansync.storage.layout import Layout
 from plansync.text import decode
 
-
-def _stages(repository: Repository | None, path: str) -> list[bytes | None]:
-    """Base, ours and theirs, while git still holds the file as unmerged."""
-    return (
-        repository.blobs([f":{n}:{repository.prefix}{path}" for n in (1, 2, 3)])
-        if repository
-        else [None] * 3
-    )
+_CONFLICT_START = b"<<<<<<<"
 
 
-def mend_logs(layout: Layout) -> list[str]:
-    """Join both sides of conflicted record files and archives. Summaries and runs are rebuilt from those."""
-    days, repository, mended = Days(layout), Repository.around(layout.root), {}
-    for folder in map(layout.day, days.all()):
-        for path in (f"{folder}/{name}" for name in days.names(folder) if name.endswith(".yaml")):
-            if records.has_conflict_markers(data := layout.read(path) or b""):
-                sides = conflicts.sides(data.decode("utf-8", "surrogateescape"))
-                mended[path] = records.union(
-                    *(side.encode("utf-8", "surrogateescape") for side in sides)
-                )
-    for path in set(
-        repository.files("--unmerged", under=[f"{layout.logs}/archive"]) if repository else ()
-    ):
-        _, ours, theirs = _stages(repository, path)
-        both = logs.union(path, ours or b"", theirs or b"")
-        if (
-            both
-            and (joined := logs.union(path, both, layout.read(path) or b""))
-            and joined != layout.read(path)
-        ):
-            mended[path] = joined
-    for path, data in mended.items():
-        layout.write(path, data)
-    return sorted(mended)
+class Mend(NamedTuple):
+    path: str
+    before: bytes | None
+    after: bytes
+    has_conflicts_left: bool = False
 
 
-def mend_texts(layout: Layout, board: Board) -> tuple[list[str], list[str]]:
-    """The plans and state file that changed, and those that still have conflicts."""
+def mended_logs(layout: Layout) -> list[Mend]:
+    """Record files and archives get the records of both sides. The rest is rebuilt from those."""
+    mends = [*_mended_record_files(layout), *_mended_archives(layout)]
+    return sorted(mends, key=lambda mend: mend.path)
+
+
+def mended_texts(layout: Layout, snapshot: Snapshot) -> list[Mend]:
+    """The state file and the plans that have conflict markers."""
+    mends = []
+    data = layout.read(layout.state_file)
+    if data and _CONFLICT_START in data:
+        text, _ = decode(data, layout.state_file)
+        mends.append(_mend(layout.state_file, data, state.resolve_block(text)))
+    for plan in snapshot.plans:
+        if _CONFLICT_START in plan.data:
+            mends.append(_mend(plan.path, plan.data, _mended_plan(layout, snapshot, plan)))
+    return mends
+
+
+def _mend(path: str, before: bytes, text: str) -> Mend:
+    _, encoding = decode(before, path)
+    return Mend(path, before, encoding.encode(text), has_conflicts_left=bool(conflicts.hunks(text)))
+
+
+def _mended_record_files(layout: Layout) -> Iterator[Mend]:
+    for day in Days(layout).all():
+        for name in layout.visible_names(layout.day(day)):
+            path = f"{layout.day(day)}/{name}"
+            if not name.endswith(".yaml"):
+                continue
+            data = layout.read(path) or b""
+            if documents.has_conflict_markers(data):
+                yield Mend(path, data, _records_of_both_sides(data))
+
+
+def _records_of_both_sides(data: bytes) -> bytes:
+    sides = conflicts.sides(data.decode("utf-8", "surrogateescape"))
+    return documents.union(*(side.encode("utf-8", "surrogateescape") for side in sides))
+
+
+def _mended_archives(layout: Layout) -> Iterator[Mend]:
+    """Git puts no markers in a binary file, so its two sides must come from the index."""
     repository = Repository.around(layout.root)
-    menders: dict[str, Callable[[str], str]] = {layout.state_file: state.resolve_block}
-    menders |= {
-        path: partial(_mend_plan, repository, board, plan)
-        for path, plan in board.catalog.plans.items()
-    }
-    changed, unresolved = [], []
-    for path, mend in menders.items():
-        data = layout.read(path) or b""
-        if b"<<<<<<<" not in data:
-            continue
-        text, encoding = decode(data, path)
-        if (mended := mend(text)) != text:
-            layout.write(path, encoding.encode(mended), data)
-            changed.append(path)
-        unresolved += [path] if conflicts.hunks(mended) else []
-    return changed, unresolved
+    if repository is None:
+        return
+    for path in set(repository.files("--unmerged", under=[layout.archives])):
+        versions = _unmerged_versions(repository, path)
+        on_disk = layout.read(path)
+        both_sides = logs.union(path, versions.ours, versions.theirs)
+        if both_sides and (everything := logs.union(path, both_sides, on_disk or b"")):
+            yield Mend(path, on_disk, everything)
 
 
-def _mend_plan(repository: Repository | None, board: Board, plan: Plan, text: str) -> str:
+def _mended_plan(layout: Layout, snapshot: Snapshot, plan: Plan) -> str:
     def was_reopened(line: str) -> bool:
         key = title_key(parse_name(box_text(line) or "").title)
-        latest = Standing.of(
-            row for trail in board.ledger.trails(plan.path, key) for row in trail.rows
-        ).latest
-        return bool(latest and latest.status == REOPEN)
+        latest = Standing.of(snapshot.history.rows_with_title(plan.path, key)).latest
+        return latest is not None and latest.status is Action.REOPEN
 
-    base = _stages(repository, plan.path)[0]
-    return plans.resolve_ticks(text, base and decode(base, plan.path)[0] or None, was_reopened)
+    base = ""
+    if repository := Repository.around(layout.root):
+        base, _ = decode(_unmerged_versions(repository, plan.path).base, plan.path)
+    return plans.resolve_ticks("".join(plan.lines), base or None, was_reopened)
+
+
+def _unmerged_versions(repository: Repository, path: str) -> Versions[bytes]:
+    """Each is empty unless git still holds the file as unmerged."""
+    stages = [f":{number}:{repository.prefix}{path}" for number in (1, 2, 3)]
+    base, ours, theirs = repository.blobs(stages)
+    return Versions(base or b"", ours or b"", theirs or b"")

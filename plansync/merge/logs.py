@@ -3,7 +3,7 @@
 import posixpath
 
 from plansync.errors import InvalidInput
-from plansync.history import records, summary
+from plansync.history import documents, summary
 from plansync.history.days import day_in
 
 
@@ -16,7 +16,7 @@ def union(path: str, ours: bytes, theirs: bytes) -> bytes | None:
 
     name = posixpath.basename(path)
     if name.endswith(".yaml"):
-        return records.union(ours, theirs)
+        return documents.union(ours, theirs)
     if name.endswith(".tar.gz"):
         return _join_archives(ours, theirs)
     day = day_in(name)

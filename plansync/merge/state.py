@@ -1,49 +1,62 @@
 """Merging STATE.md: the user's text by git's line merge, and plansync's block by its numbers."""
 
 from plansync.history import state_block
-from plansync.history.state_block import MARKERS, Snapshot
+from plansync.history.state_block import MARKERS
 from plansync.merge import conflicts
+from plansync.merge.conflicts import Hunk, Merged, Versions
+from plansync.merge.state_numbers import assumed_base, merge_blocks
 
 
-def merge(
-    base: str, ours: str, theirs: str, logs_dir: str, marker_size: int = 7
-) -> tuple[str, bool]:
-    texts = (base, ours, theirs)
-    bodies = [MARKERS.read(text) for text in texts]
-    if not any(bodies[1:]) or (bodies[0] and not all(bodies)):
+def merge(texts: Versions[str], logs_dir: str, marker_size: int) -> Merged[str]:
+    base, ours, theirs = texts
+    base_body = MARKERS.read(base)
+    our_body = MARKERS.read(ours)
+    their_body = MARKERS.read(theirs)
+    is_without_block = not our_body and not their_body
+    was_removed_on_one_side = base_body and not (our_body and their_body)
+    if is_without_block or was_removed_on_one_side:
         return conflicts.merge_lines(texts, marker_size)
-    bare = [
-        MARKERS.write(text, "", despite_conflicts=True) if bodies[0] else MARKERS.remove(text)
-        for text in texts
-    ]
-    merged, is_clean = conflicts.merge_lines(bare, marker_size)
-    old, one, other = (state_block.parse(body or "") for body in bodies)
-    body = (
-        bodies[1] or bodies[2] or ""
-    )  # Where the numbers cannot be read, the next write corrects them.
-    if one and other:
-        body = state_block.render(
-            state_block.merge(old or _assumed_base(one, other), one, other), logs_dir
-        )
-    return MARKERS.write(merged, body, despite_conflicts=True), is_clean
+
+    # An empty block holds its place. A new one goes to the end.
+    without_body = _emptied if base_body else MARKERS.remove
+    users_texts = Versions(without_body(base), without_body(ours), without_body(theirs))
+    merged, is_clean = conflicts.merge_lines(users_texts, marker_size)
+    body = _merge_bodies(base_body or "", our_body or "", their_body or "", logs_dir)
+    return Merged(MARKERS.write(merged, body, despite_conflicts=True), is_clean)
 
 
-def _assumed_base(ours: Snapshot, theirs: Snapshot) -> Snapshot:
-    """Both sides created the block. Their results add up; of their progress, the further one stands."""
-    behind = min(ours, theirs, key=lambda side: sum(done for done, _ in side.stages.values()))
-    return Snapshot(plans=behind.plans, open_by_plan=behind.open_by_plan, stages=behind.stages)
+def _merge_bodies(base: str, ours: str, theirs: str, logs_dir: str) -> str:
+    our_block = state_block.parse(ours)
+    their_block = state_block.parse(theirs)
+    if not (our_block and their_block):
+        return ours or theirs  # The next write corrects its numbers.
+    base_block = state_block.parse(base) or assumed_base(our_block, their_block)
+    return state_block.render(merge_blocks(base_block, our_block, their_block), logs_dir)
 
 
 def resolve_block(text: str) -> str:
-    """Resolve the conflicts that lie inside the block. Either side will do: it is rewritten next."""
+    """Resolve the conflicts inside the block. Either side will do, since it is rewritten next."""
 
-    def is_only_block(hunk: conflicts.Hunk) -> bool:
-        def taking(side: list[str]) -> str:
-            chosen = conflicts.resolve(
-                text, lambda other: side if other.line == hunk.line else other.ours
-            )
-            return MARKERS.write(chosen, "", despite_conflicts=True)
+    def resolve(hunk: Hunk) -> list[str] | None:
+        with_ours = _emptied(_choosing(text, hunk, hunk.ours))
+        with_theirs = _emptied(_choosing(text, hunk, hunk.theirs))
+        if with_ours == with_theirs:
+            return hunk.ours
+        return None
 
-        return taking(hunk.ours) == taking(hunk.theirs)
+    return conflicts.resolve(text, resolve)
 
-    return conflicts.resolve(text, lambda hunk: hunk.ours if is_only_block(hunk) else None)
+
+def _choosing(text: str, chosen: Hunk, side: list[str]) -> str:
+    """`text` with `side` in place of one conflict, and our side in place of the others."""
+
+    def resolve(hunk: Hunk) -> list[str]:
+        if hunk.line == chosen.line:
+            return side
+        return hunk.ours
+
+    return conflicts.resolve(text, resolve)
+
+
+def _emptied(text: str) -> str:
+    return MARKERS.write(text, "", despite_conflicts=True)

@@ -275,7 +275,7 @@ def _fragments_of(title: str) -> list[str]:
     text = plain_title(title[:_MOST_CHARACTERS_COMPARED])
     length = _ASCII_FRAGMENT_LENGTH if text.isascii() else _OTHER_FRAGMENT_LENGTH
     starts = range(len(text) - length + 1)
-    fragments = {text[start : start + length] for start in starts}
+    fragments = dict.fromkeys(text[start : start + length] for start in starts)
     return list(fragments)[:_MOST_FRAGMENTS_COMPARED]
 
 

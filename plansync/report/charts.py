@@ -1,12 +1,23 @@
 """The geometry of the page's two charts. The template draws it."""
 
+from collections.abc import Iterator
 from datetime import date
-from itertools import accumulate
 from typing import NamedTuple
 
 from plansync.report.metrics import MetricsRow
+from plansync.results.model import ResultStatus
 
-WIDTH, HEIGHT = 320, 140
+WIDTH = 320
+HEIGHT = 140
+
+_BAR_SHARE_OF_A_DAY = 0.8
+_MIN_BAR_WIDTH = 0.8
+_MAX_BAR_WIDTH = 40
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
 
 
 class Bar(NamedTuple):
@@ -14,7 +25,7 @@ class Bar(NamedTuple):
     y: float
     width: float
     height: float
-    status: str
+    status: ResultStatus
     label: str
 
 
@@ -22,40 +33,65 @@ class Charts(NamedTuple):
     first_day: str
     last_day: str
     completed: int
-    line: list[tuple[float, float]]
+    line: list[Point]  # Completions over time.
     busiest: int
-    bars: list[Bar]
+    bars: list[Bar]  # Outcomes by day.
+
+
+class _TimeAxis:
+    """Days lie at their true distances, so that a pause shows as a gap."""
+
+    def __init__(self, days: list[MetricsRow]) -> None:
+        self._first = date.fromisoformat(days[0].key)
+        self._day_width = WIDTH / (self._days_before(days[-1]) + 1)
+        wanted = self._day_width * _BAR_SHARE_OF_A_DAY
+        self.bar_width = max(_MIN_BAR_WIDTH, min(wanted, _MAX_BAR_WIDTH))
+
+    def x(self, day: MetricsRow, share_of_the_day: float) -> float:
+        return (self._days_before(day) + share_of_the_day) * self._day_width
+
+    def _days_before(self, day: MetricsRow) -> int:
+        return (date.fromisoformat(day.key) - self._first).days
 
 
 def charts(days: list[MetricsRow]) -> Charts:
-    """Days lie on a true time axis, so that a pause shows as a gap."""
-    offsets = [(date.fromisoformat(day.key) - date.fromisoformat(days[0].key)).days for day in days]
-    slot = WIDTH / (offsets[-1] + 1)
-    totals, busiest = (
-        list(accumulate(day.tasks_done for day in days)),
-        max(day.tasks_executed for day in days),
+    axis = _TimeAxis(days)
+    completed = sum(day.tasks_done for day in days)
+    busiest = max(day.tasks_executed for day in days)
+    bars: list[Bar] = []
+    for day in days:
+        bars += _stacked_bars(day, axis, busiest)
+    return Charts(
+        first_day=days[0].key,
+        last_day=days[-1].key,
+        completed=completed,
+        line=list(_rising_line(days, axis, completed)),
+        busiest=busiest,
+        bars=bars,
     )
-    heights = [HEIGHT - HEIGHT * total / (totals[-1] or 1) for total in (0, *totals)]
-    line, bars, width = [], [], max(0.8, min(slot * 0.8, 40))
-    for number, (offset, day) in enumerate(zip(offsets, days, strict=True)):
-        line += [(offset * slot, heights[number]), ((offset + 1) * slot, heights[number + 1])]
-        top = float(HEIGHT)
-        outcomes = {
-            "success": day.tasks_succeeded,
-            "failure": day.tasks_failed,
-            "blocked": day.tasks_blocked,
-        }
-        for status, results in outcomes.items():
-            if height := HEIGHT * results / busiest:
-                top -= height
-                bars.append(
-                    Bar(
-                        (offset + 0.5) * slot - width / 2,
-                        top,
-                        width,
-                        height,
-                        status,
-                        f"{day.key}: {results} {status}",
-                    )
-                )
-    return Charts(days[0].key, days[-1].key, totals[-1], line, busiest, bars)
+
+
+def _rising_line(days: list[MetricsRow], axis: _TimeAxis, completed: int) -> Iterator[Point]:
+    def y(done: int) -> float:
+        return HEIGHT - HEIGHT * done / (completed or 1)
+
+    done = 0
+    for day in days:
+        yield Point(axis.x(day, 0), y(done))
+        done += day.tasks_done
+        yield Point(axis.x(day, 1), y(done))
+
+
+def _stacked_bars(day: MetricsRow, axis: _TimeAxis, busiest: int) -> Iterator[Bar]:
+    results_by_status = {
+        ResultStatus.SUCCESS: day.tasks_succeeded,
+        ResultStatus.FAILURE: day.tasks_failed,
+        ResultStatus.BLOCKED: day.tasks_blocked,
+    }
+    left = axis.x(day, 0.5) - axis.bar_width / 2
+    top = float(HEIGHT)
+    for status, results in results_by_status.items():
+        if results:
+            height = HEIGHT * results / busiest
+            top -= height
+            yield Bar(left, top, axis.bar_width, height, status, f"{day.key}: {results} {status}")

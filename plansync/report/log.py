@@ -1,24 +1,29 @@
 """Searching the history, newest first, archives included."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, NoMatch, UsageError
-from plansync.history import links, records
+from plansync.history import documents, links, records
 from plansync.history.days import day_in
-from plansync.history.records import Record
-from plansync.history.rows import CLOSE, REOPEN, RESULTS, UNCLOSE, Row
+from plansync.history.records import Record, RecordType
+from plansync.history.rows import STATUSES, Row, RowStatus
 from plansync.plans.match import Query
-from plansync.schedule.views import Viewer, output_of
-
-STATUSES = (*RESULTS, REOPEN, CLOSE, UNCLOSE)
+from plansync.plans.model import Plan, Task
+from plansync.report.since import Since
+from plansync.schedule.lookup import find_task
+from plansync.schedule.snapshot import Snapshot
+from plansync.storage.layout import Layout
+from plansync.text import JsonObject
 
 
 class Filter(NamedTuple):
+    """The options of `plansync log`."""
+
     task: str | None = None
     plan: str | None = None
     status: str | None = None
@@ -27,135 +32,180 @@ class Filter(NamedTuple):
     grep: str | None = None
 
 
-def history(space: Workspace, viewer: Viewer, wanted: Filter) -> Iterator[Record]:
-    """Whole records, each with its `status`, `path`, current `ref` and `feedback_reports`."""
-    board, days = viewer.board, space.ledger.days
-    tests, is_recent = _row_tests(space, viewer, wanted), _since(wanted.since, space.now())
-    reports = [
-        (board.locate(link.plan, link.task), link.report)
-        for link in links.read_all(space.layout)
-        if link.plan
-    ]
-    # A record is slow to parse, and a plain word shows in its raw text if it is there at all.
-    needles = (
-        wanted.grep.lower().encode().split()
-        if re.fullmatch(r"[\w ]+", wanted.grep or "", re.A) and wanted.grep
-        else []
-    )
-    for day in reversed(days.all()):
-        if not is_recent(f"{day}T23:59:59-12:00"):
+class LogEntry(NamedTuple):
+    record: Record
+    fields: JsonObject  # The record as it is stored.
+    path: str
+    ref: str | None  # Of its task as that is now. None if the task has left its plan.
+    feedback_reports: list[str]
+
+    def published(self) -> JsonObject:
+        return {
+            **self.fields,
+            "status": self.record.status.value,
+            "path": self.path,
+            "ref": self.ref,
+            "feedback_reports": list(self.feedback_reports),
+        }
+
+
+def history(workspace: Workspace, snapshot: Snapshot, wanted: Filter) -> Iterator[LogEntry]:
+    row_filter = _RowFilter(snapshot, wanted)
+    since = Since(wanted.since, workspace.clock.now())
+    grep = _Grep(wanted.grep)
+    reports = _feedback_reports(workspace.layout, snapshot)
+    for day in reversed(snapshot.history.days.all()):
+        if not since.may_include_day(day):
             return
-        rows = [
-            row
-            for row in space.ledger.rows(day)
-            if is_recent(row.at) and all(test(row) for test in tests)
-        ]
-        for row in sorted(rows, key=lambda row: row.instant, reverse=True):
-            raw = (days.document(row.file, row.id) or b"").lower() if needles else b""
-            record = days.record(row) if all(needle in raw for needle in needles) else None
-            if record and _mentions(wanted.grep, _searched(record)):
-                hit = board.locate(row.plan, row.task)
-                yield {
-                    **record,
-                    "status": row.status,
-                    "path": days.whereabouts(row.file),
-                    "ref": viewer.ref(*hit) if hit else None,
-                    "feedback_reports": [report for task, report in reports if hit and task == hit],
-                }
+        rows = snapshot.history.rows_of_day(day)
+        rows = [row for row in rows if since.includes(row.at) and row_filter.accepts(row)]
+        rows.sort(key=lambda row: (row.timestamp, row.sequence), reverse=True)
+        for row in rows:
+            if entry := _entry_of(row, snapshot, grep, reports):
+                yield entry
 
 
-def rejected(space: Workspace, wanted: Filter) -> Iterator[Record]:
+def rejected(workspace: Workspace, wanted: Filter) -> Iterator[JsonObject]:
     if wanted.task or wanted.plan or wanted.status or wanted.executor:
         raise UsageError(
             "Refused input has no task, plan, status or executor. Use --grep or --since."
         )
-    layout, names, is_recent = (
-        space.layout,
-        space.ledger.days.names,
-        _since(wanted.since, space.now()),
-    )
-    folders = (f"{layout.logs}/rejected", layout.fallback(f"{layout.logs}/rejected"))
-    found = [
-        (day, name, folder)
-        for folder in folders
-        for day in filter(day_in, names(folder))
-        for name in names(f"{folder}/{day}")
-    ]
-    for day, name, folder in sorted(found, reverse=True):
+    since = Since(wanted.since, workspace.clock.now())
+    grep = _Grep(wanted.grep)
+    for path in _rejected_files(workspace.layout):
         with suppress(InvalidInput, OSError, KeyError, TypeError, ValueError):
-            record = records.decode(layout.read(path := f"{folder}/{day}/{name}") or b"")
-            texts = [record["received"], *(error["message"] for error in record["errors"])]
-            if is_recent(record["logged_at"]) and _mentions(wanted.grep, texts):
-                yield {**record, "status": "rejected", "path": path}
+            fields = documents.decode(workspace.layout.read(path) or b"")
+            texts = [fields["received"], *(error["message"] for error in fields["errors"])]
+            if since.includes(fields["logged_at"]) and grep.is_in(texts):
+                yield {**fields, "status": RecordType.REJECTED.value, "path": path}
 
 
-def _row_tests(space: Workspace, viewer: Viewer, wanted: Filter) -> list[Callable[[Row], bool]]:
-    tests: list[Callable[[Row], bool]] = []
-    board, only = viewer.board, None
-    if wanted.status:
-        if (status := wanted.status.lower()) not in STATUSES:
-            raise UsageError(f"--status must be one of: {', '.join(STATUSES)}.")
-        tests.append(lambda row: row.status == status)
-    if wanted.executor:
-        tests.append(lambda row: row.executor == wanted.executor)
-    if wanted.plan:
-        try:
-            paths = board.paths(only := board.catalog.named(wanted.plan, space.start))
-        except UsageError:
-            if not (
-                paths := [
-                    gone.path
-                    for gone in space.ledger.plans()
-                    if wanted.plan in (gone.path, gone.plan_id)
-                ]
-            ):
-                raise
-        tests.append(lambda row: row.plan in paths)
-    if wanted.task:
-        try:
-            hit = viewer.find(wanted.task, only)[:2]
-            tests.append(lambda row: board.locate(row.plan, row.task) == hit)
-        except NoMatch as error:
-            # A task that has left its plan is still known to the history by its title.
-            query = Query(wanted.task)
-            keys = {query.key, query.whole_key} & {
-                trail.identity.key for trail in space.ledger.all_trails()
-            }
-            if error.note.code == "ambiguous" or not keys:
-                raise
-            tests.append(lambda row: bool(row.task and row.task.key in keys))
-    return tests
-
-
-def _since(text: str | None, now: datetime) -> Callable[[str], bool]:
-    if not text:
-        return lambda at: True
+def _entry_of(
+    row: Row, snapshot: Snapshot, grep: "_Grep", reports: dict[Task, list[str]]
+) -> LogEntry | None:
+    """None if the record lacks what is searched for, or can no longer be read."""
+    days = snapshot.history.days
     try:
-        if span := re.fullmatch(r"([0-9]{1,4})([mhdw])", text):
-            unit = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}[span[2]]
-            start = now - timedelta(**{unit: int(span[1])})
-        else:
-            start = datetime.fromisoformat(text)
-    except ValueError:
-        raise UsageError(
-            "--since takes a date (2026-03-04), an ISO 8601 time, or an age (12h, 7d)."
-        ) from None
-    if start.tzinfo:
-        return lambda at: datetime.fromisoformat(at) >= start
-    return lambda at: datetime.fromisoformat(at).replace(tzinfo=None) >= start
+        document = days.document(row.file, row.id)
+        if document is None or not grep.may_be_in(document):
+            return None
+        fields = documents.decode(document)
+        record = records.from_fields(fields)
+    except (InvalidInput, OSError):
+        return None
+    if not grep.is_in(_searched_texts(record)):
+        return None
+    entry = LogEntry(record, fields, days.whereabouts(row.file), ref=None, feedback_reports=[])
+    if task := snapshot.locate(row.address):
+        return entry._replace(ref=snapshot.ref(task), feedback_reports=reports.get(task, []))
+    return entry
 
 
-def _searched(record: Record) -> list[Any]:
-    result = record.get("result") or {}
-    issues = [issue["text"] for kind in ("errors", "warnings") for issue in result.get(kind) or ()]
-    return [result.get("evidence"), result.get("error"), output_of(record), *issues]
+def _searched_texts(record: Record) -> list[str]:
+    result = record.result
+    if result is None:
+        return []
+    return [result.evidence, result.error, record.output, *result.errors, *result.warnings]
 
 
-def _mentions(grep: str | None, texts: list[Any]) -> bool:
-    """As plain text, or else as a regular expression."""
-    if not grep:
+def _feedback_reports(layout: Layout, snapshot: Snapshot) -> dict[Task, list[str]]:
+    reports = defaultdict(list)
+    for link in links.read_all(layout):
+        if task := snapshot.locate(link.address):
+            reports[task].append(link.report)
+    return reports
+
+
+def _rejected_files(layout: Layout) -> list[str]:
+    """Newest first. Their names begin with the time."""
+    by_time = {}
+    for folder in (layout.rejected, layout.fallback(layout.rejected)):
+        for day in filter(day_in, layout.visible_names(folder)):
+            for name in layout.visible_names(f"{folder}/{day}"):
+                by_time[f"{day}/{name}"] = f"{folder}/{day}/{name}"
+    return [by_time[time] for time in sorted(by_time, reverse=True)]
+
+
+class _Grep:
+    """`--grep`: plain text or a regular expression, in any letter case."""
+
+    def __init__(self, wanted: str | None) -> None:
+        self._wanted = wanted
+        self._plain_words: list[bytes] = []
+        if wanted and re.fullmatch(r"[\w ]+", wanted, re.ASCII):
+            self._plain_words = wanted.lower().encode().split()
+
+    def may_be_in(self, document: bytes) -> bool:
+        """Parsing a record is slow, and a plain word shows in its raw text if it is there."""
+        lower = document.lower()
+        return all(word in lower for word in self._plain_words)
+
+    def is_in(self, texts: list[str]) -> bool:
+        if not self._wanted:
+            return True
+        text = "\n".join(str(part) for part in texts if part)
+        if self._wanted.casefold() in text.casefold():
+            return True
+        with suppress(re.error, OverflowError):
+            return re.search(self._wanted, text, re.IGNORECASE | re.MULTILINE) is not None
+        return False
+
+
+class _RowFilter:
+    """The filters that need only a record's row."""
+
+    def __init__(self, snapshot: Snapshot, wanted: Filter) -> None:
+        self._snapshot = snapshot
+        self._executor = wanted.executor
+        self._status = _status_named(wanted.status)
+        self._plan: Plan | None = None
+        self._plan_paths: list[str] = []
+        self._task: Task | None = None
+        self._title_keys: set[str] = set()
+        if wanted.plan:
+            self._choose_plan(wanted.plan)
+        if wanted.task:
+            self._choose_task(wanted.task)
+
+    def accepts(self, row: Row) -> bool:
+        if self._status and row.status is not self._status:
+            return False
+        if self._executor and row.executor != self._executor:
+            return False
+        if self._plan_paths and row.plan not in self._plan_paths:
+            return False
+        if self._task:
+            return self._snapshot.locate(row.address) is self._task
+        if self._title_keys:
+            return row.task is not None and row.task.key in self._title_keys
         return True
-    text = "\n".join(str(part) for part in texts if part)
-    with suppress(re.error, OverflowError):
-        return grep.casefold() in text.casefold() or bool(re.search(grep, text, re.I | re.M))
-    return False
+
+    def _choose_plan(self, name: str) -> None:
+        try:
+            self._plan = self._snapshot.plans.named(name)
+            self._plan_paths = self._snapshot.record_paths(self._plan)
+        except UsageError:
+            # A plan that has gone is still known to the history.
+            known = self._snapshot.history.totals_by_plan()
+            self._plan_paths = [plan.path for plan in known if name in (plan.path, plan.plan_id)]
+            if not self._plan_paths:
+                raise
+
+    def _choose_task(self, name: str) -> None:
+        try:
+            self._task = find_task(self._snapshot, name, self._plan).task
+        except NoMatch as error:
+            # A task that has left its plan is still known to the history, by its title.
+            query = Query(name)
+            keys = {query.key, query.whole_key}
+            self._title_keys = {key for key in keys if self._snapshot.history.knows_title(key)}
+            if error.note.code == "ambiguous" or not self._title_keys:
+                raise
+
+
+def _status_named(name: str | None) -> RowStatus | None:
+    if not name:
+        return None
+    if name.lower() not in STATUSES:
+        raise UsageError(f"--status must be one of: {', '.join(STATUSES)}.")
+    return STATUSES[name.lower()]

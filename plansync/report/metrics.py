@@ -1,23 +1,24 @@
-"""Metrics at five levels, and the trend. All come from the ledger's running totals."""
+"""Metrics at five levels."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from plansync.errors import UsageError
-from plansync.history.rows import Counters
-from plansync.history.trails import Trail
-from plansync.plans.model import Plan
-from plansync.schedule.board import Board
-from plansync.schedule.stages import Stages
-from plansync.schedule.views import Viewer
+from plansync.history.counters import Counters
+from plansync.history.state_block import Share
+from plansync.history.tables import TaskTotals
+from plansync.plans.model import Plan, Task
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.stages import progress_by_stage, stage_name
 from plansync.text import slug
-
-_TREND_MARGIN = 0.2
 
 
 class MetricsRow(NamedTuple):
-    """The counters of one task, plan, phase, day or project. Rates and averages are None without results."""
+    """The counters of one task, plan, phase, day or project.
+
+    The rate and the average are None where there is nothing to work them out from.
+    """
 
     key: str
     title: str | None
@@ -35,131 +36,130 @@ class MetricsRow(NamedTuple):
     files_modified_count: int
 
 
-def _row(
-    key: str,
-    progress: tuple[int, int],
-    counts: Counters,
-    title: str | None = None,
-    retired: bool = False,
-) -> MetricsRow:
-    return MetricsRow(key, title, retired, progress[1], progress[0], **counts.published())
+class _TaskCounters(NamedTuple):
+    present: dict[Task, Counters]
+    gone: list[TaskTotals]  # Of tasks that have left their plans, oldest first.
 
 
-def metrics(viewer: Viewer, level: str) -> list[MetricsRow]:
-    if level not in _LEVELS:
-        raise UsageError(f"The level must be one of: {', '.join(_LEVELS)}.")
-    return list(_LEVELS[level](viewer))
+def metrics(snapshot: Snapshot, level: str) -> list[MetricsRow]:
+    if level not in LEVELS:
+        raise UsageError(f"The level must be one of: {', '.join(LEVELS)}.")
+    return list(LEVELS[level](snapshot))
 
 
-def _attach(board: Board) -> tuple[dict[tuple[Plan, int], Counters], list[Trail]]:
-    """The counters of each task, and the trails whose task has left its plan."""
-    counts: dict[tuple[Plan, int], Counters] = defaultdict(Counters)
-    orphans = []
-    for trail in board.ledger.all_trails():
-        if hit := board.locate(trail.rows[-1].plan, trail.identity):
-            counts[hit] = counts[hit].plus(trail.counts)
-        else:
-            orphans.append(trail)
-    return counts, sorted(orphans, key=lambda trail: trail.rows[-1].sequence)
+def _counters_of_plan(snapshot: Snapshot, plan: Plan) -> Counters:
+    paths = snapshot.record_paths(plan)
+    return Counters.total(snapshot.history.totals_of_plan(path).counters for path in paths)
 
 
-def _by_task(viewer: Viewer) -> Iterator[MetricsRow]:
-    board = viewer.board
-    counts, orphans = _attach(board)
-    for plan in board.catalog.plans.values():
-        for index, task in enumerate(plan.tasks):
-            if task.is_counted or (plan, index) in counts:
-                progress = int(task.is_counted and board.is_done(plan, index)), int(task.is_counted)
-                title, retired = viewer.title(plan, index), board.is_retired(plan.path)
-                yield _row(viewer.ref(plan, index), progress, counts[plan, index], title, retired)
-    for trail in orphans:
-        gone = trail.identity
-        key = f"{trail.rows[-1].plan_id}#{slug(gone.id or '') or 'task'}-{gone.key}"
-        yield _row(key, (0, 0), trail.counts, gone.title)
+def by_task(snapshot: Snapshot) -> Iterator[MetricsRow]:
+    present, gone = _counters_by_task(snapshot)
+    for plan in snapshot.plans:
+        for task in plan.tasks:
+            if task.is_counted or task in present:
+                yield _row(
+                    snapshot.ref(task),
+                    _progress_of_task(snapshot, task),
+                    present.get(task, Counters()),
+                    title=snapshot.title(task),
+                    retired=snapshot.is_retired(plan),
+                )
+    for latest, counters in gone:
+        assert latest.task
+        key = f"{latest.plan_id}#{slug(latest.task.id or '') or 'task'}-{latest.task.key}"
+        yield _row(key, Share(), counters, title=latest.task.title)
 
 
-def _plan_counts(board: Board, plan: Plan) -> Counters:
-    first, *others = (board.ledger.plan(path).counts for path in board.paths(plan))
-    return first.plus(*others) if others else first
-
-
-def _by_plan(viewer: Viewer) -> Iterator[MetricsRow]:
-    board = viewer.board
-    for path, plan in board.catalog.plans.items():
+def by_plan(snapshot: Snapshot) -> Iterator[MetricsRow]:
+    for plan in snapshot.plans:
         yield _row(
-            board.catalog.places[path].id,
-            board.progress(plan),
-            _plan_counts(board, plan),
-            path,
-            board.is_retired(path),
+            snapshot.plans.id_of(plan),
+            snapshot.progress(plan),
+            _counters_of_plan(snapshot, plan),
+            title=plan.path,
+            retired=snapshot.is_retired(plan),
         )
-    for gone in board.ledger.plans():
-        if not board.plan_at(gone.path):
-            yield _row(gone.path, (0, 0), gone.counts, gone.path, retired=True)
+    for totals in snapshot.history.totals_by_plan():
+        if not snapshot.plan_at(totals.path):
+            yield _row(totals.path, Share(), totals.counters, title=totals.path, retired=True)
 
 
-def _by_phase(viewer: Viewer) -> Iterator[MetricsRow]:
-    stages = Stages(viewer.board)
-    progress, (counts, orphans) = stages.progress(), _attach(viewer.board)
-    named = [
-        (stages.name(plan, plan.tasks[index].phase), own) for (plan, index), own in counts.items()
-    ]
-    for own, (*_, row) in orphans:
-        plan = viewer.board.plan_at(row.plan)
-        named.append((stages.name(plan, row.phase) if plan else row.phase or row.plan, own))
-    totals: dict[str, Counters] = defaultdict(Counters)
-    for name, own in named:
-        totals[name] = totals[name].plus(own)
-    for name in (*progress, *sorted(totals.keys() - progress.keys())):
+def by_phase(snapshot: Snapshot) -> Iterator[MetricsRow]:
+    progress = progress_by_stage(snapshot)
+    counters = _counters_by_stage(snapshot)
+    past_stages = sorted(counters.keys() - progress.keys())
+    for name in (*progress, *past_stages):
         yield _row(
-            viewer.scrubber.keys(name),
-            progress.get(name, (0, 0)),
-            totals[name],
+            snapshot.scrubber.keys(name),
+            progress.get(name, Share()),
+            counters.get(name, Counters()),
             retired=name not in progress,
         )
 
 
-def _by_project(viewer: Viewer) -> Iterator[MetricsRow]:
-    progress = [viewer.board.progress(plan) for plan in viewer.board.live]
-    done, total = (sum(own[side] for own in progress) for side in (0, 1))
-    yield _row("project", (done, total), viewer.board.ledger.totals)
+def by_project(snapshot: Snapshot) -> Iterator[MetricsRow]:
+    progress = Share.sum(snapshot.progress(plan) for plan in snapshot.live_plans)
+    yield _row("project", progress, snapshot.history.totals)
 
 
-def _by_day(viewer: Viewer) -> Iterator[MetricsRow]:
-    for day, own in viewer.board.ledger.counts_by_day.items():
-        if own.counts.executed:
-            yield _row(day, (own.tasks_done, own.tasks_tried), own.counts)
+def by_day(snapshot: Snapshot) -> Iterator[MetricsRow]:
+    for totals in snapshot.history.totals_by_day():
+        yield _row(totals.day, Share(totals.tasks_done, totals.tasks_tried), totals.counters)
 
 
-_LEVELS: dict[str, Callable[[Viewer], Iterator[MetricsRow]]] = {
-    "task": _by_task,
-    "plan": _by_plan,
-    "phase": _by_phase,
-    "project": _by_project,
-    "day": _by_day,
+LEVELS: dict[str, Callable[[Snapshot], Iterator[MetricsRow]]] = {
+    "task": by_task,
+    "plan": by_plan,
+    "phase": by_phase,
+    "project": by_project,
+    "day": by_day,
 }
 
 
-def trend(board: Board) -> str | None:
-    """The mean time of the last two finished plans against that of the three before."""
-    finished = [
-        plan
-        for plan in board.catalog.plans.values()
-        if 0 < board.progress(plan)[0] == board.progress(plan)[1]
-    ]
-    timed = sorted(
-        (
-            max(board.ledger.plan(path).last_success for path in board.paths(plan)),
-            plan.path,
-            counts.duration_ms,
-        )
-        for plan in finished
-        if len(finished) >= 5 and (counts := _plan_counts(board, plan)).timed
+def _row(
+    key: str,
+    progress: Share,
+    counters: Counters,
+    *,
+    title: str | None = None,
+    retired: bool = False,
+) -> MetricsRow:
+    return MetricsRow(
+        key=key,
+        title=title,
+        retired=retired,
+        tasks_total=progress.total,
+        tasks_done=progress.done,
+        **counters.published(),
     )
-    times = [duration_ms for _, _, duration_ms in timed[-5:]]
-    if len(times) < 5:
-        return None
-    before, recent = sum(times[:3]) / 3, sum(times[3:]) / 2
-    if abs(recent - before) <= _TREND_MARGIN * before:
-        return "stable"
-    return "improving" if recent < before else "declining"
+
+
+def _progress_of_task(snapshot: Snapshot, task: Task) -> Share:
+    if not task.is_counted:
+        return Share()
+    return Share(done=int(snapshot.is_done(task)), total=1)
+
+
+def _counters_by_task(snapshot: Snapshot) -> _TaskCounters:
+    present: dict[Task, Counters] = {}
+    gone = []
+    for totals in snapshot.history.totals_by_task():
+        if task := snapshot.locate(totals.latest.address):
+            present[task] = Counters.total([present.get(task, Counters()), totals.counters])
+        else:
+            gone.append(totals)
+    gone.sort(key=lambda totals: totals.latest.sequence)
+    return _TaskCounters(present, gone)
+
+
+def _counters_by_stage(snapshot: Snapshot) -> dict[str, Counters]:
+    present, gone = _counters_by_task(snapshot)
+    parts = defaultdict(list)
+    for task, counters in present.items():
+        parts[stage_name(snapshot, task.plan, task.phase)].append(counters)
+    for latest, counters in gone:
+        name = latest.phase or latest.plan
+        if plan := snapshot.plan_at(latest.plan):
+            name = stage_name(snapshot, plan, latest.phase)
+        parts[name].append(counters)
+    return {name: Counters.total(counters) for name, counters in parts.items()}

@@ -3,55 +3,79 @@
 import os
 from collections import defaultdict
 from itertools import islice
-from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from plansync.engine.workspace import Workspace
-from plansync.history.records import Record
-from plansync.report import charts, log
-from plansync.report.metrics import metrics
+from plansync.report import charts, log, metrics
+from plansync.report.log import LogEntry
 from plansync.report.status import status
-from plansync.schedule.views import Viewer, output_of
-from plansync.text import count, duration, percent, printable
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.views import TaskView, view_of
+from plansync.text import JsonObject, count, duration, percent, printable
 
-# Keeps the page quick to write and to open; `plansync log` has the rest.
+# Keeps the page quick to write and to open. `plansync log` has the rest.
 MAX_RECORDS = 5000
 
 
-def page(space: Workspace, viewer: Viewer) -> str:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+def page(workspace: Workspace, snapshot: Snapshot) -> str:
+    entries = list(islice(log.history(workspace, snapshot, log.Filter()), MAX_RECORDS + 1))
+    attempts = _attempts_by_ref(entries[:MAX_RECORDS])
+    tasks = _tasks_by_plan(snapshot, attempts)
+    chart = None
+    if days := list(metrics.by_day(snapshot)):
+        chart = charts.charts(days)
+    template = _environment().get_template("page.html")
+    return template.render(
+        name=os.path.basename(workspace.layout.root),
+        now=workspace.clock.now().isoformat(" ", "minutes"),
+        status=status(workspace, snapshot),
+        plans=[row for row in metrics.by_plan(snapshot) if row.title in tasks],
+        tasks=tasks,
+        attempts=attempts,
+        chart=chart,
+        width=charts.WIDTH,
+        height=charts.HEIGHT,
+        max_records=MAX_RECORDS,
+        has_more_records=len(entries) > MAX_RECORDS,
+    )
 
-    def shown(value: Any) -> Any:
-        return printable(value) if type(value) is str else value
 
-    loader = PackageLoader("plansync.report")
+def _environment() -> Environment:
     environment = Environment(
-        loader=loader,
+        loader=PackageLoader("plansync.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=shown,
+        finalize=_without_control_characters,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(count=count, duration=duration, percent=percent, output_of=output_of)
-    history = list(islice(log.history(space, viewer, log.Filter()), MAX_RECORDS + 1))
-    attempts: dict[str, list[Record]] = defaultdict(list)
-    for record in reversed(history[:MAX_RECORDS]):
-        if record.get("task"):
-            attempts[record["ref"] or ""].append(record)
+    environment.globals.update(count=count, duration=duration, percent=percent)
+    return environment
+
+
+def _without_control_characters(value: object) -> object:
+    # Not `isinstance`: a macro's markup is a subclass of str, and must stay markup.
+    if type(value) is str:
+        return printable(value)
+    return value
+
+
+def _attempts_by_ref(newest_first: list[LogEntry]) -> dict[str, list[JsonObject]]:
+    """Oldest first. Those of tasks that have left their plans are under the empty ref."""
+    attempts = defaultdict(list)
+    for entry in reversed(newest_first):
+        if entry.record.task:
+            attempts[entry.ref or ""].append(entry.published() | {"output": entry.record.output})
+    return dict(attempts)
+
+
+def _tasks_by_plan(
+    snapshot: Snapshot, attempts: dict[str, list[JsonObject]]
+) -> dict[str, list[TaskView]]:
     tasks = defaultdict(list)
-    for plan in viewer.board.catalog.plans.values():
-        for index, task in enumerate(plan.tasks):
-            if task.is_counted or viewer.ref(plan, index) in attempts:
-                tasks[plan.path].append(viewer.task(plan, index))
-    days = metrics(viewer, "day")
-    return environment.get_template("page.html").render(
-        name=os.path.basename(space.layout.root),
-        now=space.now().isoformat(" ", "minutes"),
-        status=status(space, viewer),
-        plans=[row for row in metrics(viewer, "plan") if row.title in tasks],
-        tasks=tasks,
-        attempts=dict(attempts),
-        chart=charts.charts(days) if days else None,
-        size=(charts.WIDTH, charts.HEIGHT),
-        cut_at=MAX_RECORDS if len(history) > MAX_RECORDS else None,
-    )
+    for plan in snapshot.plans:
+        for task in plan.tasks:
+            if task.is_counted or snapshot.ref(task) in attempts:
+                tasks[plan.path].append(view_of(snapshot, task))
+    return dict(tasks)

@@ -36,21 +36,21 @@ class RunSummary(NamedTuple):
     errors: int
 
 
-def report(space: Workspace, run_id: str) -> RunReport:
-    store = RunStore(space.layout)
-    run = store.named(space.scrubber.text(run_id))
+def report(workspace: Workspace, run_id: str) -> RunReport:
+    store = RunStore(workspace.layout)
+    run = store.named(workspace.scrubber.text(run_id))
     feedback_reports = [
-        link.report for link in links.read_all(space.layout) if link.run_id == run.run_id
+        link.report for link in links.read_all(workspace.layout) if link.run_id == run.run_id
     ]
     if run.finish:
         return RunReport(
             execution=store.record(run.finish),
             finished=True,
-            record=space.ledger.days.whereabouts(run.finish.file),
+            record=workspace.history.days.whereabouts(run.finish.file),
             feedback_reports=feedback_reports,
         )
 
-    so_far = outcome_of(run, store.responses(run), space.config.autonomy, space.now())
+    so_far = outcome_of(run, store.responses(run), workspace.config.autonomy, workspace.clock.now())
     return RunReport(
         execution=to_json(so_far._replace(completed_at=None)),
         finished=False,
@@ -59,9 +59,9 @@ def report(space: Workspace, run_id: str) -> RunReport:
     )
 
 
-def summaries(space: Workspace) -> list[RunSummary]:
+def summaries(workspace: Workspace) -> list[RunSummary]:
     """Every run, newest first."""
-    return [_summary(run) for run in RunStore(space.layout).all()]
+    return [_summary(run) for run in RunStore(workspace.layout).all()]
 
 
 def _summary(run: Run) -> RunSummary:

@@ -1,20 +1,31 @@
 """Where a project stands: progress, what needs attention, and what comes next."""
 
 import os
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from plansync.engine.retention import due_days
 from plansync.engine.workspace import Workspace
 from plansync.errors import Note
-from plansync.history.days import overdue
-from plansync.plans.model import Plan
-from plansync.report.metrics import trend
-from plansync.schedule.stages import Stages
-from plansync.schedule.views import TaskView, Viewer
-from plansync.storage.layout import JOURNAL, QUEUE
+from plansync.history.state_block import Share
+from plansync.plans.model import Plan, Task
+from plansync.report.trend import trend_of
+from plansync.schedule.idle import why_idle
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.stages import progress_by_stage
+from plansync.schedule.states import State
+from plansync.schedule.views import TaskView, optional_view_of, view_of, warnings_before_offering
+from plansync.storage.layout import JOURNAL, QUEUE, Layout
 from plansync.text import count
 
-_MOST_URGENT_FIRST = ("escalated", "blocked", "failing", "needs_person", "claimed", "waiting")
+_MOST_URGENT_FIRST = (
+    State.ESCALATED,
+    State.BLOCKED,
+    State.FAILING,
+    State.NEEDS_PERSON,
+    State.CLAIMED,
+    State.WAITING,
+)
+_MAX_BAD_RECORDS_SHOWN = 5
 
 
 class Progress(NamedTuple):
@@ -58,76 +69,93 @@ class Status(NamedTuple):
     files_modified_count: int
 
 
-def status(space: Workspace, viewer: Viewer) -> Status:
-    board = viewer.board
-    plans = [board.progress(plan) for plan in board.live if plan.outline.tally]
-    hit = next(viewer.schedule.offered(), None)
-    ready, lost = (viewer.task(*hit), viewer.lost_tick(*hit)) if hit else (None, [])
-    reason, message = (None, None) if ready else viewer.why_none(None)
-    attention = [found for plan in board.live for found in _attention(viewer, plan)]
+def status(workspace: Workspace, snapshot: Snapshot) -> Status:
+    plans = [snapshot.progress(plan) for plan in snapshot.plans_with_tasks]
+    tasks = Share.sum(plans)
+    warnings = snapshot.schedule.warnings()
+    reason = None
+    message = None
+    ready = snapshot.schedule.first_ready()
+    if ready:
+        warnings += warnings_before_offering(snapshot, ready)
+    else:
+        idle = why_idle(snapshot, only=None)
+        reason = idle.reason.value
+        message = idle.message
+    unreadable = snapshot.history.unreadable[:_MAX_BAD_RECORDS_SHOWN]
+    warnings += [record.warning for record in unreadable]
+    warnings += _storage_warnings(workspace.layout)
+    trend = trend_of(snapshot)
     return Status(
-        tasks_total=sum(total for _, total in plans),
-        tasks_done=sum(done for done, _ in plans),
+        tasks_total=tasks.total,
+        tasks_done=tasks.done,
         plans_total=len(plans),
-        plans_done=sum(done == total for done, total in plans),
-        plans_retired=len(board.retired),
-        phases=[
-            Progress(space.scrubber.keys(name), *own)
-            for name, own in Stages(board).progress().items()
-        ],
-        attention=sorted(attention, key=lambda found: _MOST_URGENT_FIRST.index(found.task.state)),
-        next=ready,
+        plans_done=sum(not plan.open for plan in plans),
+        plans_retired=len(snapshot.retired_plans),
+        phases=_phases(snapshot),
+        attention=_attention(snapshot),
+        next=optional_view_of(snapshot, ready),
         reason=reason,
         message=message,
-        trend=trend(board),
-        archive_due=overdue(space.layout, space.now(), space.config.retention_days),
-        warnings=viewer.schedule.warnings() + lost + _store_warnings(space),
-        **board.ledger.totals.published(),
+        trend=trend.value if trend else None,
+        archive_due=due_days(workspace),
+        warnings=warnings,
+        **snapshot.history.totals.published(),
     )
 
 
-def _attention(viewer: Viewer, plan: Plan) -> Iterator[Attention]:
-    board = viewer.board
-    done, total = board.progress(plan)
-    slots = viewer.schedule.slots(plan) if done < total else {}
-    held = {index for index, slot in slots.items() if slot.state in ("needs_person", "claimed")}
-    for index in sorted(held | board.troubled(plan)):
-        task, standing, claim = (
-            viewer.task(plan, index),
-            board.standing(plan, index),
-            board.claim(plan, index),
-        )
-        if task.done:
-            continue
-        if worktree := board.finished_elsewhere(plan, index):
-            reason = f"finished in the worktree {worktree}; merge it here"
-        elif task.state == "claimed" and claim:
-            reason = f"held by {claim.executor}"
-        elif task.state == "needs_person":
-            reason = "meant for a person"
-        elif trouble := board.trouble(plan, index):
-            reason = standing.reason(trouble)
-        else:
-            continue
-        yield Attention(task, standing.attempts, reason)
-
-
-def _store_warnings(space: Workspace) -> list[Note]:
-    notes = [
-        Note("bad-record", f"{path} is not counted. {cause}")
-        for path, cause in space.ledger.unreadable[:5]
+def _phases(snapshot: Snapshot) -> list[Progress]:
+    return [
+        Progress(snapshot.scrubber.keys(name), share.done, share.total)
+        for name, share in progress_by_stage(snapshot).items()
     ]
-    if os.path.isdir(logs := space.layout.absolute(space.layout.logs)) and not os.access(
-        logs, os.R_OK | os.X_OK
-    ):
-        notes.append(
-            Note("storage", f"{space.layout.logs}/ cannot be read, so its records are not counted.")
-        )
-    if waiting := len(space.layout.names(QUEUE)) + bool(space.layout.names(JOURNAL)):
-        message = f"{count(waiting, 'write')} not finished yet."
-        notes.append(
-            Note(
-                "unfinished", message, fix="`plansync sync`, or any writing command, finishes that."
-            )
-        )
-    return notes
+
+
+def _attention(snapshot: Snapshot) -> list[Attention]:
+    items = []
+    for plan in snapshot.live_plans:
+        for task in _may_need_attention(snapshot, plan):
+            if reason := _why_it_needs_attention(snapshot, task):
+                attempts = snapshot.standing(task).attempts
+                items.append(Attention(view_of(snapshot, task), attempts, reason))
+    return sorted(items, key=lambda item: _MOST_URGENT_FIRST.index(State(item.task.state)))
+
+
+def _may_need_attention(snapshot: Snapshot, plan: Plan) -> list[Task]:
+    tasks = set(snapshot.troubled(plan))
+    if snapshot.progress(plan).open:
+        for task, slot in snapshot.schedule.slots(plan).items():
+            if slot.state in (State.NEEDS_PERSON, State.CLAIMED):
+                tasks.add(task)
+    return sorted(tasks, key=lambda task: task.index)
+
+
+def _why_it_needs_attention(snapshot: Snapshot, task: Task) -> str | None:
+    state = snapshot.schedule.state(task)
+    if state is State.DONE:
+        return None
+    if worktree := snapshot.claims.finished_elsewhere(task):
+        return f"finished in the worktree {worktree}; merge it here"
+    if state is State.CLAIMED and (claim := snapshot.claims.holding(task)):
+        return f"held by {claim.executor}"
+    if state is State.NEEDS_PERSON:
+        return "meant for a person"
+    if trouble := snapshot.trouble(task):
+        return snapshot.cause_of(trouble, task)
+    return None
+
+
+def _storage_warnings(layout: Layout) -> list[Note]:
+    warnings = []
+    logs = layout.absolute(layout.logs)
+    if os.path.isdir(logs) and not os.access(logs, os.R_OK | os.X_OK):
+        message = f"{layout.logs}/ cannot be read, so its records are not counted."
+        warnings.append(Note("storage", message))
+    unfinished = len(layout.names(QUEUE))
+    if layout.names(JOURNAL):
+        unfinished += 1
+    if unfinished:
+        message = f"{count(unfinished, 'write')} not finished yet."
+        fix = "`plansync sync`, or any writing command, finishes that."
+        warnings.append(Note("unfinished", message, fix=fix))
+    return warnings

@@ -92,11 +92,3 @@ def _warn_of_unclear_setback(result: Result, problems: Problems) -> None:
             "A blocked result lists modified files.",
             "If work began and failed, report a failure.",
         )
-
-
-def reason(data: JsonObject) -> str:
-    return Result(data).reason
-
-
-def content_digest(data: JsonObject) -> str:
-    return Result(data).content_digest()

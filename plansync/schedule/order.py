@@ -1,227 +1,219 @@
-"""Which tasks may start now: stated dependencies always, and the order that a plan implies."""
+"""Which tasks may start now.
 
-import re
+A *stated dependency*, such as `(depends on T007)`, always holds. The *implied order*, such as one
+phase after another, holds unless the `order` setting is "any", and passes over stuck tasks.
+"""
+
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from plansync.config import Order
 from plansync.errors import Note
 from plansync.plans.model import Plan, Task
-from plansync.schedule.board import Board
+from plansync.schedule.plan_order import PlanNames, Rank, rank_of
+from plansync.schedule.states import State
+
+if TYPE_CHECKING:
+    from plansync.schedule.snapshot import Snapshot
+
+_WORST_TROUBLE_FIRST = (State.ESCALATED, State.BLOCKED, State.FAILING)
 
 
 class Slot(NamedTuple):
     """An open task's place in the queue."""
 
-    state: str
-    is_offered: bool
-    holds_up_others: bool
+    state: State
+    is_offered: bool = False
+    holds_up_others: bool = False  # Tasks that follow it by implied order must wait.
 
 
 class Schedule:
-    """Plans are looked at one by one and only as far as needed, so the first ready task is cheap to find."""
+    """Plans are looked at one by one and only as far as needed, so a first ready task is cheap."""
 
-    def __init__(self, board: Board) -> None:
-        self.board = board
-        self._slots: dict[Plan, dict[int, Slot]] = {}
-        self._offered: dict[tuple[Plan, int], Slot] = {}
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._slots: dict[Plan, dict[Task, Slot]] = {}
+        self._offered: dict[Task, Slot] = {}
 
     @cached_property
     def open_plans(self) -> list[Plan]:
-        return [plan for plan in self.board.live if not self._is_finished(plan)]
+        return [plan for plan in self._snapshot.live_plans if self._snapshot.progress(plan).open]
 
-    def _is_finished(self, plan: Plan) -> bool:
-        done, total = self.board.progress(plan)
-        return done == total
-
-    def offered(self, only: Plan | None = None) -> Iterator[tuple[Plan, int]]:
+    def first_ready(self, only: Plan | None = None) -> Task | None:
         for plan in self.open_plans:
-            for index, slot in self._arrange(plan) if only in (None, plan) else ():
+            if only not in (None, plan):
+                continue
+            for task, slot in self._arrange(plan):
                 if slot.is_offered:
-                    self._offered[plan, index] = slot
-                    yield plan, index
+                    self._offered[task] = slot
+                    return task
+        return None
 
-    def state(self, plan: Plan, index: int) -> str:
-        if self.board.is_done(plan, index):
-            return "done"
-        slot = self._offered.get((plan, index))
-        if not slot and not self.board.is_retired(plan.path):
-            slot = self.slots(plan).get(index)
-        return slot.state if slot else self.board.trouble(plan, index) or "waiting"
+    def state(self, task: Task) -> State:
+        if self._snapshot.is_done(task):
+            return State.DONE
+        slot = self._offered.get(task)
+        if slot is None and not self._snapshot.is_retired(task.plan):
+            slot = self.slots(task.plan).get(task)
+        if slot is None:
+            return self._snapshot.trouble(task) or State.WAITING
+        return slot.state
 
-    def slots(self, plan: Plan) -> dict[int, Slot]:
-        """The open tasks that count, in the order they are offered."""
+    def slots(self, plan: Plan) -> dict[Task, Slot]:
+        """The open tasks that count, in the order in which they are offered."""
         if plan not in self._slots:
             self._slots[plan] = dict(self._arrange(plan))
         return self._slots[plan]
 
-    def _arrange(self, plan: Plan) -> Iterator[tuple[int, Slot]]:
-        board, tasks = self.board, plan.tasks
-        implied = board.config.order == "plan"
-        plan_is_free = all(
-            board.is_retired(p.path) or self._is_finished(p)
-            for p in self.plan_dependencies(plan)[0]
-        )
-        behind_other_plans = implied and self._waits_for_earlier_plans(plan)
-        uses_groups = any(task.is_parallel for task in tasks if task.is_counted)
-        open_tasks = board.open_tasks(plan)
-        special = board.troubled(plan) | board.claim_entries(plan).keys()
-        special |= {heading.index for i in board.troubled(plan) if (heading := tasks[i].heading)}
-        # The first group and the first phase that still have a task which holds up others.
-        group, before, open_group, open_phase = 0, None, None, None
-        for index in _children_first(plan):
-            task = tasks[index]
-            group, before = group + (not _run_together(before, task)), task
-            if index not in open_tasks:
+    def plan_dependencies(self, plan: Plan) -> list[Plan]:
+        named = [self._plan_names.find(name, plan) for name in plan.outline.depends_on]
+        return [other for other in named if other is not None and other is not plan]
+
+    def warnings(self) -> list[Note]:
+        """What may make the order wrong."""
+        warnings = [error.note for error in self._snapshot.plans.unreadable.values()]
+        for plan in self.open_plans:
+            for name in plan.outline.depends_on:
+                if self._plan_names.find(name, plan) is None:
+                    message = f'{plan.path} depends on "{name}", which names no plan.'
+                    warnings.append(Note("unknown-dependency", message))
+        return warnings
+
+    def _arrange(self, plan: Plan) -> Iterator[tuple[Task, Slot]]:
+        has_implied_order = self._snapshot.config.order == Order.PLAN
+        is_behind_other_plans = has_implied_order and self._waits_for_earlier_plans(plan)
+        is_plan_free = not any(other in self.open_plans for other in self.plan_dependencies(plan))
+        open_tasks = set(self._snapshot.open_tasks(plan))
+        with_history = self._tasks_with_history(plan)
+        turns = _Turns(plan)
+        for task in _children_first(plan):
+            turns.move_to(task)
+            if task not in open_tasks:
                 continue
-            in_sequence = uses_groups or task.waits_for_previous
-            waits = (in_sequence and open_group not in (None, group)) or (
-                task.phase and open_phase not in (None, task.phase)
-            )
             is_free = (
-                plan_is_free
-                and open_tasks.isdisjoint([t.index for t in plan.tasks[index].descendants])
-                and self._dependencies_done(plan, index)
+                is_plan_free
+                and open_tasks.isdisjoint(task.descendants)
+                and self._are_dependencies_done(task)
             )
-            slot = self._slot(
-                plan,
-                index,
-                index in special,
-                is_free,
-                behind_other_plans or bool(implied and waits),
-            )
+            waits_its_turn = has_implied_order and (is_behind_other_plans or turns.must_wait(task))
+            slot = self._slot(task, task in with_history, is_free, waits_its_turn)
             if slot.holds_up_others:
-                open_group, open_phase = open_group or group, open_phase or task.phase
-            yield index, slot
+                turns.hold_up_later_tasks(task)
+            yield task, slot
 
-    def _slot(
-        self, plan: Plan, index: int, has_history: bool, is_free: bool, waits_its_turn: bool
-    ) -> Slot:
-        """A task that waits for a stated dependency holds up nothing: that does, unless it is stuck."""
-        troubles = (
-            [
-                self.board.trouble(plan, i)
-                for i in (index, *[t.index for t in plan.tasks[index].steps])
-            ]
-            if has_history
-            else []
-        )
-        trouble = next(
-            (state for state in ("escalated", "blocked", "failing") if state in troubles), None
-        )
-        if has_history and self.board.finished_elsewhere(plan, index):
-            return Slot("waiting", False, True)
-        if trouble in ("escalated", "blocked"):
-            return Slot(trouble, False, False)
-        if has_history and self.board.claim(plan, index):
-            return Slot("claimed", False, True)
-        if plan.tasks[index].is_for_person:
-            return Slot("needs_person", False, is_free)
-        is_offered = is_free and not waits_its_turn
-        return Slot(trouble or ("ready" if is_offered else "waiting"), is_offered, is_free)
+    def _slot(self, task: Task, has_history: bool, is_free: bool, waits_its_turn: bool) -> Slot:
+        """`is_free` says that no stated dependency and no subtask is open.
 
-    def _dependencies_done(self, plan: Plan, index: int) -> bool:
-        """A child also waits for what its parents depend on."""
-        task = plan.tasks[index]
-        own = not task.depends_on or all(
-            plan.tasks[i].is_done or self.board.is_done(plan, i) for i in needs(plan, index)
-        )
-        return own and (
-            task.parent_index is None or self._dependencies_done(plan, task.parent_index)
-        )
+        A task that is not free holds up nothing by itself. Say that task 2 depends on task 1,
+        which is blocked: task 3 can go ahead.
+        """
+        trouble = None
+        if has_history:
+            if self._snapshot.claims.finished_elsewhere(task):
+                return Slot(State.WAITING, holds_up_others=True)
+            trouble = self._worst_trouble(task)
+            if trouble is State.ESCALATED or trouble is State.BLOCKED:
+                return Slot(trouble)
+            if self._snapshot.claims.holding(task):
+                return Slot(State.CLAIMED, holds_up_others=True)
+        if task.is_for_person:
+            return Slot(State.NEEDS_PERSON, holds_up_others=is_free)
+        if is_free and not waits_its_turn:
+            return Slot(trouble or State.READY, is_offered=True, holds_up_others=True)
+        return Slot(trouble or State.WAITING, holds_up_others=is_free)
 
-    @cached_property
-    def _ranked(self) -> list[tuple[tuple[int, ...], int | None, Plan]]:
-        ranked = [(_phase_number(plan), plan.outline.wave, plan) for plan in self.open_plans]
-        return sorted(
-            (entry for entry in ranked if entry[0]), key=lambda entry: (entry[0], entry[1] or 0)
-        )
+    def _tasks_with_history(self, plan: Plan) -> set[Task]:
+        """Those whose records or claims can affect their slots."""
+        troubled = self._snapshot.troubled(plan)
+        headings = {task.heading for task in troubled if task.heading}
+        return troubled | headings | self._snapshot.claims.unanswered(plan).keys()
+
+    def _worst_trouble(self, task: Task) -> State | None:
+        """Of a task and its steps."""
+        troubles = [self._snapshot.trouble(part) for part in (task, *task.steps)]
+        for state in _WORST_TROUBLE_FIRST:
+            if state in troubles:
+                return state
+        return None
+
+    def _are_dependencies_done(self, task: Task) -> bool:
+        """A subtask also waits for what its parents depend on."""
+        for dependency in task.dependencies:
+            if not self._snapshot.is_done(dependency):
+                return False
+        return task.parent is None or self._are_dependencies_done(task.parent)
 
     def _waits_for_earlier_plans(self, plan: Plan) -> bool:
-        phase, wave = _phase_number(plan), plan.outline.wave
-        for other_phase, other_wave, other in self._ranked if phase else ():
-            if other_phase > phase:
-                break
-            earlier_wave = wave is not None and other_wave is not None and other_wave < wave
-            if (other_phase < phase or earlier_wave) and any(
-                s.holds_up_others for s in self.slots(other).values()
-            ):
+        rank = rank_of(plan)
+        if rank is None:
+            return False
+        for other, other_rank in self._ranks.items():
+            if other_rank.comes_before(rank) and self._holds_up_others(other):
                 return True
         return False
 
+    def _holds_up_others(self, plan: Plan) -> bool:
+        return any(slot.holds_up_others for slot in self.slots(plan).values())
+
     @cached_property
-    def _by_name(self) -> dict[str, Plan]:
-        found = {}
-        for plan in (*self.board.retired, *self.board.live):
-            folder, _, name = plan.path.lower().rpartition("/")
-            numbers = _numbers(name)
-            found[self.board.catalog.places[plan.path].id] = found[plan.path.lower()] = found[
-                name
-            ] = plan
-            if numbers:
-                found[str(numbers)] = found[f"{folder} {numbers}"] = found[
-                    f"{folder} {numbers[-1:]}"
-                ] = plan
-        return found
+    def _ranks(self) -> dict[Plan, Rank]:
+        """Of the open plans that have one. The earliest come first: they hold up the most."""
+        ranks = {plan: rank for plan in self.open_plans if (rank := rank_of(plan))}
+        earliest_first = sorted(ranks, key=lambda plan: (ranks[plan].phase, ranks[plan].wave or 0))
+        return {plan: ranks[plan] for plan in earliest_first}
 
-    def plan_dependencies(self, plan: Plan) -> tuple[list[Plan], list[str]]:
-        """The plans that `depends_on` names, and the names that fit none."""
-        folder, found, unknown = plan.path.lower().rpartition("/")[0], [], []
-        for name in plan.outline.depends_on:
-            numbers = _numbers(name.lower())
-            names = (f"{folder} {numbers}", name.lower(), str(numbers))
-            other = next((self._by_name[n] for n in names if n in self._by_name), None)
-            if other is None:
-                unknown.append(name)
-            elif other is not plan:
-                found.append(other)
-        return found, unknown
-
-    def warnings(self) -> list[Note]:
-        notes = [error.note for error in self.board.catalog.unreadable.values()]
-        for plan in self.open_plans:
-            for name in self.plan_dependencies(plan)[1]:
-                notes.append(
-                    Note(
-                        "unknown-dependency",
-                        f'{plan.path} depends on "{name}", which names no plan.',
-                    )
-                )
-        return notes
+    @cached_property
+    def _plan_names(self) -> PlanNames:
+        snapshot = self._snapshot
+        return PlanNames([*snapshot.retired_plans, *snapshot.live_plans], snapshot.plans.ids)
 
 
-def needs(plan: Plan, index: int) -> list[int]:
-    """The tasks named in a task's `(depends on …)`."""
-    return [task.index for task in plan.tasks[index].dependencies]
+class _Turns:
+    """The implied order within one plan, kept up while its tasks are visited in turn.
+
+    Neighbouring `[P]` tasks form a group, and every other task is a group of its own.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan_uses_groups = any(task.is_parallel and task.is_counted for task in plan.tasks)
+        self._previous: Task | None = None
+        self._group = 0
+        # The first group and the first phase with a task that holds up others.
+        self._open_group: int | None = None
+        self._open_phase: str | None = None
+
+    def move_to(self, task: Task) -> None:
+        if not (self._previous and _run_together(self._previous, task)):
+            self._group += 1
+        self._previous = task
+
+    def must_wait(self, task: Task) -> bool:
+        if task.phase and self._open_phase not in (None, task.phase):
+            return True
+        runs_in_sequence = self._plan_uses_groups or task.waits_for_previous
+        return runs_in_sequence and self._open_group not in (None, self._group)
+
+    def hold_up_later_tasks(self, task: Task) -> None:
+        self._open_group = self._open_group or self._group
+        self._open_phase = self._open_phase or task.phase
 
 
-def _run_together(before: Task | None, task: Task) -> bool:
-    return bool(before and before.is_parallel and task.is_parallel and before.phase == task.phase)
+def _run_together(previous: Task, task: Task) -> bool:
+    return previous.is_parallel and task.is_parallel and previous.phase == task.phase
 
 
-def _children_first(plan: Plan) -> list[int]:
-    def visit(index: int) -> list[int]:
-        return [
-            i for child in [t.index for t in plan.tasks[index].children] for i in visit(child)
-        ] + [index]
-
-    tasks = plan.tasks
-    ordered = (
-        [i for root, task in enumerate(tasks) if task.parent_index is None for i in visit(root)]
-        if plan.by_parent
-        else range(len(tasks))
-    )
-    return [index for index in ordered if tasks[index].is_counted]
+def _children_first(plan: Plan) -> Iterator[Task]:
+    """The tasks that count."""
+    for task in plan.tasks:
+        if task.parent is None:
+            yield from _after_its_children(task)
 
 
-def _phase_number(plan: Plan) -> tuple[int, ...]:
-    """`02.1-hotfix` is (2, 1). Only phases in front matter order one plan after another."""
-    found = re.match(r"(?:phase\W?)?([0-9]{1,9}(?:\.[0-9]{1,9})*)", plan.outline.phase or "", re.I)
-    is_quick = plan.path.lower().startswith(".planning/quick/")
-    return tuple(map(int, found[1].split("."))) if found and not is_quick else ()
-
-
-def _numbers(name: str) -> tuple[str, ...]:
-    """`03-01-plan.md`, `03-01` and `3-1` are all ("3", "1")."""
-    found = re.fullmatch(r"([0-9.]+(?:-[0-9]+)?)(?:-plan)?(?:\.md)?", name)
-    return tuple(part.lstrip("0") for part in found[1].split("-")) if found else ()
+def _after_its_children(task: Task) -> Iterator[Task]:
+    for child in task.children:
+        yield from _after_its_children(child)
+    if task.is_counted:
+        yield task

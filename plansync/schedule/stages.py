@@ -1,26 +1,28 @@
-"""Progress by phase, under names that stay distinct across plans."""
+"""Progress by stage. A stage is a phase, or a plan's tasks that are in no phase."""
 
+from plansync.history.state_block import Share
 from plansync.plans.model import Plan
-from plansync.schedule.board import Board
+from plansync.schedule.snapshot import Snapshot
 
 
-class Stages:
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self._plans = [plan for plan in board.live if plan.outline.tally]
+def stage_name(snapshot: Snapshot, plan: Plan, phase: str | None) -> str:
+    """A name that stays distinct across plans."""
+    is_the_only_plan = snapshot.plans_with_tasks == [plan]
+    plan_id = snapshot.plans.id_of(plan)
+    if not phase:
+        if is_the_only_plan or plan_id == "plan":
+            return plan.path
+        return plan_id
+    # A phase in front matter is meant to span plans. A heading is not.
+    if is_the_only_plan or plan.outline.phase:
+        return phase
+    return f"{plan_id} / {phase}"
 
-    def name(self, plan: Plan, phase: str | None) -> str:
-        """Among several plans, a heading's phase has its plan's id. Tasks in no phase go by their plan."""
-        is_alone, plan_id = self._plans == [plan], self._board.catalog.places[plan.path].id
-        if not phase:
-            return plan.path if is_alone or plan_id == "plan" else plan_id
-        return phase if plan.outline.phase or is_alone else f"{plan_id} / {phase}"
 
-    def progress(self) -> dict[str, tuple[int, int]]:
-        """Done and total for each phase of the live plans."""
-        found: dict[str, tuple[int, int]] = {}
-        for plan in self._plans:
-            for phase, done, total in self._board.tally(plan):
-                before = found.get(name := self.name(plan, phase), (0, 0))
-                found[name] = before[0] + done, before[1] + total
-        return found
+def progress_by_stage(snapshot: Snapshot) -> dict[str, Share]:
+    stages: dict[str, Share] = {}
+    for plan in snapshot.plans_with_tasks:
+        for phase, done, total in snapshot.progress_by_phase(plan):
+            name = stage_name(snapshot, plan, phase)
+            stages[name] = Share.sum([stages.get(name, Share()), Share(done, total)])
+    return stages

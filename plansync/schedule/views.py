@@ -2,18 +2,14 @@
 
 from typing import NamedTuple
 
-from plansync.errors import NoMatch, Note
-from plansync.history.records import Record
-from plansync.plans import match
-from plansync.plans.model import Identity, Plan
+from plansync.errors import Note
+from plansync.history.rows import Row
+from plansync.plans.model import Plan, Task
 from plansync.plans.names import parse_name
-from plansync.results.result import reason
-from plansync.schedule.board import Board
-from plansync.schedule.order import Schedule
-from plansync.scrub import Scrubber
-from plansync.text import count, one_line, readable
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.states import State
 
-_ATTEMPTS_SHOWN, _CANDIDATES_SHOWN = 3, 20
+_ATTEMPTS_SHOWN = 3
 
 
 class TaskView(NamedTuple):
@@ -30,12 +26,16 @@ class TaskView(NamedTuple):
     @property
     def name(self) -> str:
         """The id and title together, as a result may give them."""
-        if not self.id or not parse_name(self.title).title:
+        is_only_an_id = not parse_name(self.title).title
+        if not self.id or is_only_an_id:
             return self.title
-        label = "Step" if "#step-" in self.ref else "Phase" if "#phase-" in self.ref else "Task"
-        return (
-            f"{label} {self.id}: {self.title}" if self.id.isdigit() else f"{self.id} {self.title}"
-        )
+        if not self.id.isdigit():
+            return f"{self.id} {self.title}"
+        if "#step-" in self.ref:
+            return f"Step {self.id}: {self.title}"
+        if "#phase-" in self.ref:
+            return f"Phase {self.id}: {self.title}"
+        return f"Task {self.id}: {self.title}"
 
 
 class Attempt(NamedTuple):
@@ -83,176 +83,79 @@ class Next(NamedTuple):
     warnings: list[Note]
 
 
-def output_of(record: Record) -> str:
-    verification = (record.get("result") or {}).get("verification") or {}
-    return str(
-        (record.get("verify") or {}).get("output") or verification.get("output_summary") or ""
+def view_of(snapshot: Snapshot, task: Task) -> TaskView:
+    state = snapshot.schedule.state(task)
+    return TaskView(
+        ref=snapshot.ref(task),
+        id=task.id,
+        title=snapshot.title(task),
+        plan=task.plan.path,
+        line=task.line + 1,
+        kind=str(task.kind),
+        done=state is State.DONE,
+        state=state.value,
+        phase=snapshot.phase(task),
     )
 
 
-class Viewer:
-    def __init__(self, board: Board, scrubber: Scrubber, executions: str) -> None:
-        self.board, self.schedule = board, Schedule(board)
-        self.scrubber, self._executions = scrubber, executions
-
-    def ref(self, plan: Plan, index: int) -> str:
-        return f"{self.board.catalog.places[plan.path].id}#{plan.tasks[index].ref_tail}"
-
-    def title(self, plan: Plan, index: int) -> str:
-        return self.scrubber.keys(plan.tasks[index].title)
-
-    def identity(self, plan: Plan, index: int) -> Identity:
-        """A task's identity in the form that is safe to store."""
-        return plan.tasks[index].identity._replace(title=self.title(plan, index))
-
-    def task(self, plan: Plan, index: int) -> TaskView:
-        task, state = plan.tasks[index], self.schedule.state(plan, index)
-        phase = task.phase and self.scrubber.keys(task.phase)
-        ref, title = self.ref(plan, index), self.title(plan, index)
-        return TaskView(
-            ref,
-            task.id,
-            title,
-            plan.path,
-            task.line + 1,
-            task.kind.value,
-            state == "done",
-            state,
-            phase,
-        )
-
-    def tasks(self, only: Plan | None, *, open_only: bool) -> list[TaskView]:
-        """Every task that a result can name, in the live plans or in `only`."""
-        plans = [only] if only else self.board.live
-        views = (self.task(plan, index) for plan in plans for index in range(len(plan.tasks)))
-        return [view for view in views if not (open_only and view.done)]
-
-    def first_ready(self, only: Plan | None = None) -> TaskView | None:
-        return next((self.task(*hit) for hit in self.schedule.offered(only)), None)
-
-    def assignment(self, plan: Plan, index: int) -> Assignment:
-        task = plan.tasks[index]
-        text = task.text
-        attempt = self.board.standing(plan, index).attempts + 1
-        around: list[str] = []
-        while task.parent_index is not None:
-            task = plan.tasks[task.parent_index]
-            around.insert(0, self.scrubber.keys(task.name))
-        view, failures = self.task(plan, index), self.attempts(plan, index)
-        return Assignment(*view, self.scrubber.keys(text), attempt, failures, around)
-
-    def lost_tick(self, plan: Plan, index: int) -> list[Note]:
-        """A warning if a task that is about to be offered has succeeded before."""
-        if not (successes := self.board.standing(plan, index).successes):
-            return []
-        message = f"{self.ref(plan, index)} succeeded on {successes[0].day}, but is open."
-        return [Note("lost-tick", message, fix="`plansync check` tells whether it lost its tick.")]
-
-    def attempts(self, plan: Plan, index: int) -> list[Attempt]:
-        remote = {note.row.id: note for note in self.board.remote(plan).get(index, ())}
-        found = []
-        for row in self.board.standing(plan, index).failures[-_ATTEMPTS_SHOWN:]:
-            if record := self.board.ledger.days.record(row):
-                error, output = reason(record["result"]), output_of(record)
-            else:
-                error, output = remote[row.id][2:] if row.id in remote else (row.reason, "")
-            found.append(
-                Attempt(
-                    row.attempt, row.at, error, output or None, f"{self._executions}/{row.file}"
-                )
-            )
-        return found
-
-    def feedback(self, plan: Plan, index: int) -> Feedback | None:
-        attempts = self.attempts(plan, index)
-        return Feedback(attempts[-1].error, attempts[-1].output, attempts) if attempts else None
-
-    def find(
-        self, name: str, only: Plan | None = None, *, suggest: bool = True
-    ) -> tuple[Plan, int, bool]:
-        """The one task with this name, and whether it matched only loosely."""
-        catalog, query = self.board.catalog, match.Query(name)
-        catalog.require_plans()
-        groups = [[only]] if only else [self.board.live, self.board.retired]
-        hits, loose = match.find(
-            query, groups, {path: place.id for path, place in catalog.places.items()}
-        )
-        if len(hits) == 1:
-            return hits[0].plan, hits[0].index, loose
-        quoted = f'"{one_line(self.scrubber.text(name), 120)}"'
-        if hits:
-            candidates = [self.task(hit.plan, hit.index) for hit in hits[:_CANDIDATES_SHOWN]]
-            raise NoMatch(f"{len(hits)} tasks match {quoted}.", candidates, code="ambiguous")
-        if catalog.unreadable and not only:
-            raise next(iter(catalog.unreadable.values()))
-        plans = [plan for group in groups for plan in group]
-        message = f"No task matches {quoted} in {plans[0].path if len(plans) == 1 else f'{len(plans)} plans'}."
-        message += "".join(
-            f" {plan.path} is not UTF-8; save it as UTF-8."
-            for plan in plans[:20]
-            if _is_legacy(plan)
-        )
-        raise NoMatch(
-            message,
-            [
-                self.task(hit.plan, hit.index)
-                for hit in match.suggest(query, plans if suggest else [])
-            ],
-        )
-
-    def why_none(self, only: Plan | None) -> tuple[str, str]:
-        """The reason that no task is ready, and a sentence about it."""
-        board = self.board
-        plans = [plan for plan in board.live if only in (None, plan)]
-        done, total = (sum(board.progress(plan)[side] for plan in plans) for side in (0, 1))
-        if board.catalog.unreadable and not only and done == total:
-            return "stuck", "A plan cannot be read, so it may hold open tasks."
-        if done == total:
-            return (
-                ("complete", _completion(plans, total)) if total else ("empty", _emptiness(board))
-            )
-        slots = [
-            (plan, index, slot)
-            for plan in board.live
-            for index, slot in self.schedule.slots(plan).items()
-        ]
-        for plan, index, _ in slots:
-            if worktree := board.finished_elsewhere(plan, index):
-                return (
-                    "waiting",
-                    f"{self.ref(plan, index)} is finished in the worktree {worktree}; merge it here.",
-                )
-        if claimed := [
-            self.ref(plan, index) for plan, index, slot in slots if slot.state == "claimed"
-        ]:
-            return "waiting", f"Other executors hold {', '.join(claimed[:5])}. Ask again later."
-        if other := self.first_ready():
-            return "waiting", f"This plan waits for others; {other.ref} is ready."
-        held = [
-            f"{self.ref(p, i)} ({slot.state})"
-            for p, i, slot in slots
-            if slot.state in ("escalated", "blocked", "needs_person")
-        ]
-        if held:
-            more = f" and {len(held) - 1} more" if len(held) > 1 else ""
-            return "stuck", f"A person is needed for {held[0]}{more}."
-        return "stuck", "The open tasks depend on each other. `plansync check` shows the cycle."
+def optional_view_of(snapshot: Snapshot, task: Task | None) -> TaskView | None:
+    if task is None:
+        return None
+    return view_of(snapshot, task)
 
 
-def _completion(plans: list[Plan], total: int) -> str:
-    left = sum(
-        task.kind == "box" and not (task.is_done or task.is_counted)
-        for plan in plans
-        for task in plan.tasks
+def task_views(snapshot: Snapshot, only: Plan | None, *, open_only: bool) -> list[TaskView]:
+    """Every task that a result can name, in the live plans or in `only`."""
+    plans = [only] if only else snapshot.live_plans
+    views = [view_of(snapshot, task) for plan in plans for task in plan.tasks]
+    if open_only:
+        return [view for view in views if not view.done]
+    return views
+
+
+def assignment_of(snapshot: Snapshot, task: Task) -> Assignment:
+    part_of: list[str] = []
+    parent = task.parent
+    while parent:
+        part_of.insert(0, snapshot.scrubber.keys(parent.name))
+        parent = parent.parent
+    return Assignment(
+        **view_of(snapshot, task)._asdict(),
+        text=snapshot.scrubber.keys(task.text),
+        attempt=snapshot.standing(task).attempts + 1,
+        failures=_failed_attempts(snapshot, task),
+        part_of=part_of,
     )
-    aside = f" Open but not counted: {left} (optional, or under a ticked parent); see `plansync tasks --open`."
-    return f"Done: all of {count(total, 'task')}." + aside * bool(left)
 
 
-def _emptiness(board: Board) -> str:
-    retired = f" `plansync metrics --level plan` lists {count(len(board.retired), 'closed or archived plan')}."
-    return "No live plan has any tasks." + retired * bool(board.retired)
+def feedback_on(snapshot: Snapshot, task: Task) -> Feedback | None:
+    attempts = _failed_attempts(snapshot, task)
+    if not attempts:
+        return None
+    latest = attempts[-1]
+    return Feedback(latest.error, latest.output, attempts)
 
 
-def _is_legacy(plan: Plan) -> bool:
-    return not plan.data.isascii() and any(readable(line) != line for line in plan.lines)
+def warnings_before_offering(snapshot: Snapshot, task: Task) -> list[Note]:
+    successes = snapshot.standing(task).successes
+    if not successes:
+        return []
+    message = f"{snapshot.ref(task)} succeeded on {successes[0].day}, but is open."
+    return [Note("lost-tick", message, fix="`plansync check` tells whether it lost its tick.")]
+
+
+def _failed_attempts(snapshot: Snapshot, task: Task) -> list[Attempt]:
+    failures = snapshot.standing(task).failures[-_ATTEMPTS_SHOWN:]
+    return [_attempt_of(snapshot, task, failure) for failure in failures]
+
+
+def _attempt_of(snapshot: Snapshot, task: Task, failure: Row) -> Attempt:
+    """With the fullest text that is at hand: the record's, another worktree's, or the row's."""
+    days = snapshot.history.days
+    attempt = Attempt(failure.attempt, failure.at, failure.reason, None, days.home_of(failure.file))
+    if record := days.record(failure):
+        return attempt._replace(error=record.reason, output=record.output or None)
+    for shared in snapshot.shared_records(task):
+        if shared.row.id == failure.id:
+            return attempt._replace(error=shared.error, output=shared.output or None)
+    return attempt

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from plansync.config import Autonomy
 from plansync.errors import InvalidInput
-from plansync.history import records
+from plansync.history.documents import RUN_SUFFIX
+from plansync.history.records import RecordType, common_fields
 from plansync.text import JsonObject, slug, to_json
 from plansync.workflow.entries import FinalStatus, FinishEntry, ResponseEntry, StepType
 from plansync.workflow.judge import Judgement, judge
@@ -33,7 +34,7 @@ def add_response(run: Run, response: Response, autonomy: Autonomy, sequence: int
         message = f'The run "{step.run}" is finished. Use a new run id.'
         raise InvalidInput(message, code="run-finished")
 
-    fields = _head(records.STEP, run, response.id, sequence, response.at)
+    fields = _head(RecordType.STEP, run, response.id, sequence, response.at)
     fields |= _response_fields(run, response)
     file = _file(run, _label(step), response.id, response.at)
 
@@ -63,7 +64,7 @@ def add_finish(
         outcome = outcome._replace(final_status=FinalStatus.CANCELLED)
 
     logged_at = now.isoformat()
-    fields = _head(records.RUN, run, record_id, sequence, logged_at)
+    fields = _head(RecordType.RUN, run, record_id, sequence, logged_at)
     fields["execution_id"] = record_id
     fields |= to_json(outcome)
     file = _file(run, "finish", record_id, logged_at)
@@ -72,11 +73,11 @@ def add_finish(
     return Addition(run.plus([entry]), fields, file, judgement=None)
 
 
-def _head(log_type: str, run: Run, record_id: str, sequence: int, logged_at: str) -> JsonObject:
+def _head(
+    log_type: RecordType, run: Run, record_id: str, sequence: int, logged_at: str
+) -> JsonObject:
     return {
-        "format": records.FORMAT,
-        "log_type": log_type,
-        "id": record_id,
+        **common_fields(log_type, record_id),
         "sequence": sequence,
         "logged_at": logged_at,
         "run_id": run.run_id,
@@ -128,4 +129,4 @@ def _file(run: Run, label: str, record_id: str, logged_at: str) -> str:
     day = datetime.fromisoformat(logged_at).date()
     prefix = record_prefix(run_key(run.run_id))
     short_id = record_id[:_ID_LENGTH_IN_NAME]
-    return f"{day}/{prefix}{label}-{short_id}{records.RUN_SUFFIX}"
+    return f"{day}/{prefix}{label}-{short_id}{RUN_SUFFIX}"

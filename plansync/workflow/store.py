@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from plansync.errors import InvalidInput, UsageError
-from plansync.history import records
+from plansync.history import documents, records
 from plansync.history.days import Days
+from plansync.history.records import RecordType
 from plansync.storage.layout import Layout
 from plansync.text import JsonObject, one_line
 from plansync.workflow.entries import Entry, FinishEntry, ResponseEntry
@@ -23,7 +24,7 @@ class RunStore:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._days = Days(layout)
-        self._folder = f"{layout.logs}/runs"
+        self._folder = layout.runs
 
     def path(self, run_id: str) -> str:
         """The path of a run's file."""
@@ -74,12 +75,12 @@ class RunStore:
         entries: dict[str, list[Entry]] = {}
         for file, fields in self._records(days, key):
             log_type = fields["log_type"]
-            if log_type not in (records.STEP, records.RUN):
-                continue  # A newer version wrote it.
+            if log_type not in (RecordType.STEP, RecordType.RUN):
+                continue
             # A record that lacks a field is not counted. `plansync check` reports edited records.
             with suppress(KeyError, TypeError, ValueError):
                 in_run = entries.setdefault(fields["run_id"], [])
-                if log_type == records.RUN:
+                if log_type == RecordType.RUN:
                     in_run.append(FinishEntry.of_record(fields, file))
                 else:
                     in_run.append(ResponseEntry.of_record(fields, file))
@@ -93,7 +94,7 @@ class RunStore:
         """The whole record behind an entry."""
         try:
             document = self._days.document(entry.file, entry.id)
-            return records.decode(document or b"")
+            return documents.decode(document or b"")
         except InvalidInput:
             path = f"{self._layout.executions}/{entry.file}"
             message = f"{path} is missing or unreadable. Restore it, or run `plansync sync`."
@@ -104,8 +105,8 @@ class RunStore:
 
     def _keys(self) -> list[str]:
         names = {
-            *self._days.names(self._folder),
-            *self._days.names(self._layout.fallback(self._folder)),
+            *self._layout.visible_names(self._folder),
+            *self._layout.visible_names(self._layout.fallback(self._folder)),
         }
         return [name.removesuffix(_SUFFIX) for name in sorted(names) if name.endswith(_SUFFIX)]
 
@@ -127,15 +128,16 @@ class RunStore:
         prefix = record_prefix(key)
 
         def is_wanted(name: str) -> bool:
-            return name.startswith(prefix) and name.endswith(records.RUN_SUFFIX)
+            return name.startswith(prefix) and name.endswith(documents.RUN_SUFFIX)
 
         for day in days:
             for name, document in self._days.documents(day, is_wanted):
                 try:
-                    fields = records.decode(document)
+                    fields = records.known_fields(document)
                 except InvalidInput:
                     continue
-                yield f"{day}/{name}", fields
+                if fields:
+                    yield f"{day}/{name}", fields
 
 
 def _joined(run_id: str, copies: Iterable[Run]) -> Run:

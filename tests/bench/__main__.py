@@ -141,9 +141,8 @@ def report(rows):
         )
         target = f"{row.target:g}" + " (missed)" * (ratio > row.target) if row.target else ""
         memory = max(peak for _, peak in row.samples)
-        print(
-            f"| {row.name} | {row.seconds * 1000:,.0f} | {ratio:.2f} | {of} | {target} | {memory:.0f} |"
-        )
+        milliseconds = f"{row.seconds * 1000:,.0f}"
+        print(f"| {row.name} | {milliseconds} | {ratio:.2f} | {of} | {target} | {memory:.0f} |")
 
 
 def main(words):

@@ -10,8 +10,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from plansync import Project
-from plansync.history import records, summary
+from plansync.history import documents, records, summary
 from plansync.plans.titles import title_key
+from plansync.results.model import Result
 from tests.bench.results import result_text, title
 
 TASKS_PER_PAST_PLAN = 40
@@ -40,73 +41,76 @@ def write_gsd_plans(root):
         )
         path = root / f".planning/phases/{phase}-work/{phase}-{plan}-PLAN.md"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(
-            f"---\nphase: {phase}-work\nwave: 1\ndepends_on: []\n---\n\n<tasks>\n\n{tasks}</tasks>\n"
-        )
+        front_matter = f"---\nphase: {phase}-work\nwave: 1\ndepends_on: []\n---\n"
+        path.write_text(f"{front_matter}\n<tasks>\n\n{tasks}</tasks>\n")
 
 
 def write_history(root, count, days):
-    """Records up to today, for plans that have since gone. Every fifth is a failure that was retried."""
-    template = _real_record(root)
-    slots = {
-        "@id": "",
-        "@at": "",
-        "@plan": "",
-        "@title": "",
-        "@key": "",
-        "@number": "",
-        "@status": "",
-    }
-    text = records.encode(_filled(template, {name: name for name in slots}, 111, 222)).decode()
+    """Records up to today, for plans that have since gone. Every fifth is a retried failure."""
+    sample = _real_record(root)
+    # The YAML emitter would take minutes, so one record with placeholders is filled in by hand.
+    placeholders = {name: f"@{name}" for name in _values_of(0, "")}
+    template = _with_values(sample, placeholders).encode().decode()
+    template = template.replace('"@sequence"', "@sequence").replace('"@attempt"', "@attempt")
     now = datetime.now().astimezone().replace(microsecond=0)
-    for day in range(days):
-        at, rows = (now - timedelta(days=days - 1 - day)).isoformat(), []
-        (folder := root / f"logs/executions/{at[:10]}").mkdir(parents=True)
-        for number in range(count * day // days, count * (day + 1) // days):
-            task, attempt = number - (number + 4) // 5, 1 + (number % 5 == 1)
-            plan, name = f"past-{task // TASKS_PER_PAST_PLAN}", title(10**6 + task)
-            status = "success" if number % 5 else "failure"
-            values = (
-                f"{number:016x}",
-                at,
-                plan,
-                name,
-                title_key(name),
-                str(task % TASKS_PER_PAST_PLAN + 1),
-                status,
-            )
-            slots = dict(zip(slots, values, strict=True))
-            document = text.replace("sequence: 111", f"sequence: {number + 1}").replace(
-                ": 222", f": {attempt}"
-            )
-            for slot, value in slots.items():
-                document = document.replace(slot, value)
-            record = _filled(template, slots, number + 1, attempt)
-            (folder / (file := records.file_name(record))).write_text(document)
-            rows.append(records.row_of(record, f"{at[:10]}/{file}", document.encode()))
-        (root / "logs/summary").mkdir(exist_ok=True)
-        (root / f"logs/summary/daily-{at[:10]}.json").write_bytes(summary.render(at[:10], rows))
+    (root / "logs/summary").mkdir(parents=True)
+    for index in range(days):
+        at = now - timedelta(days=days - 1 - index)
+        day = at.date().isoformat()
+        (root / "logs/executions" / day).mkdir(parents=True)
+        rows = []
+        for number in range(count * index // days, count * (index + 1) // days):
+            values = _values_of(number, at.isoformat())
+            document = template
+            for name, value in values.items():
+                document = document.replace(f"@{name}", str(value))
+            record = _with_values(sample, values)
+            file = f"{day}/{record.file_name}"
+            (root / "logs/executions" / file).write_text(document)
+            rows.append(record.row(file, document.encode()))
+        (root / f"logs/summary/daily-{day}.json").write_bytes(summary.render(day, rows))
 
 
 def _real_record(root):
-    (sample := root.with_name(root.name + "-sample")).mkdir()
+    sample = root.with_name(root.name + "-sample")
+    sample.mkdir()
     (sample / "PLAN.md").write_text(box_plan(1))
     (sample / "plansync.toml").touch()
-    return records.decode((sample / Project.open(sample).apply(result_text(1)).record).read_bytes())
+    receipt = Project.open(sample).apply(result_text(1))
+    return records.from_fields(documents.decode((sample / receipt.record).read_bytes()))
 
 
-def _filled(template, slots, sequence, attempt):
-    return template | {
-        "id": slots["@id"],
-        "sequence": sequence,
-        "logged_at": slots["@at"],
-        "plan_id": slots["@plan"],
-        "plan": f"docs/plans/{slots['@plan']}.md",
-        "attempt": attempt,
-        "task": template["task"]
-        | {"id": slots["@number"], "title": slots["@title"], "key": slots["@key"]},
-        "result": template["result"] | {"status": slots["@status"], "task_name": slots["@title"]},
+def _values_of(number, time):
+    task = number - (number + 4) // 5
+    name = title(10**6 + task)
+    return {
+        "id": f"{number:016x}",
+        "sequence": number + 1,
+        "time": time,
+        "plan": f"past-{task // TASKS_PER_PAST_PLAN}",
+        "title": name,
+        "key": title_key(name),
+        "number": str(task % TASKS_PER_PAST_PLAN + 1),
+        "status": "success" if number % 5 else "failure",
+        "attempt": 2 if number % 5 == 1 else 1,
     }
+
+
+def _with_values(record, values):
+    identity = record.task.identity._replace(
+        id=values["number"], title=values["title"], key=values["key"]
+    )
+    result = record.result.fields | {"status": values["status"], "task_name": values["title"]}
+    return record._replace(
+        id=values["id"],
+        sequence=values["sequence"],
+        logged_at=values["time"],
+        plan_id=values["plan"],
+        plan=f"docs/plans/{values['plan']}.md",
+        attempt=values["attempt"],
+        task=record.task._replace(identity=identity),
+        result=Result(result),
+    )
 
 
 def build(root, name):

@@ -5,17 +5,10 @@ import shutil
 import pytest
 
 from plansync.storage import files
-from tests.faults import every_fault, needs_fork
-from tests.support import DATED, DAY, Sandbox, box_plan, codes, result, xml_plan
+from tests.faults import copies, every_fault, needs_fork
+from tests.support import DATED, DAY, box_plan, codes, result, xml_plan
 
 pytestmark = [needs_fork, pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")]
-
-
-def copies(project):
-    def prepare(number):
-        return Sandbox(shutil.copytree(project.root, f"{project.root}-{number}"))
-
-    return prepare
 
 
 def assert_totals(project, *, ticks, results):

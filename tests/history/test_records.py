@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from plansync.history import records
+from plansync.history import documents
 from tests.support import DAY, NOW
 
 AWKWARD = [
@@ -45,9 +45,9 @@ DATA = st.recursive(
 @example("word " * 100 + "\x1b")
 def test_any_data_reads_back_the_same_in_yaml_1_1_and_1_2(value):
     record = {"format": 1, "log_type": "test", "id": "a", "result": value}
-    data = records.encode(record)
-    assert records.documents(data) == [data]
-    assert records.decode(data) == record
+    data = documents.encode(record)
+    assert documents.split(data) == [data]
+    assert documents.decode(data) == record
     assert yaml.safe_load(data) == record
     assert YAML(typ="safe", pure=True).load(data) == record
 

@@ -7,7 +7,10 @@ from tests.support import Sandbox, box_plan, codes
 
 HOOKS = {
     "shell": "#!/bin/sh\necho earlier hook ran\nexit $STATUS\n",
-    "python": f"#!{sys.executable}\nimport os\nprint('earlier hook ran')\nexit(int(os.environ['STATUS']))\n",
+    "python": (
+        f"#!{sys.executable}\nimport os\nprint('earlier hook ran')\n"
+        "exit(int(os.environ['STATUS']))\n"
+    ),
 }
 
 

@@ -1,0 +1,39 @@
+"""The rules of `plansync check`. Each is a module with a function called `findings`."""
+
+from collections.abc import Callable, Iterator
+
+from plansync.checks.comparison import Comparison
+from plansync.checks.findings import Finding
+from plansync.checks.rules import (
+    bad_date,
+    bad_record,
+    conflict_markers,
+    dependency_cycle,
+    duplicate_id,
+    logs_ignored,
+    lost_tick,
+    new_tick,
+    partial_commit,
+    record_edited,
+    secret,
+    stale_state,
+    task_vanished,
+)
+
+Rule = Callable[[Comparison], Iterator[Finding]]
+
+RULES: tuple[Rule, ...] = (
+    conflict_markers.findings,
+    new_tick.findings,
+    lost_tick.findings,
+    task_vanished.findings,
+    bad_date.findings,
+    duplicate_id.findings,
+    dependency_cycle.findings,
+    record_edited.findings,
+    bad_record.findings,
+    secret.findings,
+    stale_state.findings,
+    logs_ignored.findings,
+    partial_commit.findings,
+)

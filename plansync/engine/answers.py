@@ -1,0 +1,113 @@
+"""The receipts for results that were accepted."""
+
+from collections.abc import Sequence
+
+from plansync.engine.decide import Decision
+from plansync.engine.edits import made_in
+from plansync.engine.receipts import Outcome, Receipt, Route
+from plansync.engine.submission import Submission
+from plansync.engine.transaction import Transaction, Written
+from plansync.errors import Note
+from plansync.history.records import Record
+from plansync.history.rows import Row
+from plansync.plans.model import Plan, Task
+from plansync.results.model import ResultStatus
+from plansync.results.verdict import Verdict
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.views import TaskView, feedback_on, optional_view_of, view_of
+from plansync.text import readable
+
+
+def recorded(
+    submission: Submission, decision: Decision, written: Written, snapshot: Snapshot
+) -> Receipt:
+    """`snapshot` is from after the commit."""
+    record = decision.record
+    task = snapshot.locate(record.address)
+    unreadable_plans = [
+        error.note._replace(code="unreadable-plan") for error in snapshot.plans.unreadable.values()
+    ]
+    return _receipt(Outcome.RECORDED, record, task, record.warnings, snapshot)._replace(
+        record=written.records[0],
+        changed=written.changed,
+        warnings=[*record.warnings, *written.warnings, *unreadable_plans],
+        next=_next_task(submission, task, snapshot),
+    )
+
+
+def duplicate(
+    submission: Submission, earlier: Row, snapshot: Snapshot, warnings: list[Note]
+) -> Receipt:
+    task = snapshot.locate(earlier.address)
+    return _receipt(Outcome.DUPLICATE, earlier, task, submission.warnings, snapshot)._replace(
+        record=snapshot.history.days.whereabouts(earlier.file),
+        warnings=submission.warnings + warnings,
+        next=_next_task(submission, task, snapshot),
+    )
+
+
+def dry_run(decision: Decision, task: Task, snapshot: Snapshot) -> Receipt:
+    record = decision.record
+    diff = _diff(task.plan, made_in(task.plan, decision.edits))
+    receipt = _receipt(Outcome.DRY_RUN, record, task, record.warnings, snapshot)
+    return receipt._replace(diff=snapshot.scrubber.keys(diff))
+
+
+def add_derived_files(receipts: list[Receipt], transaction: Transaction) -> None:
+    """Complete the receipts of a transaction that has ended."""
+    new = [receipt for receipt in receipts if receipt.outcome == Outcome.RECORDED]
+    for receipt in new or receipts[-1:]:
+        receipt.changed.extend(transaction.derived.changed)
+    receipts[-1].warnings.extend(transaction.derived.warnings)
+
+
+def _receipt(
+    outcome: Outcome,
+    record: Record | Row,
+    task: Task | None,
+    warnings: Sequence[Note],
+    snapshot: Snapshot,
+) -> Receipt:
+    status = ResultStatus(record.status)
+    receipt = Receipt(
+        outcome=outcome.value,
+        validation=Verdict.of_accepted(warnings).value,
+        status=status.value,
+        route=_route(status, record.attempt, snapshot.config.max_attempts).value,
+        attempt=record.attempt,
+        warnings=list(warnings),
+    )
+    if task:
+        receipt = receipt._replace(plan=task.plan.path, task=view_of(snapshot, task))
+    if task and status is ResultStatus.FAILURE:
+        receipt = receipt._replace(feedback=feedback_on(snapshot, task))
+    return receipt
+
+
+def _route(status: ResultStatus, attempt: int, max_attempts: int) -> Route:
+    if status is ResultStatus.SUCCESS:
+        return Route.NEXT
+    if status is ResultStatus.BLOCKED:
+        return Route.REORDER
+    if attempt >= max_attempts:
+        return Route.ESCALATE
+    return Route.RETRY
+
+
+def _next_task(submission: Submission, task: Task | None, snapshot: Snapshot) -> TaskView | None:
+    only = None
+    if task and submission.keeps_to_plan:
+        only = task.plan
+    return optional_view_of(snapshot, snapshot.schedule.first_ready(only))
+
+
+def _diff(before: Plan, after: Plan) -> str:
+    from difflib import unified_diff
+
+    names = (f"a/{before.path}", f"b/{before.path}")
+    lines = unified_diff(_with_plain_endings(before), _with_plain_endings(after), *names, n=1)
+    return readable("".join(lines))
+
+
+def _with_plain_endings(plan: Plan) -> list[str]:
+    return [line.rstrip("\r\n") + "\n" for line in plan.lines]

@@ -1,0 +1,17 @@
+"""`plansync archive`."""
+
+from plansync.engine import retention
+from plansync.engine.receipts import Archived
+from plansync.engine.workspace import Workspace
+from plansync.engine.writing import has_leftovers, open_transaction
+from plansync.history.history import Progress
+
+
+def archive(workspace: Workspace, *, dry_run: bool, progress: Progress | None) -> Archived:
+    due = retention.due_days(workspace)
+    if dry_run or not (due or has_leftovers(workspace)):
+        return Archived(due, dry_run, warnings=[])
+    with open_transaction(workspace, tidy=False) as transaction:
+        packed = retention.pack(workspace, retention.due_days(workspace), progress)
+        workspace.history.refresh()  # So that the next command need not read those days again.
+    return Archived(packed.days, dry_run=False, warnings=transaction.all_warnings + packed.warnings)

@@ -1,0 +1,74 @@
+"""Recognising a result that is recorded already. Each function returns that record's row."""
+
+from plansync.engine.submission import Submission
+from plansync.errors import InvalidInput
+from plansync.history.rows import Row
+from plansync.plans.model import Task
+from plansync.results.model import ResultStatus
+from plansync.schedule.snapshot import Snapshot
+
+
+def with_same_id(submission: Submission, snapshot: Snapshot) -> Row | None:
+    """Raises `InvalidInput` if the id was used for other content."""
+    if not submission.result_key:
+        return None
+    if submission.may_be_echo and not submission.result.result_id:
+        return None  # An event's id alone would hide the same words after a reopen or a claim.
+    earlier = snapshot.history.with_result_key(submission.result_key)
+    if earlier is None:
+        return _in_another_worktree(submission, snapshot)
+    if earlier.digest != submission.digest:
+        raise InvalidInput(
+            f"This result_id was used for other content on {earlier.day}. "
+            "Give each result its own result_id.",
+            code="result-id-reused",
+            field="result_id",
+        )
+    return earlier
+
+
+def with_same_content(submission: Submission, task: Task, snapshot: Snapshot) -> Row | None:
+    if submission.result.status is ResultStatus.SUCCESS:
+        return _same_success(submission, task, snapshot)
+    return _same_failure_or_block(submission, task, snapshot)
+
+
+def _in_another_worktree(submission: Submission, snapshot: Snapshot) -> Row | None:
+    """Attempts count across worktrees, so resends must be recognised across them too."""
+    for shared in snapshot.all_shared_records:
+        row = shared.row
+        is_the_same = row.result_id == submission.result_key and row.digest == submission.digest
+        if is_the_same and not row.is_success:
+            return row
+    return None
+
+
+def _same_success(submission: Submission, task: Task, snapshot: Snapshot) -> Row | None:
+    if not task.is_done:
+        return None  # The box has lost its tick, and this result brings it back.
+    for success in snapshot.standing(task).successes:
+        if success.digest == submission.digest:
+            return success
+    return None
+
+
+def _same_failure_or_block(submission: Submission, task: Task, snapshot: Snapshot) -> Row | None:
+    latest = snapshot.standing(task).latest
+    if latest is None:
+        return None
+    if latest.digest != submission.digest or latest.status is not submission.result.status:
+        return None
+    if _was_tried_again(task, latest, snapshot):
+        return None  # The same words after a new claim are a new failure.
+    if not any(row.id == latest.id for row in snapshot.rows(task)):
+        return None  # It is from another worktree, and so from another executor.
+    is_echo = submission.may_be_echo and latest.result_id in (None, submission.result_key)
+    if submission.result.attempt is None and not is_echo:
+        return None  # Otherwise a retry loop that repeats itself would never end.
+    return latest
+
+
+def _was_tried_again(task: Task, latest: Row, snapshot: Snapshot) -> bool:
+    if task in snapshot.claims.unanswered(task.plan):
+        return True
+    return latest.status is ResultStatus.BLOCKED and snapshot.is_lifted(latest)

@@ -1,0 +1,73 @@
+"""The changes that a transaction can make to users' files."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from plansync.history.rows import TaskAddress
+from plansync.plans import edit
+from plansync.plans.follow import follow
+from plansync.plans.model import Identity, Plan, Task
+from plansync.text import JsonObject
+
+
+class Verb(StrEnum):
+    TICK = "tick"
+    UNTICK = "untick"
+
+
+class TaskEdit(NamedTuple):
+    """An edit that says what it means, so that it can be made again if its plan has changed."""
+
+    verb: Verb
+    address: TaskAddress
+    date: str | None = None
+    only_steps: tuple[Identity, ...] | None = None  # By default, all of a heading's steps.
+
+    def made_in(self, plan: Plan) -> Plan | None:
+        """The plan afterwards. None if it does not have the task."""
+        followed = follow(plan, self.address.task)
+        if followed is None:
+            return None
+        if self.verb is Verb.UNTICK:
+            return edit.untick(followed.task)
+        return edit.tick(followed.task, self.date, self._steps_in(plan))
+
+    def _steps_in(self, plan: Plan) -> list[Task] | None:
+        if self.only_steps is None:
+            return None
+        steps = [follow(plan, identity) for identity in self.only_steps]
+        return [step.task for step in steps if step]
+
+    def to_fields(self) -> JsonObject:
+        fields: JsonObject = {
+            "verb": self.verb.value,
+            "task": self.address.to_fields(),
+            "date": self.date,
+        }
+        if self.only_steps is not None:
+            fields["only_steps"] = [step._asdict() for step in self.only_steps]
+        return fields
+
+    @staticmethod
+    def from_fields(fields: JsonObject) -> "TaskEdit":
+        only_steps = None
+        if "only_steps" in fields:
+            only_steps = tuple(Identity(**step) for step in fields["only_steps"])
+        address = TaskAddress.from_fields(fields["task"])
+        return TaskEdit(Verb(fields["verb"]), address, fields["date"], only_steps)
+
+
+class Rewrite(NamedTuple):
+    """New content for any file. It is written only if the file still holds `before`."""
+
+    path: str
+    before: bytes | None  # None if the file is new.
+    after: bytes | None  # None removes the file.
+    task_edits: tuple[TaskEdit, ...] = ()  # Those that led to `after`, if any.
+
+
+def made_in(plan: Plan, task_edits: list[TaskEdit]) -> Plan:
+    """The plan after each of these edits whose task it has."""
+    for task_edit in task_edits:
+        plan = task_edit.made_in(plan) or plan
+    return plan

@@ -1,0 +1,146 @@
+"""Finding the tasks that a result is about: its own, and those that block it."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from plansync.errors import InvalidInput, NoMatch, Note, PlansyncError, UsageError
+from plansync.history.rows import TaskAddress
+from plansync.plans.model import Plan, Task
+from plansync.results.checked import Checked
+from plansync.results.model import Result, ResultStatus
+from plansync.schedule.lookup import find_task
+from plansync.schedule.snapshot import Snapshot
+from plansync.text import one_line
+
+_MAX_BLOCKERS = 100
+
+
+class Target(NamedTuple):
+    """The tasks, in one snapshot."""
+
+    task: Task
+    blockers: list[Task]
+    warnings: list[Note]
+
+    def pinned(self, snapshot: Snapshot) -> "Pinned":
+        blockers = [snapshot.address(blocker) for blocker in self.blockers]
+        return Pinned(snapshot.address(self.task), blockers, self.warnings)
+
+
+class StrictRefusal(InvalidInput):
+    def __init__(self, warnings: list[Note]) -> None:
+        super().__init__("Warnings are errors in strict mode.")
+        self.warnings = warnings
+
+
+class Names(NamedTuple):
+    """The tasks as the result names them. This is not scrubbed, so it is never stored."""
+
+    checked: Checked
+    plan_flag: str | None
+    is_strict: bool = False
+
+    def find(self, snapshot: Snapshot) -> Target:
+        result = Result(self.checked.data)
+        plan = _plan_named(snapshot, result.plan_name, self.plan_flag)
+        task, is_loose = find_task(snapshot, result.task_name, plan)
+        warnings = []
+        if is_loose:
+            warnings.append(self._loose_match(snapshot, task))
+        blockers = []
+        for name in self._blocker_names(result):
+            named = _blockers_named(snapshot, name, task)
+            blockers += named
+            if not named:
+                warnings.append(self._unknown_blocker(snapshot, name))
+        if warnings and self.is_strict:
+            raise StrictRefusal(warnings)
+        return Target(task, blockers, warnings)
+
+    def _blocker_names(self, result: Result) -> list[str]:
+        # The status is unchecked here when a refusal looks for further problems.
+        if result.fields.get("status") != ResultStatus.BLOCKED:
+            return []
+        return result.blocked_by[:_MAX_BLOCKERS]
+
+    def _loose_match(self, snapshot: Snapshot, task: Task) -> Note:
+        title = one_line(snapshot.title(task), 120)
+        return Note(
+            "loose-match",
+            f'The title matched only loosely: the task is "{title}".',
+            field="task_name",
+            line=self.checked.line_of("task_name"),
+            fix=f'Use its ref, "{snapshot.ref(task)}".',
+        )
+
+    def _unknown_blocker(self, snapshot: Snapshot, name: str) -> Note:
+        shown = one_line(snapshot.scrubber.text(name), 80)
+        return Note(
+            "unknown-blocker",
+            f'"{shown}" in blocked_by names no single other task.',
+            field="blocked_by",
+            line=self.checked.line_of("blocked_by"),
+            fix="When it is out of the way, run `plansync reopen` on the blocked task.",
+        )
+
+
+class Pinned(NamedTuple):
+    """Tasks that were found earlier, in a form that can be queued and survives edits."""
+
+    address: TaskAddress
+    blockers: list[TaskAddress]
+    warnings: list[Note]
+
+    def find(self, snapshot: Snapshot) -> Target:
+        if not snapshot.plan_at(self.address.plan):
+            snapshot.plans.named(self.address.plan)  # Loads a plan that no pattern finds.
+        task = snapshot.locate(self.address)
+        if task is None:
+            raise NoMatch(f'"{self.address.task.title}" is no longer in {self.address.plan}.')
+        blockers = [snapshot.locate(address) for address in self.blockers]
+        return Target(task, [blocker for blocker in blockers if blocker], self.warnings)
+
+
+def _plan_named(snapshot: Snapshot, by_result: str, by_flag: str | None) -> Plan | None:
+    flagged = None
+    if by_flag:
+        flagged = snapshot.plans.named(by_flag)
+    if not by_result:
+        return flagged
+    try:
+        named = snapshot.plans.named(by_result)
+    except UsageError as error:
+        snapshot.plans.require_any()
+        # The mistake is the result's, not the caller's, so it is refused and kept.
+        refusal = NoMatch(str(error), code="unknown-plan")
+        refusal.note = refusal.note._replace(field="plan")
+        raise refusal from error
+    if flagged and flagged is not named:
+        raise InvalidInput(
+            f"The result names {named.path}, but --plan names {flagged.path}. Drop one of them.",
+            code="plan-mismatch",
+            field="plan",
+        )
+    return named
+
+
+def _blockers_named(snapshot: Snapshot, name: str, blocked: Task) -> list[Task]:
+    """A task in the same plan, else in any plan, else the open tasks of a plan with that name."""
+    for scope in (blocked.plan, None):
+        with suppress(PlansyncError):
+            blocker = find_task(snapshot, name, scope, suggest=False).task
+            if blocker is blocked:
+                return []
+            return [blocker]
+    plans = [plan for plan in snapshot.plans if _is_called(snapshot, plan, name.strip())]
+    others = [plan for plan in plans if plan is not blocked.plan]
+    if len(others) != 1:
+        return []
+    (plan,) = others
+    # A finished plan is stood for by its last task, so that the block lifts at once.
+    return snapshot.open_tasks(plan)[:_MAX_BLOCKERS] or plan.tasks[-1:]
+
+
+def _is_called(snapshot: Snapshot, plan: Plan, name: str) -> bool:
+    _, _, file_name = plan.path.rpartition("/")
+    return name in (plan.path, file_name, snapshot.plans.id_of(plan))

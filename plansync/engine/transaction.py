@@ -1,0 +1,183 @@
+"""A transaction: the one way to change a project. `writing.open_transaction` gives one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from plansync.engine import contention, journal, log_files
+from plansync.engine.contention import Contention
+from plansync.engine.edits import Rewrite, TaskEdit, made_in
+from plansync.engine.workspace import Workspace
+from plansync.errors import Busy, Note
+from plansync.history.records import Record
+from plansync.history.rows import Row
+from plansync.schedule.plans import Plans
+from plansync.schedule.snapshot import Snapshot
+from plansync.storage import files
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_ID_LENGTH_IN_A_NAME = 8
+
+
+class Written(NamedTuple):
+    """What a commit wrote."""
+
+    edited: list[str]  # The users' files that changed.
+    records: list[str]  # Where each record lies.
+    warnings: list[Note]
+
+    @property
+    def changed(self) -> list[str]:
+        return self.edited + self.records
+
+
+class Derived(NamedTuple):
+    """What bringing STATE.md and the summaries up to date has changed."""
+
+    changed: list[str]
+    warnings: list[Note]
+
+
+class _NewRecord(NamedTuple):
+    record: Record
+    document: bytes
+    row: Row
+
+
+class Transaction:
+    """One hold of the project's lock. It may make any number of commits, each all or nothing."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        # About recovery and tidying. This and `derived` are complete once the block has ended.
+        self.warnings: list[Note] = []
+        self.derived = Derived([], [])
+        self.needs_deriving = False
+        # While this is false, the journal may hold a commit that the next writer must finish.
+        self.is_journal_settled = False
+        self._plans: Plans | None = None
+
+    @property
+    def all_warnings(self) -> list[Note]:
+        return self.derived.warnings + self.warnings
+
+    def snapshot(self) -> Snapshot:
+        """The project as it is now, read afresh."""
+        snapshot = self.workspace.snapshot()
+        self._plans = snapshot.plans
+        return snapshot
+
+    @property
+    def plans(self) -> Plans:
+        """Those of the last snapshot, with the edits that were committed since."""
+        if self._plans is None:
+            return self.snapshot().plans
+        return self._plans
+
+    def snapshot_after_commit(self) -> Snapshot:
+        """Quicker than `snapshot`, because it reads no file that we have not changed."""
+        return self.workspace.snapshot_of(self.plans)
+
+    def commit(
+        self,
+        records: Sequence[Record] = (),
+        edits: Iterable[TaskEdit | Rewrite] = (),
+        other_log_files: Mapping[str, bytes] | None = None,
+    ) -> Written:
+        """Write records and edits, all or none.
+
+        If someone has changed one of the files since it was read, this writes nothing and raises
+        `files.Changed`. `again_if_edited` handles that.
+        """
+        layout = self.workspace.layout
+        rewrites = self._rewrites_for(edits)
+        new_records = self._encode(records)
+        home_of = self.workspace.history.days.home_of
+        record_files = {home_of(new.row.file): new.document for new in new_records}
+
+        warnings = self._write(rewrites, {**record_files, **(other_log_files or {})})
+        if self._plans is not None:
+            for rewrite in rewrites:
+                self._plans.reload(rewrite.path)
+        if new_records:
+            self.needs_deriving = True
+            self.workspace.history.add([new.row for new in new_records])
+            warnings += self._share(new_records)
+        return Written(
+            edited=[rewrite.path for rewrite in rewrites],
+            records=[log_files.whereabouts(layout, path) for path in record_files],
+            warnings=warnings,
+        )
+
+    def _rewrites_for(self, edits: Iterable[TaskEdit | Rewrite]) -> list[Rewrite]:
+        """One for each file that really changes. The plans come first."""
+        by_plan = defaultdict(list)
+        others = []
+        for edit in edits:
+            if isinstance(edit, TaskEdit):
+                by_plan[edit.address.plan].append(edit)
+            else:
+                others.append(edit)
+        plans = [self._rewrite_of_plan(path, task_edits) for path, task_edits in by_plan.items()]
+        return [rewrite for rewrite in plans + others if rewrite.after != rewrite.before]
+
+    def _rewrite_of_plan(self, path: str, task_edits: list[TaskEdit]) -> Rewrite:
+        before = self.plans.named(path)
+        after = made_in(before, task_edits)
+        if after is not before:
+            self.workspace.plan_cache.remember(after)  # So nobody has to parse it.
+        return Rewrite(path, before.data, after.data, tuple(task_edits))
+
+    def _encode(self, records: Sequence[Record]) -> list[_NewRecord]:
+        by_file: dict[str, _NewRecord] = {}
+        for record in records:
+            file = f"{record.day}/{record.file_name}"
+            if file in by_file or self.workspace.history.is_taken(file):
+                file = f"{file.removesuffix('.yaml')}-{record.id[:_ID_LENGTH_IN_A_NAME]}.yaml"
+            document = record.encode()
+            by_file[file] = _NewRecord(record, document, record.row(file, document))
+        return list(by_file.values())
+
+    def _write(self, rewrites: list[Rewrite], new_log_files: dict[str, bytes]) -> list[Note]:
+        if not new_log_files and len(rewrites) <= 1:
+            for rewrite in rewrites:
+                journal.write_alone(self.workspace.layout, rewrite)
+            return []
+        self.is_journal_settled = False
+        warnings = journal.commit(self.workspace, rewrites, new_log_files)
+        self.is_journal_settled = True
+        return warnings
+
+    def _share(self, new_records: list[_NewRecord]) -> list[Note]:
+        try:
+            for new in new_records:
+                if new.record.task:
+                    self.workspace.worktrees.share(new.record, new.row)
+        except OSError as error:
+            message = f"Other worktrees were not told of this record: {error.strerror}."
+            return [Note("not-shared", message)]
+        return []
+
+
+def again_if_edited(
+    step: Callable[Concatenate[Transaction, P], T],
+) -> Callable[Concatenate[Transaction, P], T]:
+    """Run a read-then-commit step again from its start, if a file was edited in between.
+
+    The lock keeps other plansync commands out, but not people and their editors.
+    """
+
+    @wraps(step)
+    def run(transaction: Transaction, /, *arguments: P.args, **options: P.kwargs) -> T:
+        for _ in range(journal.TRIES):
+            try:
+                return step(transaction, *arguments, **options)
+            except files.Changed as changed:
+                path = transaction.workspace.layout.relative(changed.path)
+                contention.log(transaction.workspace, Contention.CONFLICT, path)
+        raise Busy(f"{path} changed under plansync {journal.TRIES} times in a row.")
+
+    return run

@@ -1,0 +1,81 @@
+"""Opening a transaction: the lock, and what every writing command does first and last."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from plansync.engine import contention, journal, log_files, queue, retention
+from plansync.engine.contention import Contention
+from plansync.engine.derive import derive
+from plansync.engine.transaction import Transaction
+from plansync.engine.workspace import Workspace
+from plansync.errors import Busy, Note, PlansyncError
+from plansync.storage import lock
+from plansync.storage.layout import FALLBACK, JOURNAL, LOCK, QUEUE
+
+
+@contextmanager
+def open_transaction(workspace: Workspace, *, tidy: bool = True) -> Iterator[Transaction]:
+    """Lock, finish what earlier commands left, and derive STATE.md and summaries on the way out.
+
+    With `tidy`, the first transaction of a day also archives old days.
+    """
+    with _project_lock(workspace), lock.uninterrupted():
+        transaction = Transaction(workspace)
+        try:
+            _finish_leftovers(transaction)
+            yield transaction
+        finally:
+            # After an error too, for the commits that came before it.
+            _wrap_up(transaction)
+        if tidy:
+            with suppress(OSError):
+                transaction.warnings += retention.tidy_once_a_day(workspace)
+
+
+def has_leftovers(workspace: Workspace) -> bool:
+    return any(workspace.layout.names(folder) for folder in (JOURNAL, QUEUE, FALLBACK))
+
+
+def catch_up(workspace: Workspace) -> list[Note]:
+    """Finish any leftovers, for a command that needs no lock itself and must not fail over them."""
+    if not has_leftovers(workspace):
+        return []
+    try:
+        with open_transaction(workspace, tidy=False) as transaction:
+            pass
+    except (OSError, PlansyncError):
+        return []
+    return transaction.all_warnings
+
+
+@contextmanager
+def _project_lock(workspace: Workspace) -> Iterator[None]:
+    timeout = workspace.config.lock_timeout
+    workspace.layout.prepare()
+    with ExitStack() as held:
+        try:
+            waited = held.enter_context(lock.exclusive(workspace.layout.absolute(LOCK), timeout))
+        except Busy:
+            contention.log(workspace, Contention.LOCK_TIMEOUT, LOCK, timeout)
+            raise
+        if waited:
+            contention.log(workspace, Contention.LOCK_WAIT, LOCK, waited)
+        yield
+
+
+def _finish_leftovers(transaction: Transaction) -> None:
+    workspace = transaction.workspace
+    transaction.warnings += journal.recover(workspace)
+    transaction.is_journal_settled = True
+    transaction.warnings += log_files.bring_home(workspace.layout)
+    transaction.warnings += queue.drain(transaction)
+    if transaction.warnings:
+        transaction.needs_deriving = True
+
+
+def _wrap_up(transaction: Transaction) -> None:
+    if transaction.needs_deriving:
+        derive(transaction)
+    if transaction.is_journal_settled:
+        with suppress(OSError):  # An intent that stays is finished again, harmlessly.
+            journal.clear(transaction.workspace.layout)

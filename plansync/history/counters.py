@@ -1,0 +1,70 @@
+"""The counters behind every metric."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from plansync.history.rows import Row
+from plansync.results.model import ResultStatus
+from plansync.text import JsonObject
+
+
+class Counters(NamedTuple):
+    """Each of these is a plain sum over results, so the counters of any two sets can be added."""
+
+    succeeded: int = 0
+    failed: int = 0
+    blocked: int = 0
+    retries: int = 0
+    duration_ms: int = 0
+    timed: int = 0  # The results that gave a duration.
+    files: int = 0
+
+    @staticmethod
+    def of(row: Row) -> "Counters":
+        if not row.is_result:
+            return Counters()
+        is_blocked = row.status is ResultStatus.BLOCKED
+        return Counters(
+            succeeded=int(row.is_success),
+            failed=int(row.status is ResultStatus.FAILURE),
+            blocked=int(is_blocked),
+            retries=int(row.attempt > 1 and not is_blocked),
+            duration_ms=row.duration_ms or 0,
+            timed=int(row.duration_ms is not None),
+            files=row.files,
+        )
+
+    @staticmethod
+    def total(parts: Iterable["Counters"]) -> "Counters":
+        columns = zip(*parts, strict=True)
+        return Counters(*map(sum, columns))
+
+    @property
+    def executed(self) -> int:
+        return self.succeeded + self.failed + self.blocked
+
+    @property
+    def success_rate(self) -> float | None:
+        if not self.executed:
+            return None
+        return self.succeeded / self.executed
+
+    @property
+    def average_duration_ms(self) -> float | None:
+        if not self.timed:
+            return None
+        return self.duration_ms / self.timed
+
+    def published(self) -> JsonObject:
+        """Under the names that users see."""
+        return {
+            "tasks_executed": self.executed,
+            "tasks_succeeded": self.succeeded,
+            "tasks_failed": self.failed,
+            "tasks_blocked": self.blocked,
+            "total_retries": self.retries,
+            "success_rate": self.success_rate,
+            "total_duration_ms": self.duration_ms,
+            "average_duration_ms": self.average_duration_ms,
+            "files_modified_count": self.files,
+        }

@@ -1,0 +1,276 @@
+"""All the records of a project, kept in a cache that follows the files."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
+
+from plansync.history import summary
+from plansync.history.counters import Counters
+from plansync.history.day_reader import Unreadable, read_day
+from plansync.history.days import Days
+from plansync.history.rows import Row
+from plansync.history.stamps import listing_of, listing_of_files, stamp_of
+from plansync.history.tables import SCHEMA, CachedDay, DayTotals, PlanTotals, Tables, TaskTotals
+from plansync.plans.model import Identity
+from plansync.storage.database import Database
+from plansync.storage.layout import Layout
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Called with how much is done, and how much there is.
+Progress = Callable[[int, int], None]
+
+FINGERPRINT_RANGE = 2**32
+# Other processes wait while the cache is written, so a long catch-up takes turns with them.
+_SECONDS_PER_TURN = 0.5
+
+
+def _surviving_cache_failure(
+    method: Callable[Concatenate["History", P], T],
+) -> Callable[Concatenate["History", P], T]:
+    """The cache's file can fail at any query. The method then runs again, on a cache in memory."""
+
+    @wraps(method)
+    def run(history: "History", /, *arguments: P.args, **options: P.kwargs) -> T:
+        try:
+            return method(history, *arguments, **options)
+        except sqlite3.Error as error:
+            history._database.move_to_memory(error)
+            history._catch_up()
+            return method(history, *arguments, **options)
+
+    return run
+
+
+class History:
+    """The totals, and each task's rows, are those of the last `refresh` or `add`.
+
+    Other processes write to the same cache. Their later rows are left out, or a success could
+    show up whose tick is missing from the plans that the caller has read.
+    """
+
+    def __init__(self, layout: Layout, *, is_cache_writable: bool) -> None:
+        self.days = Days(layout)
+        self._layout = layout
+        self._database = Database(layout, "history.sqlite", SCHEMA, writable=is_cache_writable)
+        self._tables = Tables(self._database)
+        self._cached_days: dict[str, CachedDay] = {}
+        self._last_row_number = 0
+        self.closed_plans: set[str] = set()
+        self.adopted_plans: list[str] = []  # Those that no pattern found when they got a record.
+
+    def close(self) -> None:
+        self._database.close()
+
+    # Following the files.
+
+    @_surviving_cache_failure
+    def refresh(self) -> None:
+        """Read the days whose files have changed."""
+        self._catch_up()
+
+    @_surviving_cache_failure
+    def reread(self, progress: Progress | None = None) -> None:
+        """Read every day. Only that shows a record which was edited in place."""
+        self._catch_up(trust_stamps=False, progress=progress)
+
+    @_surviving_cache_failure
+    def add(self, rows: list[Row]) -> None:
+        """Count records that were just written, if possible without reading their days again."""
+        with self._database.writing():
+            for day in {row.day for row in rows}:
+                self._add_to_day(day, [row for row in rows if row.day == day])
+        self._load()
+
+    @_surviving_cache_failure
+    def write_summary(self, day: str) -> None:
+        layout = self._layout
+        with self._database.writing():
+            layout.write(layout.summary(day), summary.render(day, self._tables.rows_of_day(day)))
+            self._tables.set_summarised(day, True)
+            cached = self._tables.day(day)
+            if cached and cached.stamp.is_young:
+                # Safe to renew, because the listing still shows any record that came meanwhile.
+                self._renew_stamp(day, cached.listing)
+        self._load()
+
+    def _catch_up(self, *, trust_stamps: bool = True, progress: Progress | None = None) -> None:
+        places_by_day = self.days.all()
+        self._database.open(create=bool(places_by_day))
+        self._load()
+        outdated = []
+        for day in sorted(places_by_day.keys() | self._cached_days.keys()):
+            is_trusted = trust_stamps and day in places_by_day
+            if not (is_trusted and self._is_current(day, places_by_day[day])):
+                outdated.append(day)
+        if outdated:
+            self._read_days(outdated, trust_stamps, progress)
+            self._load()
+
+    def _load(self) -> None:
+        with self._database.reading():
+            self._cached_days = self._tables.days()
+            self._last_row_number = self._tables.last_number()
+            self.closed_plans = self._tables.closed_plans()
+            self.adopted_plans = self._tables.adopted_plans()
+
+    def _is_current(self, day: str, places: list[str]) -> bool:
+        cached = self._cached_days.get(day)
+        if cached is None:
+            return False
+        stamp = stamp_of(self._layout, day, places)
+        if stamp.text != cached.stamp.text:
+            return False
+        if not cached.stamp.is_young:
+            return True
+        if listing_of(self.days, day) != cached.listing:
+            return False
+        if not stamp.is_young:
+            self._stop_listing(day, cached)
+        return True
+
+    def _stop_listing(self, day: str, cached: CachedDay) -> None:
+        """From now on the stamp is enough. That only saves time, so it may fail."""
+        with suppress(sqlite3.OperationalError), self._database.writing():
+            if self._tables.day(day) == cached:
+                self._tables.set_stamp(day, cached.stamp._replace(is_young=False), cached.listing)
+
+    def _read_days(self, days: list[str], trust_stamps: bool, progress: Progress | None) -> None:
+        """Files are read while the cache is locked, so that no older view replaces a newer one."""
+        done = 0
+        while done < len(days):
+            with self._database.writing():
+                end_of_turn = time.monotonic() + _SECONDS_PER_TURN
+                while done < len(days) and time.monotonic() < end_of_turn:
+                    day = days[done]
+                    if not (trust_stamps and self._was_read_meanwhile(day)):
+                        self._read_day(day)
+                    done += 1
+                    if progress:
+                        progress(done, len(days))
+
+    def _was_read_meanwhile(self, day: str) -> bool:
+        """Whether another process has brought a day up to date since we looked."""
+        cached = self._tables.day(day)
+        if cached is None or cached == self._cached_days.get(day):
+            return False
+        stamp = stamp_of(self._layout, day, self.days.places(day))
+        return stamp.text == cached.stamp.text and listing_of(self.days, day) == cached.listing
+
+    def _read_day(self, day: str) -> None:
+        places = self.days.places(day)
+        if not any(self._layout.exists(path) for path in places):
+            self._tables.remove_day(day)
+            return
+        # These come first, so that a change during the read shows at the next refresh.
+        stamp = stamp_of(self._layout, day, places)
+        listing = listing_of(self.days, day)
+        content = read_day(self._layout, self.days, day)
+        self._tables.replace_day(day, content, stamp, listing)
+
+    def _add_to_day(self, day: str, rows: list[Row]) -> None:
+        cached = self._tables.day(day)
+        listing = listing_of(self.days, day)
+        added = listing_of_files(row.file for row in rows)
+        are_the_only_news = cached is not None and listing == cached.listing + added
+        if are_the_only_news:
+            self._tables.add_rows(day, rows)
+            self._renew_stamp(day, listing)
+        else:
+            self._read_day(day)
+
+    def _renew_stamp(self, day: str, listing: int) -> None:
+        stamp = stamp_of(self._layout, day, self.days.places(day))
+        self._tables.set_stamp(day, stamp._replace(is_young=True), listing)
+
+    # The whole history.
+
+    @property
+    def totals(self) -> Counters:
+        return Counters.total(day.counters for day in self._cached_days.values())
+
+    @property
+    def last_sequence(self) -> int:
+        return max((day.last_sequence for day in self._cached_days.values()), default=0)
+
+    @property
+    def fingerprint(self) -> int:
+        """A checksum of all record ids. It is a sum, so that two branches' can be merged."""
+        return sum(day.id_checksum for day in self._cached_days.values()) % FINGERPRINT_RANGE
+
+    @property
+    def unsummarised_days(self) -> list[str]:
+        return [day for day, cached in self._cached_days.items() if not cached.is_summarised]
+
+    @property
+    def unreadable(self) -> list[Unreadable]:
+        problems = []
+        for cached in self._cached_days.values():
+            problems.extend(cached.unreadable)
+        return sorted(problems)
+
+    @_surviving_cache_failure
+    def latest_result(self) -> Row | None:
+        return self._tables.latest_result(self._last_row_number)
+
+    @_surviving_cache_failure
+    def with_result_key(self, result_key: str) -> Row | None:
+        return self._tables.first_with_result_key(result_key)
+
+    def is_taken(self, file: str) -> bool:
+        """Whether a new record needs another name than `DAY/NAME`."""
+        return self.days.is_loose(file) or bool(self.rows_in_file(file))
+
+    @_surviving_cache_failure
+    def rows_in_file(self, file: str) -> list[Row]:
+        return self._tables.rows_in_file(file)
+
+    @_surviving_cache_failure
+    def knows_title(self, title_key: str) -> bool:
+        return self._tables.has_title(title_key)
+
+    @_surviving_cache_failure
+    def rows_of_day(self, day: str) -> list[Row]:
+        return self._tables.rows_of_day(day)
+
+    @_surviving_cache_failure
+    def totals_by_day(self) -> list[DayTotals]:
+        return self._tables.day_totals()
+
+    @_surviving_cache_failure
+    def totals_by_plan(self) -> list[PlanTotals]:
+        return sorted(self._tables.plan_totals())
+
+    @_surviving_cache_failure
+    def totals_by_task(self) -> list[TaskTotals]:
+        return self._tables.task_totals()
+
+    # One plan, by the path that its records carry.
+
+    @_surviving_cache_failure
+    def totals_of_plan(self, path: str) -> PlanTotals:
+        for totals in self._tables.plan_totals(path):
+            return totals
+        return PlanTotals(path, plan_id="", counters=Counters(), last_success=0)
+
+    @_surviving_cache_failure
+    def has_success(self, path: str) -> bool:
+        return self._tables.has_success(path)
+
+    @_surviving_cache_failure
+    def rows_with_title(self, path: str, title_key: str) -> list[Row]:
+        return self._tables.rows_of_task(path, title_key, self._last_row_number)
+
+    @_surviving_cache_failure
+    def troubled_tasks(self, path: str) -> list[Identity]:
+        """The tasks whose latest record is not a success."""
+        return self._tables.troubled_tasks(path)
+
+    @_surviving_cache_failure
+    def earlier_titles(self, path: str, task_id: str) -> dict[str, str]:
+        """The latest titles that tasks with this id have had, by their keys."""
+        return self._tables.earlier_titles(path, task_id)

@@ -1,0 +1,59 @@
+"""Finding the one task that a user names, or explaining why there is none."""
+
+from typing import NamedTuple
+
+from plansync.errors import NoMatch
+from plansync.plans import match
+from plansync.plans.model import Plan, Task
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.views import view_of
+from plansync.text import one_line, readable
+
+_MAX_CANDIDATES = 20
+_MAX_PLANS_CHECKED_FOR_ENCODING = 20
+
+
+class Named(NamedTuple):
+    task: Task
+    is_loose: bool  # The title is only similar.
+
+
+def find_task(
+    snapshot: Snapshot, name: str, only: Plan | None = None, *, suggest: bool = True
+) -> Named:
+    """Live plans are searched before retired ones. Raises `NoMatch` with the nearest tasks."""
+    snapshot.plans.require_any()
+    groups = [snapshot.live_plans, snapshot.retired_plans]
+    if only:
+        groups = [[only]]
+    query = match.Query(name)
+    matches = match.find(query, groups, snapshot.plans.ids)
+    if len(matches.tasks) == 1:
+        return Named(matches.tasks[0], matches.is_loose)
+
+    quoted = f'"{one_line(snapshot.scrubber.text(name), 120)}"'
+    if matches.tasks:
+        candidates = [view_of(snapshot, task) for task in matches.tasks[:_MAX_CANDIDATES]]
+        raise NoMatch(f"{len(matches.tasks)} tasks match {quoted}.", candidates, code="ambiguous")
+    if not only:
+        snapshot.plans.require_all_readable()  # The task may be in one that is not.
+    searched = [plan for group in groups for plan in group]
+    candidates = []
+    if suggest:
+        candidates = [view_of(snapshot, task) for task in match.suggest(query, searched)]
+    raise NoMatch(_no_match_message(quoted, searched), candidates)
+
+
+def _no_match_message(quoted_name: str, searched: list[Plan]) -> str:
+    where = f"{len(searched)} plans"
+    if len(searched) == 1:
+        where = searched[0].path
+    message = f"No task matches {quoted_name} in {where}."
+    for plan in searched[:_MAX_PLANS_CHECKED_FOR_ENCODING]:
+        if _has_a_legacy_encoding(plan):
+            message += f" {plan.path} is not UTF-8; save it as UTF-8."
+    return message
+
+
+def _has_a_legacy_encoding(plan: Plan) -> bool:
+    return not plan.data.isascii() and any(readable(line) != line for line in plan.lines)

@@ -1,0 +1,69 @@
+"""How plans are ordered among themselves: by `depends_on`, and by phase and wave."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from plansync import frameworks
+from plansync.plans.model import Plan
+from plansync.text import pattern
+
+_PHASE_NUMBER = pattern(
+    r"""
+    (?: phase \W? )?
+    (?P<number> [0-9]{1,9} (?: \.[0-9]{1,9} )* )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Rank(NamedTuple):
+    phase: tuple[int, ...]  # `02.1-hotfix` is (2, 1).
+    wave: int | None
+
+    def comes_before(self, other: "Rank") -> bool:
+        if self.phase != other.phase:
+            return self.phase < other.phase
+        if self.wave is None or other.wave is None:
+            return False
+        return self.wave < other.wave
+
+
+def rank_of(plan: Plan) -> Rank | None:
+    """Only a numbered phase in its front matter puts one plan after another."""
+    if not plan.outline.phase or frameworks.is_outside_the_phase_order(plan.path):
+        return None
+    match = _PHASE_NUMBER().match(plan.outline.phase)
+    if not match:
+        return None
+    phase = tuple(int(number) for number in match["number"].split("."))
+    return Rank(phase, plan.outline.wave)
+
+
+class PlanNames:
+    """Finds the plan that an entry of `depends_on` means."""
+
+    def __init__(self, plans: Iterable[Plan], ids: Mapping[str, str]) -> None:
+        """Of two plans with one name, the later one gets it."""
+        self._by_name: dict[str, Plan] = {}
+        self._by_numbers: dict[tuple[str, ...], Plan] = {}
+        self._by_numbers_in_folder: dict[tuple[str, tuple[str, ...]], Plan] = {}
+        for plan in plans:
+            path = plan.path.lower()
+            folder, _, file_name = path.rpartition("/")
+            for name in (ids[plan.path], path, file_name):
+                self._by_name[name] = plan
+            if numbers := frameworks.plan_numbers(file_name):
+                self._by_numbers[numbers] = plan
+                self._by_numbers_in_folder[folder, numbers] = plan
+                # Within its phase, plan 03-01 is also just 01.
+                self._by_numbers_in_folder[folder, numbers[-1:]] = plan
+
+    def find(self, name: str, beside: Plan) -> Plan | None:
+        folder, _, _ = beside.path.lower().rpartition("/")
+        numbers = frameworks.plan_numbers(name.lower())
+        return (
+            self._by_numbers_in_folder.get((folder, numbers))
+            or self._by_name.get(name.lower())
+            or self._by_numbers.get(numbers)
+        )

@@ -1,0 +1,220 @@
+"""The project's plans as they are on disk now. Every file is read; only its parse is cached."""
+
+import copy
+import os
+from collections.abc import Iterable, Iterator
+
+from plansync import frameworks
+from plansync.config import Config
+from plansync.errors import InvalidInput, PlansyncError, StorageError, UsageError, explain
+from plansync.plans import discover
+from plansync.plans.model import MAX_PLAN, Plan
+from plansync.plans.plan_ids import plan_ids
+from plansync.schedule.folders import Folders
+from plansync.schedule.plan_cache import PlanCache
+from plansync.storage import files
+from plansync.storage.layout import PRIVATE, Layout
+from plansync.text import nearest, one_line
+
+_MAX_IDS_IN_A_HINT = 10
+
+
+class Plans:
+    """Iterates in plan order, retired plans included."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        config: Config,
+        cache: PlanCache,
+        *,
+        adopted: Iterable[str],
+        start: str,
+    ) -> None:
+        """`adopted` are plans that no pattern finds. A user's paths may be relative to `start`."""
+        self._layout = layout
+        self._cache = cache
+        self._start = start
+        self._folders = Folders(layout)
+        self._by_path: dict[str, Plan] = {}
+        self.unreadable: dict[str, PlansyncError] = {}
+
+        paths = discover.find(self._folders.entries, config)
+        self._discovered = set(paths)
+        adopted = [path for path in adopted if self.is_adopted(path) and self._is_own_file(path)]
+        if adopted:
+            paths = discover.find(self._folders.entries, config, also=adopted)
+
+        # Where a link and its target are both plans, the target stands for both.
+        self._by_real_path: dict[str, str] = {}
+        for path in sorted(paths, key=self._may_be_a_link):
+            self._by_real_path.setdefault(self._real_path(path), path)
+        distinct = set(self._by_real_path.values()) - {layout.state_file}
+        for path in paths:
+            if path in distinct:
+                self._load(path)
+        self._ids = plan_ids(self._by_path)
+
+    def __iter__(self) -> Iterator[Plan]:
+        return iter(list(self._by_path.values()))
+
+    def __len__(self) -> int:
+        return len(self._by_path)
+
+    def get(self, path: str) -> Plan | None:
+        return self._by_path.get(path)
+
+    @property
+    def ids(self) -> dict[str, str]:
+        """By path."""
+        return self._ids
+
+    def id_of(self, plan: Plan) -> str:
+        return self._ids[plan.path]
+
+    def is_adopted(self, path: str) -> bool:
+        return path not in self._discovered
+
+    def has_summary(self, plan: Plan) -> bool:
+        """Whether the plan's framework has put a file beside it that says it is finished."""
+        summary_name = frameworks.summary_name(plan.path)
+        if not summary_name:
+            return False
+        folder, slash, _ = plan.path.rpartition("/")
+        beside = self._folders.entries(folder + slash)
+        return any(entry.name.lower() == summary_name for entry in beside)
+
+    def require_any(self) -> None:
+        if self._by_path:
+            return
+        self.require_all_readable()
+        raise UsageError(
+            f"No plan found in {self._layout.root}. "
+            "Create PLAN.md with lines like `- [ ] Task 1: …`, "
+            'or list yours in plansync.toml: plans = ["docs/todo.md"].',
+            code="no-plan",
+        )
+
+    def require_all_readable(self) -> None:
+        for error in self.unreadable.values():
+            raise error
+
+    def chosen_by(self, plan_flag: str | None) -> Plan | None:
+        """The plan that `--plan` names. Without the flag any will do, but there must be one."""
+        if plan_flag:
+            return self.named(plan_flag)
+        self.require_any()
+        return None
+
+    def named(self, name: str) -> Plan:
+        """The plan with this id or path. A path need not be one that the patterns find."""
+        wanted = name.strip().replace("\\", "/")
+        plan = self._with_id_or_path(wanted) or self._in_file(wanted) or self._ending_in(wanted)
+        if plan is None:
+            message = f'No plan is called "{one_line(name, 80)}". {self._hint(wanted)}'
+            raise UsageError(message, code="no-plan", field="plan")
+        return plan
+
+    def reload(self, path: str) -> None:
+        """Take in a change to one of the plans."""
+        if path in self._by_path and not self._load(path):
+            del self._by_path[path]
+
+    def replaced_by(self, plans: Iterable[Plan]) -> "Plans":
+        """A copy that holds other versions of the plans, such as those that are staged."""
+        other = copy.copy(self)
+        other._by_path = {plan.path: plan for plan in plans}
+        other._ids = plan_ids(other._by_path)
+        other.unreadable = {}
+        return other
+
+    def _with_id_or_path(self, wanted: str) -> Plan | None:
+        may_be_an_id = not discover.is_markdown(wanted)
+        for plan in self:
+            if wanted == plan.path or (may_be_an_id and wanted.lower() == self.id_of(plan)):
+                return plan
+        return None
+
+    def _in_file(self, wanted: str) -> Plan | None:
+        if not wanted.isprintable():
+            return None
+        for folder in (self._layout.root, self._start):
+            file = os.path.join(folder, wanted)
+            if os.path.isfile(file):
+                return self._adopt(os.path.realpath(file), wanted)
+        return None
+
+    def _ending_in(self, wanted: str) -> Plan | None:
+        """The one plan whose path, or whose folder's path, ends in `wanted`."""
+        ending = "/" + wanted.lower().removeprefix("./").rstrip("/")
+        fitting = []
+        for plan in self:
+            path = f"/{plan.path.lower()}"
+            folder, _, _ = path.rpartition("/")
+            if path.endswith(ending) or folder.endswith(ending):
+                fitting.append(plan)
+        if len(fitting) != 1:
+            return None
+        return fitting[0]
+
+    def _hint(self, wanted: str) -> str:
+        ids = [self.id_of(plan) for plan in self]
+        if guess := nearest(wanted, ids):
+            return f'Did you mean "{guess}"?'
+        return f"The plans are: {', '.join(ids[:_MAX_IDS_IN_A_HINT]) or 'none'}."
+
+    def _adopt(self, real_path: str, name: str) -> Plan:
+        path = self._by_real_path.get(real_path) or self._layout.relative(real_path)
+        if not self._may_be_a_plan(real_path, path):
+            rule = "it must be a markdown file of your own inside the project"
+            message = f"{one_line(name, 80)} cannot be a plan: {rule}."
+            raise UsageError(message, code="no-plan", field="plan")
+        if path not in self._by_path:
+            if not self._load(path):
+                raise self.unreadable.get(path) or UsageError(f"{path} has gone.", code="no-plan")
+            self._ids = plan_ids(self._by_path)
+        return self._by_path[path]
+
+    def _may_be_a_plan(self, real_path: str, path: str) -> bool:
+        reserved_folders = (".git/", f"{PRIVATE}/", f"{self._layout.logs.lower()}/")
+        return (
+            files.is_inside(self._layout.root, real_path)
+            and discover.is_markdown(real_path)
+            and not path.lower().startswith(reserved_folders)
+            and path != self._layout.state_file
+        )
+
+    def _load(self, path: str) -> bool:
+        """Returns whether the file is there and could be read."""
+        try:
+            data = self._read(path)
+            if data is not None:
+                self._by_path[path] = self._cache.parse(path, data)
+                return True
+        except (InvalidInput, UsageError) as error:
+            self.unreadable[path] = error
+        except OSError as error:
+            self.unreadable[path] = StorageError(explain(error))
+        return False
+
+    def _read(self, path: str) -> bytes | None:
+        file = self._layout.absolute(path)
+        if not self._may_be_a_link(path) or self._is_own_file(path):
+            return files.read(file, MAX_PLAN)
+        if os.path.isfile(file):
+            raise UsageError(f"{path} links outside the project, where plansync does not write.")
+        return None
+
+    def _may_be_a_link(self, path: str) -> bool:
+        """Resolving every path would be slow, and the listings have shown most links already."""
+        return self.is_adopted(path) or self._folders.passes_a_link(path)
+
+    def _real_path(self, path: str) -> str:
+        if self._may_be_a_link(path):
+            return os.path.realpath(self._layout.absolute(path))
+        return os.path.normpath(self._layout.absolute(path))
+
+    def _is_own_file(self, path: str) -> bool:
+        if "\0" in path:
+            return False
+        return os.path.isfile(self._layout.absolute(path)) and self._layout.is_inside(path)

@@ -1,0 +1,113 @@
+"""Working out what plansync's block in STATE.md should say."""
+
+from typing import NamedTuple
+
+from plansync import frameworks
+from plansync.history import state_block
+from plansync.history.state_block import (
+    LABEL_BYTES,
+    MAX_STAGES,
+    MAX_TROUBLES,
+    REASON_BYTES,
+    TITLE_BYTES,
+    Block,
+    LatestResult,
+    PlanCounts,
+    Share,
+    literal,
+)
+from plansync.plans.model import Task
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.stages import progress_by_stage
+from plansync.schedule.states import State
+from plansync.text import count, digest
+
+_MAX_REF_SHOWN = 64
+_PLAN_HASH_LENGTH = 6
+
+
+class _Trouble(NamedTuple):
+    task: Task
+    state: State
+    sequence: int  # Of the task's latest record.
+
+
+def block_text(snapshot: Snapshot) -> str:
+    return state_block.render(_block(snapshot), snapshot.config.logs_dir)
+
+
+def _block(snapshot: Snapshot) -> Block:
+    open_by_plan = {}
+    for plan in snapshot.plans_with_tasks:
+        if open_tasks := snapshot.progress(plan).open:
+            open_by_plan[digest(plan.path, _PLAN_HASH_LENGTH)] = open_tasks
+    live = len(snapshot.plans_with_tasks)
+    troubles = _troubles(snapshot)
+    return Block(
+        counters=snapshot.history.totals,
+        fingerprint=snapshot.history.fingerprint,
+        plans=PlanCounts(live - len(open_by_plan), live, len(snapshot.retired_plans)),
+        open_by_plan=open_by_plan,
+        stages=_stages(snapshot),
+        troubles={
+            trouble.sequence: _trouble_line(snapshot, trouble)
+            for trouble in troubles[:MAX_TROUBLES]
+        },
+        trouble_count=len(troubles),
+        latest=_latest_result(snapshot),
+    )
+
+
+def _stages(snapshot: Snapshot) -> dict[str, Share]:
+    """The last stages by name, and the earlier ones as one.
+
+    The choice ignores progress, so that branches agree on it.
+    """
+    stages = list(progress_by_stage(snapshot).items())
+    shown: dict[str, Share] = {}
+    if len(stages) > MAX_STAGES:
+        folded = len(stages) - MAX_STAGES + 1
+        shown[f"{folded} earlier stages"] = Share.sum(share for _, share in stages[:folded])
+        del stages[:folded]
+    for name, share in stages:
+        label = literal(snapshot.scrubber.keys(name), LABEL_BYTES)
+        if frameworks.is_reserved_label(label):
+            label += " (1)"
+        shown[label] = Share.sum([shown.get(label, Share()), share])
+    return shown
+
+
+def _troubles(snapshot: Snapshot) -> list[_Trouble]:
+    """Newest first."""
+    troubles = []
+    for plan in snapshot.live_plans:
+        for task in snapshot.troubled(plan):
+            state = snapshot.trouble(task)
+            if state and (latest := snapshot.standing(task).latest):
+                troubles.append(_Trouble(task, state, latest.sequence))
+    return sorted(troubles, key=_newest_first)
+
+
+def _newest_first(trouble: _Trouble) -> tuple[int, str, int]:
+    return -trouble.sequence, trouble.task.plan.path, trouble.task.index
+
+
+def _trouble_line(snapshot: Snapshot, trouble: _Trouble) -> str:
+    task = trouble.task
+    line = f"**{trouble.state}**"
+    if trouble.state is not State.BLOCKED:
+        line += f", {count(snapshot.standing(task).attempts, 'attempt')}"
+    line += f": {literal(snapshot.title(task), TITLE_BYTES)}"
+    ref = snapshot.ref(task)
+    if len(ref) <= _MAX_REF_SHOWN:
+        line += f" (`{ref}`)"
+    return f"{line} — {literal(snapshot.cause_of(trouble.state, task), REASON_BYTES)}"
+
+
+def _latest_result(snapshot: Snapshot) -> LatestResult:
+    row = snapshot.history.latest_result()
+    if not (row and row.task):
+        return LatestResult()
+    minute = row.at[:16].replace("T", " ")
+    text = f"{row.status}, {literal(row.task.title, TITLE_BYTES)} ({minute})"
+    return LatestResult(row.timestamp, row.sequence, text)

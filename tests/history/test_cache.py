@@ -1,0 +1,195 @@
+"""No state of the caches may change an answer."""
+
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from plansync.history import history
+from plansync.storage import database
+from plansync.storage.code_version import source_files
+from tests.support import DAY, REPOSITORY, Sandbox, box_plan, codes, result
+
+DATABASE = ".plansync/cache/history.sqlite"
+
+
+def answers(project):
+    api = project.api()
+    return (
+        api.status(),
+        api.tasks(),
+        api.next(),
+        [api.metrics(level) for level in ("task", "plan", "day")],
+    )
+
+
+@pytest.fixture
+def busy(project):
+    project.apply(1, at="2026-03-02T10:00:00+00:00")
+    project.apply(2, "failure", result_id="r")
+    project.apply(3, "blocked")
+    return project
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-1], lambda data: data.replace(b"1", b"2"), None],
+)
+def test_damage_to_any_cache_file_changes_nothing(busy, damage):
+    expected = answers(busy)
+    paths = [path for path in (busy / ".plansync/cache").rglob("*") if path.is_file()]
+    assert paths
+    for path in filter(os.path.exists, paths):
+        path.write_bytes(damage(path.read_bytes())) if damage else path.unlink()
+        assert answers(busy) == expected
+    assert busy.apply(2, "failure", result_id="r").outcome == "duplicate"
+
+
+def test_an_old_cache_changes_nothing(busy, tmp_path):
+    shutil.copytree(busy / ".plansync/cache", tmp_path / "old")
+    busy.apply(2)
+    expected = answers(busy)
+    shutil.copytree(tmp_path / "old", busy / ".plansync/cache", dirs_exist_ok=True)
+    assert answers(busy) == expected
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(project):
+    assert project.states()[0] == "ready"
+    was = (project / "PLAN.md").stat()
+    project.replace("[ ] Task 1", "[x] Task 1")
+    os.utime(project / "PLAN.md", ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert project.states()[0] == "done"
+
+
+def test_switching_branches_switches_history(repo):
+    for name, task in (("one", 1), ("two", 2)):
+        with repo.branch(name):
+            repo.apply(task, "failure")
+    for name, failing in (("one", [0]), ("two", [1]), ("main", []), ("one", [0])):
+        repo.git("checkout", "-q", name)
+        assert [n for n, state in enumerate(repo.states()) if state == "failing"] == failing
+
+
+def test_a_summary_never_outvotes_the_records(busy):
+    expected = answers(busy)
+    busy.replace('"status":"failure"', '"status":"success"', f"logs/summary/daily-{DAY}.json")
+    shutil.rmtree(busy / ".plansync/cache")
+    assert answers(busy) == expected
+
+
+def test_an_unreadable_record_is_reported_and_stops_nothing(busy):
+    busy.write(f"logs/executions/{DAY}/junk.yaml", "a: [")
+    assert busy.apply(4).outcome == "recorded"
+    assert "junk.yaml is not counted" in busy.api().status().warnings[0].message
+
+
+def test_one_altered_byte_in_the_database_changes_nothing(busy):
+    expected = answers(busy)
+    for word in (b"failure", b"PLAN.md", b"Build part 3", b"SQLite"):
+        for place in range((busy / DATABASE).read_bytes().count(word)):
+            data = (busy / DATABASE).read_bytes()
+            offsets = [match.start() for match in re.finditer(word, data)]
+            with open(busy / DATABASE, "r+b") as file:
+                file.seek(offsets[place % len(offsets)])
+                file.write(b"?")
+            assert answers(busy) == expected
+
+
+def test_a_warm_cache_is_used_and_a_damaged_one_replaced(busy, monkeypatch):
+    (busy / DATABASE).write_bytes(b"Not a database. " * 100)
+    expected = answers(busy)
+    monkeypatch.setattr(history, "read_day", lambda *_: pytest.fail("A day was read again."))
+    assert answers(busy) == expected
+    assert busy.apply(4).outcome == "recorded"
+    assert busy.api().status().tasks_succeeded == 2
+
+
+@pytest.mark.parametrize("statement", ["BEGIN IMMEDIATE", "BEGIN EXCLUSIVE"])
+def test_a_process_that_keeps_the_database_locked_stops_nothing(busy, monkeypatch, statement):
+    monkeypatch.setattr(database, "_BUSY_SECONDS", 0.01)
+    with closing(sqlite3.connect(busy / DATABASE)) as other:
+        other.execute(statement)
+        assert busy.apply(2).outcome == "recorded"
+        while_locked = answers(busy)
+    assert busy.states() == ["done", "done", "blocked", "ready"]
+    assert answers(busy) == while_locked
+
+
+def test_a_cache_that_cannot_be_created_stops_nothing(busy):
+    expected = answers(busy)
+    shutil.rmtree(busy / ".plansync/cache")
+    busy.write(".plansync/cache", "A file in the way")
+    assert answers(busy) == expected
+    assert busy.apply(2).attempt == 2
+
+
+def test_a_dry_run_sees_new_records_without_writing_to_the_cache(busy, tmp_path):
+    shutil.copytree(busy / ".plansync/cache", tmp_path / "old")
+    busy.apply(2, "failure")
+    shutil.copytree(tmp_path / "old", busy / ".plansync/cache", dirs_exist_ok=True)
+    before = (busy / DATABASE).read_bytes()
+    assert busy.api().apply(result(2), dry_run=True).attempt == 3
+    assert (busy / DATABASE).read_bytes() == before
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() == 0, reason="root may write")
+def test_a_read_only_project_sees_records_that_its_cache_lacks(busy, tmp_path):
+    shutil.copytree(busy / ".plansync/cache", tmp_path / "old")
+    busy.apply(2)
+    expected = answers(busy)
+    shutil.copytree(tmp_path / "old", busy / ".plansync/cache", dirs_exist_ok=True)
+    busy.shell("chmod -R a-w .")
+    try:
+        assert answers(busy) == expected
+    finally:
+        busy.shell("chmod -R u+w .")
+
+
+def test_readers_and_writers_share_the_cache_while_it_is_being_deleted(empty):
+    tasks = 12
+    empty.write("PLAN.md", box_plan(tasks)).apply(1)
+    writers = [empty.start("apply", input=result(task)) for task in range(2, tasks + 1)]
+    while any(writer.poll() is None for writer in writers):
+        status = empty.api().status()
+        assert status.tasks_succeeded <= status.tasks_done
+        assert "lost-tick" not in codes(status.warnings)
+        if status.tasks_done % 2:
+            (empty / DATABASE).unlink(missing_ok=True)
+    assert [writer.communicate()[1] for writer in writers] == [""] * (tasks - 1)
+    assert empty.api().status().tasks_succeeded == tasks
+    assert empty.api().check(strict=True) == []
+
+
+def test_a_snapshot_leaves_out_records_that_came_after_its_plans(busy):
+    with busy.api()._workspace() as workspace:
+        snapshot = workspace.snapshot()
+        busy.apply(4)
+        task = snapshot.plans.get("PLAN.md").tasks[3]
+        assert not task.is_done
+        assert snapshot.rows(task) == []
+
+
+def test_a_change_to_the_parser_outdates_the_cached_plans(empty, tmp_path, monkeypatch):
+    shutil.copytree(REPOSITORY / "plansync", tmp_path / "code/plansync")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "code"))
+    empty.write("PLAN.md", "- [ ] Ask the owner\n")
+    assert empty.json("tasks")["tasks"][0]["state"] == "ready"
+    code = Sandbox(tmp_path / "code/plansync")
+    code.replace("user manual verification", "ask the owner", "frameworks/conductor.py")
+    assert empty.json("tasks")["tasks"][0]["state"] == "needs_person"
+
+
+def test_the_code_version_covers_all_code_that_fills_the_caches():
+    script = (
+        "import sys, plansync.plans.parse, plansync.plans.edit, plansync.history.history;"
+        "print(*(m.__file__ for name, m in sys.modules.items() if 'plansync.' in name), sep='\\n')"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    not_covered = set(imported) - set(source_files())
+    assert {Path(path).parent.name for path in not_covered} == {"storage"}
