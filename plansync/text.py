@@ -13,6 +13,12 @@ from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput
 
+try:
+    # The very function that hashlib offers, without the 5 ms that it takes to load OpenSSL.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
+
 # Data on its way to or from a file, a schema or a program. Code passes typed objects instead.
 JsonObject = dict[str, Any]
 
@@ -212,8 +218,6 @@ def slug(text: str, limit: int = 40) -> str:
 
 def digest(data: str | bytes, length: int = 12) -> str:
     """A hash of `length` hexadecimal digits. Records and refs hold these, so it cannot change."""
-    from hashlib import blake2b
-
     if isinstance(data, str):
         data = utf8(data)
     return blake2b(data, digest_size=_DIGEST_BYTES).hexdigest()[:length]

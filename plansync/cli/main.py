@@ -66,7 +66,7 @@ _LONGEST_CAUSE = 300
 
 # New objects between two runs of the garbage collector. Python's own figure makes it run dozens of
 # times during imports alone. With this one, `apply` usually ends before the first run.
-_COLLECTION_THRESHOLD = 30_000
+_COLLECTION_THRESHOLD = 100_000
 
 
 def run() -> NoReturn:

@@ -8,10 +8,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from plansync.engine import answers, recording, setbacks
+from plansync.engine import answers, recording
 from plansync.engine.arrivals import Arrival, Options, Valid, validate
 from plansync.engine.receipts import Receipt
-from plansync.engine.targets import Target
+from plansync.engine.targets import Refusal, Target
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import open_transaction
 from plansync.errors import InvalidInput, NoMatch, PlansyncError, UsageError
@@ -33,6 +33,8 @@ def apply(
             except (OSError, PlansyncError) as error:
                 if not waiting:
                     raise
+                from plansync.engine import setbacks
+
                 # The error ended any transaction. The results after this one get a new one.
                 yield setbacks.answer(workspace, waiting.popleft(), error, options)
 
@@ -40,21 +42,23 @@ def apply(
 def _answer_some(
     workspace: Workspace, waiting: deque[Arrival], options: Options
 ) -> Iterator[Receipt]:
-    """Answer the first of `waiting`, and any that can share its transaction, and remove them."""
+    """Answer the first of `waiting`, and any that can share its transaction.
+
+    Each is removed once it has a receipt, so an error belongs to the first one that is left.
+    """
     first = waiting[0]
     if first.checked.errors or not workspace.layout.exists(PRIVATE):
         _require_a_plan(workspace, first, options)
     if not isinstance(first, Valid):
-        receipt = setbacks.refuse_invalid(workspace, first, options)
-    elif options.dry_run:
+        raise Refusal(first.errors)
+    if options.dry_run:
         receipt = recording.preview(first.submission, first.names, workspace.snapshot())
-    else:
-        if options.verify:
-            waiting[0] = _verified(workspace, first)
-        yield from _record_together(workspace, waiting, options)
+        waiting.popleft()
+        yield receipt
         return
-    waiting.popleft()
-    yield receipt
+    if options.verify:
+        waiting[0] = _verified(workspace, first)
+    yield from _record_together(workspace, waiting, options)
 
 
 def _record_together(

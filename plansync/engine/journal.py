@@ -145,6 +145,7 @@ def _finish(workspace: Workspace, intent: Intent) -> list[Note]:
     for change in intent.changes:
         if not _is_made(workspace.layout, change):
             warnings += _make_late(workspace, change)
+            files.remove_file(change.staged_path(workspace.layout))  # Even if it was given up.
     return warnings + log_files.write_all(workspace.layout, intent.log_files)
 
 

@@ -1,12 +1,12 @@
 """Answering a result that could not be recorded. It is kept if at all possible."""
 
 from plansync.engine import queue, rejects
-from plansync.engine.arrivals import Arrival, Invalid, Options, Valid
+from plansync.engine.arrivals import Arrival, Options, Valid
 from plansync.engine.journal import Unfinished
 from plansync.engine.queue_entries import Entry, PinnedResult
 from plansync.engine.receipts import Outcome, Receipt, Route
 from plansync.engine.submission import scrubbed
-from plansync.engine.targets import Names, StrictRefusal
+from plansync.engine.targets import Names, Refusal
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import catch_up
 from plansync.errors import (
@@ -39,22 +39,25 @@ def answer(
     try:
         if isinstance(error, Busy) and isinstance(arrival, Valid):
             return _queue(workspace, arrival, error)
-        if isinstance(error, StrictRefusal):
-            return _refuse(workspace, arrival, options, errors=error.warnings)
+        if isinstance(error, Refusal):
+            cause = _error_in_names(workspace, arrival, options)
+            return _refuse(workspace, arrival, options, errors=error.errors, cause=cause)
         return _refuse(workspace, arrival, options, errors=[], cause=error)
     except (OSError, PlansyncError) as further_error:
         return answer(workspace, arrival, further_error, options)
 
 
-def refuse_invalid(workspace: Workspace, arrival: Invalid, options: Options) -> Receipt:
-    """Its task is looked for too, so that one refusal reports every problem."""
-    cause = None
-    if Result(arrival.checked.data).task_name.strip():
-        try:
-            Names(arrival.checked, options.plan).find(workspace.snapshot())
-        except (InvalidInput, NoMatch) as error:
-            cause = error
-    return _refuse(workspace, arrival, options, errors=arrival.errors, cause=cause)
+def _error_in_names(
+    workspace: Workspace, arrival: Arrival, options: Options
+) -> PlansyncError | None:
+    """An invalid result's task is looked for too, so that one refusal reports every problem."""
+    if not Result(arrival.checked.data).task_name.strip():
+        return None
+    try:
+        Names(arrival.checked, options.plan).find(workspace.snapshot())
+    except (InvalidInput, NoMatch) as error:
+        return error
+    return None
 
 
 def _refuse(
@@ -63,7 +66,7 @@ def _refuse(
     options: Options,
     *,
     errors: list[Note],
-    cause: PlansyncError | None = None,
+    cause: PlansyncError | None,
 ) -> Receipt:
     exit_code = InvalidInput.exit_code
     if isinstance(cause, NoMatch) and not errors:

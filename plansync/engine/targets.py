@@ -27,10 +27,12 @@ class Target(NamedTuple):
         return Pinned(snapshot.address(self.task), blockers, self.warnings)
 
 
-class StrictRefusal(InvalidInput):
-    def __init__(self, warnings: list[Note]) -> None:
-        super().__init__("Warnings are errors in strict mode.")
-        self.warnings = warnings
+class Refusal(InvalidInput):
+    """A result has errors. In strict mode, its warnings are errors too."""
+
+    def __init__(self, errors: list[Note]) -> None:
+        super().__init__("The result is refused.")
+        self.errors = errors
 
 
 class Names(NamedTuple):
@@ -54,7 +56,7 @@ class Names(NamedTuple):
             if not named:
                 warnings.append(self._unknown_blocker(snapshot, name))
         if warnings and self.is_strict:
-            raise StrictRefusal(warnings)
+            raise Refusal(warnings)
         return Target(task, blockers, warnings)
 
     def _blocker_names(self, result: Result) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from plansync.engine import contention, journal, log_files, queue, retention
+from plansync.engine import contention, journal, log_files, retention
 from plansync.engine.contention import Contention
 from plansync.engine.derive import derive
 from plansync.engine.transaction import Transaction
@@ -68,7 +68,10 @@ def _finish_leftovers(transaction: Transaction) -> None:
     transaction.warnings += journal.recover(workspace)
     transaction.is_journal_settled = True
     transaction.warnings += log_files.bring_home(workspace.layout)
-    transaction.warnings += queue.drain(transaction)
+    if workspace.layout.names(QUEUE):
+        from plansync.engine import queue
+
+        transaction.warnings += queue.drain(transaction)
     if transaction.warnings:
         transaction.needs_deriving = True
 

@@ -144,6 +144,7 @@ class Database:
 
     def _connect_to_file(self) -> None:
         self._open_connection = _connect(self._path)
+        self.query("PRAGMA synchronous = NORMAL")
         if not self._writable:
             self.query("PRAGMA query_only = ON")
 

@@ -48,7 +48,7 @@ def read(path: str, limit: int | None = None) -> bytes | None:
     Of a file that is larger than `limit`, this reads just enough to show that it is.
     """
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             if limit is not None and os.fstat(file.fileno()).st_size > limit:
                 return file.read(limit + 1)
             return file.read()
