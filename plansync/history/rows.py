@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from plansync.plans.model import Identity
 from plansync.results.model import ResultStatus
@@ -101,7 +101,9 @@ class Row(NamedTuple):
     @staticmethod
     def from_fields(fields: JsonObject) -> "Row":
         """Fields that a newer version has added are passed over."""
-        known: dict[str, Any] = {name: fields[name] for name in fields.keys() & _FIELD_NAMES}
+        known = dict(fields)
+        for unknown in fields.keys() - _FIELD_NAMES:
+            del known[unknown]
         known["status"] = STATUSES[known["status"]]
         if known.get("task"):
             known["task"] = Identity(*known["task"])

@@ -15,14 +15,32 @@ from plansync.history.rows import Action, Row, in_order
 from plansync.history.stamps import Stamp
 from plansync.plans.model import Identity
 from plansync.storage.database import Database, Parameters
-from plansync.text import JsonObject, compact_json, utf8
+from plansync.text import compact_json, utf8
 
+
+class _RowColumns(NamedTuple):
+    """What is stored of a row, besides its counters. Text that a row does not have is empty."""
+
+    day: str
+    file: str
+    id_checksum: int
+    sequence: int
+    timestamp: float
+    result_key: str
+    is_adopted: int
+    plan: str
+    plan_id: str
+    task_key: str
+    task_id: str  # In lower case.
+    task_variant: str  # Tells apart the tasks of a plan that share a title.
+    json: str  # The whole row, as a summary holds it.
+
+
+_ROW_COLUMNS = (*_RowColumns._fields, *Counters._fields)
 _COUNTERS = ", ".join(Counters._fields)
-_COUNTER_PARAMETERS = ", ".join(f":{name}" for name in Counters._fields)
 # `total`, unlike `sum`, cannot overflow.
 _TOTALS = ", ".join(f"total({name}) AS {name}" for name in Counters._fields)
 
-# Text from users is stored as bytes, because it may hold what SQLite's text cannot.
 SCHEMA = f"""
     CREATE TABLE days (
         day PRIMARY KEY,
@@ -31,24 +49,21 @@ SCHEMA = f"""
     );
     CREATE TABLE rows (
         number INTEGER PRIMARY KEY AUTOINCREMENT,  -- Rises with each row that is added.
-        day, file, id_checksum, sequence, timestamp, result_key, is_adopted, plan, plan_id,
-        task_key, task_id, task_variant,  -- Null for a record about a whole plan.
         is_last_trouble,  -- It is no success, and the same task has no later record.
-        {_COUNTERS},
-        json
+        {", ".join(_ROW_COLUMNS)}
     );
-    CREATE INDEX by_day ON rows (day);
-    CREATE INDEX by_file ON rows (file);
+    CREATE INDEX by_file ON rows (day, file);
     CREATE INDEX by_task ON rows (plan, task_key, task_variant, sequence);
     CREATE INDEX by_task_id ON rows (plan, task_id, sequence);
     CREATE INDEX by_time ON rows (timestamp, sequence);
-    CREATE INDEX by_result_key ON rows (result_key) WHERE result_key IS NOT NULL;
+    CREATE INDEX by_result_key ON rows (result_key) WHERE result_key != '';
     CREATE INDEX troubles ON rows (plan) WHERE is_last_trouble;
     CREATE INDEX adoptions ON rows (plan) WHERE is_adopted;
-    CREATE INDEX closings ON rows (sequence) WHERE task_key IS NULL
+    CREATE INDEX about_plans ON rows (sequence) WHERE task_key = ''
 """
 
 _LARGEST_INTEGER = 2**63 - 1
+_NO_TASK = Identity(key="", id=None, title="", under="", twin="")
 # For each id. A plan that is rewritten every day has had thousands.
 _MAX_EARLIER_TITLES = 20
 
@@ -103,7 +118,7 @@ class Tables:
         unreadable = compact_json([problem._asdict() for problem in content.unreadable])
         self._query(
             "INSERT OR REPLACE INTO days (day, is_summarised, unreadable) VALUES (?, ?, ?)",
-            [day, content.is_summarised, utf8(unreadable)],
+            [day, content.is_summarised, _storable(unreadable)],
         )
         self._total_up(day)
         self.set_stamp(day, stamp, listing)
@@ -127,30 +142,28 @@ class Tables:
     def set_summarised(self, day: str, is_summarised: bool) -> None:
         self._query("UPDATE days SET is_summarised = ? WHERE day = ?", [is_summarised, day])
 
-    def _insert_rows(self, rows_by_json: dict[bytes, Row]) -> None:
+    def _insert_rows(self, rows_by_json: dict[str, Row]) -> None:
+        last_old_number = self.last_number()
+        placeholders = ", ".join("?" for _ in _ROW_COLUMNS)
         self._database.execute_many(
-            f"""
-            INSERT INTO rows (
-                day, file, id_checksum, sequence, timestamp, result_key, is_adopted,
-                plan, plan_id, task_key, task_id, task_variant, {_COUNTERS}, json
-            ) VALUES (
-                :day, :file, :id_checksum, :sequence, :timestamp, :result_key, :is_adopted,
-                :plan, :plan_id, :task_key, :task_id, :task_variant, {_COUNTER_PARAMETERS}, :json
-            )
-            """,
-            (_columns_of(row, as_json) for as_json, row in rows_by_json.items()),
+            f"INSERT INTO rows ({', '.join(_ROW_COLUMNS)}) VALUES ({placeholders})",
+            (_values_of(row, as_json) for as_json, row in rows_by_json.items()),
         )
-        self._mark_last_troubles(rows_by_json.values())
+        # New rows may end the troubles of their plans, and may be troubles themselves.
+        plans = {(_storable(row.plan),) for row in rows_by_json.values()}
+        self._mark_last_troubles("plan = ? AND is_last_trouble", plans)
+        self._mark_last_troubles("number > ?", [[last_old_number]])
 
     def _delete_rows(self, cached_rows: list[sqlite3.Row]) -> None:
         numbers = [[cached["number"]] for cached in cached_rows]
         self._database.execute_many("DELETE FROM rows WHERE number = ?", numbers)
-        self._mark_last_troubles(_rows(cached_rows))
+        # An earlier trouble may now be its task's last record again.
+        tasks = {(_storable(row.plan), row.task.key) for row in _rows(cached_rows) if row.task}
+        self._mark_last_troubles("plan = ? AND task_key = ?", tasks)
 
-    def _mark_last_troubles(self, changed_rows: Iterable[Row]) -> None:
-        tasks = {(utf8(row.plan), row.task.key) for row in changed_rows if row.task}
+    def _mark_last_troubles(self, condition: str, parameter_sets: Iterable[Parameters]) -> None:
         self._database.execute_many(
-            """
+            f"""
             UPDATE rows SET is_last_trouble = NOT EXISTS (
                 SELECT 1 FROM rows AS later
                 WHERE later.plan = rows.plan
@@ -158,9 +171,9 @@ class Tables:
                   AND later.task_variant = rows.task_variant
                   AND later.sequence > rows.sequence
             )
-            WHERE plan = ? AND task_key = ? AND NOT succeeded
+            WHERE {condition} AND NOT succeeded AND task_key != ''
             """,
-            tasks,
+            parameter_sets,
         )
 
     def _total_up(self, day: str) -> None:
@@ -190,7 +203,7 @@ class Tables:
 
     def closed_plans(self) -> set[str]:
         cached = self._query(
-            "SELECT json FROM rows INDEXED BY closings WHERE task_key IS NULL ORDER BY sequence"
+            "SELECT json FROM rows INDEXED BY about_plans WHERE task_key = '' ORDER BY sequence"
         )
         last_action = {row.plan: row.status for row in _rows(cached)}
         return {path for path, action in last_action.items() if action is Action.CLOSE}
@@ -213,33 +226,38 @@ class Tables:
         return next(iter(_rows(cached)), None)
 
     def first_with_result_key(self, result_key: str) -> Row | None:
-        cached = self._query("SELECT json FROM rows WHERE result_key = ?", [utf8(result_key)])
+        cached = self._query(
+            "SELECT json FROM rows WHERE result_key = ? AND result_key != ''",
+            [_storable(result_key)],
+        )
         return next(iter(in_order(_rows(cached))), None)
 
     def rows_of_day(self, day: str) -> list[Row]:
         return in_order(_rows(self._query("SELECT json FROM rows WHERE day = ?", [day])))
 
     def rows_in_file(self, file: str) -> list[Row]:
-        return _rows(self._query("SELECT json FROM rows WHERE file = ?", [utf8(file)]))
+        file = _storable(file)
+        day, _, _ = file.partition("/")
+        return _rows(self._query("SELECT json FROM rows WHERE day = ? AND file = ?", [day, file]))
 
     def rows_of_task(self, path: str, key: str, last_number: int) -> list[Row]:
         cached = self._query(
             "SELECT json FROM rows WHERE plan = ? AND task_key = ? AND number <= ?",
-            [utf8(path), key, last_number],
+            [_storable(path), key, last_number],
         )
         return _rows(cached)
 
     def troubled_tasks(self, path: str) -> list[Identity]:
         cached = self._query(
             "SELECT json FROM rows INDEXED BY troubles WHERE plan = ? AND is_last_trouble",
-            [utf8(path)],
+            [_storable(path)],
         )
         return [row.task for row in _rows(cached) if row.task]
 
     def earlier_titles(self, path: str, task_id: str) -> dict[str, str]:
         cached = self._query(
             "SELECT task_key, json FROM rows WHERE plan = ? AND task_id = ? ORDER BY sequence DESC",
-            [utf8(path), utf8(task_id.lower())],
+            [_storable(path), _storable(task_id.lower())],
         )
         titles: dict[str, str] = {}
         for columns in cached:
@@ -251,7 +269,7 @@ class Tables:
         return titles
 
     def has_success(self, path: str) -> bool:
-        return self._has_row("plan = ? AND succeeded", [utf8(path)])
+        return self._has_row("plan = ? AND succeeded", [_storable(path)])
 
     def has_title(self, key: str) -> bool:
         return self._has_row("task_key = ?", [key])
@@ -286,12 +304,12 @@ class Tables:
                 max(CASE WHEN succeeded THEN timestamp ELSE 0 END) AS last_success
             FROM rows {condition} GROUP BY plan
             """,
-            {"plan": utf8(path or "")},
+            {"plan": _storable(path or "")},
         )
         return [
             PlanTotals(
                 path=_row(plan).plan,
-                plan_id=plan["plan_id"].decode(),
+                plan_id=plan["plan_id"],
                 counters=_counters(plan),
                 last_success=plan["last_success"],
             )
@@ -303,39 +321,45 @@ class Tables:
         cached = self._query(
             f"""
             SELECT json, max(sequence), {_TOTALS} FROM rows
-            WHERE task_key IS NOT NULL GROUP BY plan, task_key, task_variant
+            WHERE task_key != '' GROUP BY plan, task_key, task_variant
             """
         )
         return [TaskTotals(_row(task), _counters(task)) for task in cached]
 
 
-def _as_json(row: Row) -> bytes:
-    return utf8(compact_json(row.to_fields()))
+def _as_json(row: Row) -> str:
+    return _storable(compact_json(row.to_fields()))
 
 
-def _columns_of(row: Row, as_json: bytes) -> JsonObject:
-    columns: JsonObject = {
-        "day": row.day,
-        "file": utf8(row.file),
-        "id_checksum": zlib.crc32(utf8(row.id)),
-        "sequence": _within_range(row.sequence),
-        "timestamp": row.timestamp,
-        "result_key": row.result_id and utf8(row.result_id),
-        "is_adopted": row.adopted,
-        "plan": utf8(row.plan),
-        "plan_id": utf8(row.plan_id),
-        "task_key": None,
-        "task_id": None,
-        "task_variant": None,
-        "json": as_json,
-        **Counters.of(row)._asdict(),
-    }
-    columns["duration_ms"] = _within_range(columns["duration_ms"])
-    if task := row.task:
-        columns["task_key"] = task.key
-        columns["task_id"] = utf8((task.id or "").lower())
-        columns["task_variant"] = utf8(f"{task.under} {task.twin} {task.id or ''}")
-    return columns
+def _values_of(row: Row, as_json: str) -> tuple[object, ...]:
+    task = row.task or _NO_TASK
+    task_id = _storable(task.id or "")
+    columns = _RowColumns(
+        day=row.day,
+        file=_storable(row.file),
+        id_checksum=zlib.crc32(utf8(row.id)),
+        sequence=_within_range(row.sequence),
+        timestamp=row.timestamp,
+        result_key=_storable(row.result_id or ""),
+        is_adopted=int(row.adopted),
+        plan=_storable(row.plan),
+        plan_id=_storable(row.plan_id),
+        task_key=task.key,
+        task_id=task_id.lower(),
+        task_variant=_storable(f"{task.under} {task.twin} {task_id}"),
+        json=as_json,
+    )
+    counters = Counters.of(row)
+    if abs(counters.duration_ms) > _LARGEST_INTEGER:
+        counters = counters._replace(duration_ms=_within_range(counters.duration_ms))
+    return columns + counters
+
+
+def _storable(text: str) -> str:
+    """A path or title that is not UTF-8 holds lone surrogates, which SQLite refuses."""
+    if text.isascii():
+        return text
+    return utf8(text).decode()
 
 
 def _within_range(number: int) -> int:
