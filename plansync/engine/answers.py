@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from plansync.engine.decide import Decision
-from plansync.engine.edits import made_in
+from plansync.engine.edits import apply_where_found
 from plansync.engine.receipts import Outcome, Receipt, Route
 from plansync.engine.submission import Submission
 from plansync.engine.transaction import Transaction, Written
@@ -48,7 +48,7 @@ def duplicate(
 
 def dry_run(decision: Decision, task: Task, snapshot: Snapshot) -> Receipt:
     record = decision.record
-    diff = _diff(task.plan, made_in(task.plan, decision.edits))
+    diff = _diff(task.plan, apply_where_found(task.plan, decision.edits))
     receipt = _receipt(Outcome.DRY_RUN, record, task, record.warnings, snapshot)
     return receipt._replace(diff=snapshot.scrubber.keys(diff))
 

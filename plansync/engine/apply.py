@@ -11,10 +11,11 @@ from contextlib import suppress
 from plansync.engine import answers, recording
 from plansync.engine.arrivals import Arrival, Options, Valid, validate
 from plansync.engine.receipts import Receipt
-from plansync.engine.targets import Refusal, Target
+from plansync.engine.targets import Refusal
 from plansync.engine.workspace import Workspace
-from plansync.engine.writing import open_transaction
+from plansync.engine.writing import catch_up, open_transaction
 from plansync.errors import InvalidInput, NoMatch, PlansyncError, UsageError
+from plansync.history.rows import Row
 from plansync.results.document import Document
 from plansync.results.model import Result, ResultStatus
 from plansync.storage.layout import PRIVATE
@@ -28,45 +29,54 @@ def apply(
     for batch in batches:
         waiting = deque(validate(workspace, document, options) for document in batch)
         while waiting:
-            try:
-                yield from _answer_some(workspace, waiting, options)
-            except (OSError, PlansyncError) as error:
-                if not waiting:
-                    raise
-                from plansync.engine import setbacks
-
-                # The error ended any transaction. The results after this one get a new one.
-                yield setbacks.answer(workspace, waiting.popleft(), error, options)
+            yield from _answer_some(workspace, waiting, options)
 
 
-def _answer_some(
+def _answer_some(workspace: Workspace, waiting: deque[Arrival], options: Options) -> list[Receipt]:
+    """Answer the first of `waiting`, and any that can share its transaction, and remove them."""
+    try:
+        receipt = _answer_without_lock(workspace, waiting, options)
+    except (OSError, PlansyncError) as error:
+        receipt = _setback(workspace, waiting[0], error, options)
+    if receipt is None:
+        return _record_together(workspace, waiting, options)
+    waiting.popleft()
+    return [receipt]
+
+
+def _answer_without_lock(
     workspace: Workspace, waiting: deque[Arrival], options: Options
-) -> Iterator[Receipt]:
-    """Answer the first of `waiting`, and any that can share its transaction.
-
-    Each is removed once it has a receipt, so an error belongs to the first one that is left.
-    """
+) -> Receipt | None:
+    """The receipt for the first of `waiting`, or None if that is ready to be recorded."""
     first = waiting[0]
     if first.checked.errors or not workspace.layout.exists(PRIVATE):
         _require_a_plan(workspace, first, options)
     if not isinstance(first, Valid):
         raise Refusal(first.errors)
+    submission = first.submission
     if options.dry_run:
-        receipt = recording.preview(first.submission, first.names, workspace.snapshot())
-        waiting.popleft()
-        yield receipt
-        return
-    if options.verify:
-        waiting[0] = _verified(workspace, first)
-    yield from _record_together(workspace, waiting, options)
+        return recording.preview(submission, first.names, workspace.snapshot())
+    if not (options.verify and submission.result.status is ResultStatus.SUCCESS):
+        return None
+
+    from plansync.engine.verify import verified
+
+    snapshot = workspace.snapshot()
+    matched = recording.match(submission, first.names, snapshot)
+    if isinstance(matched, Row):
+        # It is not checked again, so it must not get another chance to count as news.
+        return answers.duplicate(submission, matched, snapshot, catch_up(workspace))
+    waiting[0] = first._replace(submission=verified(workspace, submission, matched.task, snapshot))
+    return None
 
 
 def _record_together(
     workspace: Workspace, waiting: deque[Arrival], options: Options
-) -> Iterator[Receipt]:
-    """No receipt goes out before the derived files are written."""
+) -> list[Receipt]:
+    """An error ends the transaction. The results after the one that met it get a new one."""
     receipts = []
-    setback = None
+    transaction = None
+    error = None
     try:
         with open_transaction(workspace) as transaction:
             while waiting and isinstance(arrival := waiting[0], Valid):
@@ -74,14 +84,24 @@ def _record_together(
                 waiting.popleft()
                 if options.verify:
                     break  # The next result's check must run first, and outside the lock.
-    except (OSError, PlansyncError) as error:
-        setback = error
-    if receipts:
+    except (OSError, PlansyncError) as raised:
+        error = raised
+    if transaction and receipts:
         answers.add_derived_files(receipts, transaction)
+    # A usage error is raised, not answered. It comes up again once these receipts are out.
+    if error and waiting and not (receipts and isinstance(error, UsageError)):
+        receipts.append(_setback(workspace, waiting.popleft(), error, options))
+    if transaction:
         receipts[-1].warnings.extend(transaction.warnings)
-    yield from receipts
-    if setback:
-        raise setback
+    return receipts
+
+
+def _setback(
+    workspace: Workspace, arrival: Arrival, error: OSError | PlansyncError, options: Options
+) -> Receipt:
+    from plansync.engine import setbacks  # Most results never need it.
+
+    return setbacks.answer(workspace, arrival, error, options)
 
 
 def _with_settings(workspace: Workspace, options: Options) -> Options:
@@ -104,16 +124,3 @@ def _require_a_plan(workspace: Workspace, arrival: Arrival, options: Options) ->
             plans.chosen_by(options.plan)
         elif not plans:
             plans.named(named_by_result)
-
-
-def _verified(workspace: Workspace, arrival: Valid) -> Valid:
-    submission = arrival.submission
-    if submission.result.status is not ResultStatus.SUCCESS:
-        return arrival
-    snapshot = workspace.snapshot()
-    matched = recording.match(submission, arrival.names, snapshot)
-    if not isinstance(matched, Target):
-        return arrival  # A duplicate was checked when it first came.
-    from plansync.engine.verify import verified
-
-    return arrival._replace(submission=verified(workspace, submission, matched.task, snapshot))

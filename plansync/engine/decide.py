@@ -129,10 +129,7 @@ def _is_spent(blocker: Task, blocked: Task, snapshot: Snapshot) -> bool:
         return False
     if not earlier_block.waits_for:
         return True  # The task waits for a person already.
-    return any(
-        named.plan == blocker.plan.path and named.task.key == blocker.key
-        for named in earlier_block.waits_for
-    )
+    return any(snapshot.locate(named) is blocker for named in earlier_block.waits_for)
 
 
 def _warnings_about_blockers(

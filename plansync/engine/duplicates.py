@@ -34,7 +34,10 @@ def with_same_content(submission: Submission, task: Task, snapshot: Snapshot) ->
 
 
 def _in_another_worktree(submission: Submission, snapshot: Snapshot) -> Row | None:
-    """Attempts count across worktrees, so resends must be recognised across them too."""
+    """Attempts count across worktrees, so resends must be recognised across them too.
+
+    A success is different: it does not count here until it is recorded here, or merged.
+    """
     for shared in snapshot.all_shared_records:
         row = shared.row
         is_the_same = row.result_id == submission.result_key and row.digest == submission.digest
@@ -64,7 +67,8 @@ def _same_failure_or_block(submission: Submission, task: Task, snapshot: Snapsho
         return None  # It is from another worktree, and so from another executor.
     is_echo = submission.may_be_echo and latest.result_id in (None, submission.result_key)
     if submission.result.attempt is None and not is_echo:
-        return None  # Otherwise a retry loop that repeats itself would never end.
+        # The same words then count again, so that a retry loop reaches `max_attempts`.
+        return None
     return latest
 
 

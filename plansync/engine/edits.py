@@ -23,7 +23,7 @@ class TaskEdit(NamedTuple):
     date: str | None = None
     only_steps: tuple[Identity, ...] | None = None  # By default, all of a heading's steps.
 
-    def made_in(self, plan: Plan) -> Plan | None:
+    def apply_to(self, plan: Plan) -> Plan | None:
         """The plan afterwards. None if it does not have the task."""
         followed = follow(plan, self.address.task)
         if followed is None:
@@ -66,8 +66,8 @@ class Rewrite(NamedTuple):
     task_edits: tuple[TaskEdit, ...] = ()  # Those that led to `after`, if any.
 
 
-def made_in(plan: Plan, task_edits: list[TaskEdit]) -> Plan:
+def apply_where_found(plan: Plan, task_edits: list[TaskEdit]) -> Plan:
     """The plan after each of these edits whose task it has."""
     for task_edit in task_edits:
-        plan = task_edit.made_in(plan) or plan
+        plan = task_edit.apply_to(plan) or plan
     return plan

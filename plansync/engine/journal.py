@@ -72,6 +72,7 @@ def commit(
             raise
         if isinstance(error, OSError):
             raise Unfinished(error) from error
+        # A file was edited after the first was replaced. `_finish` makes the remaining changes.
 
     try:
         return _finish(workspace, intent)
@@ -181,7 +182,7 @@ def _redo_task_edits(workspace: Workspace, change: StagedChange) -> list[Note]:
     warnings = []
     for task_edit in change.task_edits:
         try:
-            edited = task_edit.made_in(workspace.plan_cache.parse(change.path, data))
+            edited = task_edit.apply_to(workspace.plan_cache.parse(change.path, data))
         except InvalidInput:
             edited = None
         if edited:

@@ -16,12 +16,12 @@ from plansync.schedule.snapshot import Snapshot
 def record(
     transaction: Transaction,
     submission: Submission,
-    tasks: Names | Pinned,
+    finder: Names | Pinned,
     other_log_files: Mapping[str, bytes] | None = None,
 ) -> Receipt:
     """`other_log_files` are written in the same commit."""
     snapshot = transaction.snapshot()
-    matched = match(submission, tasks, snapshot)
+    matched = match(submission, finder, snapshot)
     if isinstance(matched, Row):
         # The first delivery may have been cut short before the derived files were written.
         transaction.needs_deriving = True
@@ -34,19 +34,19 @@ def record(
     return answers.recorded(submission, decision, written, transaction.snapshot_after_commit())
 
 
-def preview(submission: Submission, tasks: Names, snapshot: Snapshot) -> Receipt:
+def preview(submission: Submission, finder: Names, snapshot: Snapshot) -> Receipt:
     """A dry run: the same way, without the commit."""
-    matched = match(submission, tasks, snapshot)
+    matched = match(submission, finder, snapshot)
     if isinstance(matched, Row):
         return answers.duplicate(submission, matched, snapshot, warnings=[])
     decision = decide(submission, matched, snapshot, sequence=0)
     return answers.dry_run(decision, matched.task, snapshot)
 
 
-def match(submission: Submission, tasks: Names | Pinned, snapshot: Snapshot) -> Target | Row:
+def match(submission: Submission, finder: Names | Pinned, snapshot: Snapshot) -> Target | Row:
     """The tasks that a result is about, or the row of its earlier record if it is a duplicate."""
     # This comes first, so that a resend is recognised even after its task has left the plan.
     if earlier := duplicates.with_same_id(submission, snapshot):
         return earlier
-    target = tasks.find(snapshot)
+    target = finder.find(snapshot)
     return duplicates.with_same_content(submission, target.task, snapshot) or target

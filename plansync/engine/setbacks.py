@@ -1,6 +1,6 @@
 """Answering a result that could not be recorded. It is kept if at all possible."""
 
-from plansync.engine import queue, rejects
+from plansync.engine import answers, queue, recording, rejects
 from plansync.engine.arrivals import Arrival, Options, Valid
 from plansync.engine.journal import Unfinished
 from plansync.engine.queue_entries import Entry, PinnedResult
@@ -19,6 +19,7 @@ from plansync.errors import (
     UsageError,
     explain,
 )
+from plansync.history.rows import Row
 from plansync.results.model import Result
 from plansync.results.verdict import Verdict
 from plansync.schedule.views import view_of
@@ -108,7 +109,9 @@ def _explained(cause: PlansyncError, arrival: Arrival) -> Note:
 def _queue(workspace: Workspace, arrival: Valid, busy: Busy) -> Receipt:
     submission = arrival.submission
     snapshot = workspace.snapshot()
-    target = arrival.names.find(snapshot)
+    target = recording.match(submission, arrival.names, snapshot)
+    if isinstance(target, Row):
+        return answers.duplicate(submission, target, snapshot, warnings=[])
     kept = queue.put(workspace, Entry(PinnedResult(submission, target.pinned(snapshot))))
     warnings = submission.warnings + target.warnings
     message = (

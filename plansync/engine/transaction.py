@@ -7,7 +7,7 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from plansync.engine import contention, journal, log_files
 from plansync.engine.contention import Contention
-from plansync.engine.edits import Rewrite, TaskEdit, made_in
+from plansync.engine.edits import Rewrite, TaskEdit, apply_where_found
 from plansync.engine.workspace import Workspace
 from plansync.errors import Busy, Note
 from plansync.history.records import Record
@@ -126,7 +126,7 @@ class Transaction:
 
     def _rewrite_of_plan(self, path: str, task_edits: list[TaskEdit]) -> Rewrite:
         before = self.plans.named(path)
-        after = made_in(before, task_edits)
+        after = apply_where_found(before, task_edits)
         if after is not before:
             self.workspace.plan_cache.remember(after)  # So nobody has to parse it.
         return Rewrite(path, before.data, after.data, tuple(task_edits))

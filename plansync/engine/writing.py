@@ -65,15 +65,16 @@ def _project_lock(workspace: Workspace) -> Iterator[None]:
 
 def _finish_leftovers(transaction: Transaction) -> None:
     workspace = transaction.workspace
+    if not has_leftovers(workspace):
+        transaction.is_journal_settled = True
+        return
+    transaction.needs_deriving = True
     transaction.warnings += journal.recover(workspace)
     transaction.is_journal_settled = True
     transaction.warnings += log_files.bring_home(workspace.layout)
-    if workspace.layout.names(QUEUE):
-        from plansync.engine import queue
+    from plansync.engine import queue
 
-        transaction.warnings += queue.drain(transaction)
-    if transaction.warnings:
-        transaction.needs_deriving = True
+    transaction.warnings += queue.drain(transaction)
 
 
 def _wrap_up(transaction: Transaction) -> None:

@@ -23,7 +23,10 @@ class FileLock(NamedTuple):
 
 
 class Framework:
-    """A framework's module overrides only what applies to it. Most need just `plans`."""
+    """A framework's module overrides only what applies to it. Most need just `plans`.
+
+    Every framework is asked about every plan, so a method must check that a path is its own.
+    """
 
     # Patterns for its live plans, matched in any letter case.
     plans: tuple[str, ...] = ()
@@ -32,11 +35,14 @@ class Framework:
     root_marker: str | None = None
     # Its own state file. Where that exists, plansync keeps its block there.
     state_file: str | None = None
-    # Lower-case words that mark a task as meant for a person.
+    # Lower-case words that mark a task as meant for a person, in any plan.
     phrases_for_a_person: tuple[str, ...] = ()
 
     def plan_name(self, path: str) -> str | None:
-        """What the framework calls a plan, if that is not simply its file or folder name."""
+        """What the framework calls a plan. None for any other path, or to keep the usual name.
+
+        That is the file's name, or its folder's for a file called `plan`, `tasks` or `fix_plan`.
+        """
         return None
 
     def plan_numbers(self, name: str) -> tuple[str, ...]:

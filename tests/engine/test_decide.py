@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from plansync.storage.lock import exclusive
 from tests.support import box_plan, codes, result
 
 NESTED = "- [ ] Task 1: Build\n  - [ ] Dig\n  - [x] Pour\n  - [ ] Roof\n"
@@ -165,3 +166,78 @@ def test_a_message_may_echo_a_failure_but_another_event_is_news(project):
 def test_without_date_suffix_a_tick_has_no_date(project):
     project.write("plansync.toml", "date_suffix = false\n").apply(1)
     assert "- [x] Task 1: Build part 1\n" in project.read()
+
+
+def test_done_blockers_are_told_apart_by_more_than_their_titles(empty):
+    empty.write("PLAN.md", "- [ ] Ship\n- [x] 1.1 Run tests\n- [x] 2.1 Run tests\n- [x] 3.1 Lint\n")
+    states = []
+    for blockers in (["1.1"], ["2.1", "3.1"], ["2.1"]):
+        empty.apply("Ship", "blocked", blocked_by=blockers)
+        states.append(empty.states()[0])
+    assert states == ["ready", "ready", "blocked"]
+
+
+def test_a_plans_name_picks_it_from_among_several(project):
+    project.write("docs/plans/a.md", "- [x] Dig\n- [x] Sow\n").write("docs/plans/b.md", "- [ ] Mow")
+    project.apply(1, "blocked", blocked_by=["a.md"])
+    assert [task["title"] for task in project.records()[0]["waits_for"]] == ["Sow"]
+
+
+def test_a_record_has_its_tasks_line(project):
+    project.apply(2)
+    assert project.records()[0]["task"]["line"] == 4
+
+
+def test_any_earlier_success_is_a_duplicate(project):
+    project.apply(1)
+    project.apply(1, evidence="Other words.")
+    assert project.apply(1).outcome == "duplicate"
+
+
+def test_a_result_id_counts_in_a_message_too(project):
+    api = project.api()
+    api.apply(result(1, "failure", result_id="r"), delivery="first")
+    api.reopen("1")
+    assert api.apply(result(1, "failure", result_id="r"), delivery="next").outcome == "duplicate"
+
+
+def test_the_same_id_is_needed_to_match_another_worktrees_failure(repo):
+    repo.worktree("other").apply(1, "failure")
+    assert repo.api().apply(result(1, "failure", result_id="r")).outcome == "recorded"
+
+
+def test_the_plan_flag_narrows_the_search_and_must_agree_with_the_result(project):
+    project.write("docs/plans/other.md", box_plan(1))
+    api = project.api()
+    assert api.apply(result(1), plan="other", strict=True).plan == "docs/plans/other.md"
+    assert api.apply(result(1, plan="plan"), plan="plan").plan == "PLAN.md"
+    assert codes(api.apply(result(2, plan="plan"), plan="other").errors) == ["plan-mismatch"]
+
+
+def queue(project, given, **options):
+    project.api().sync()
+    with exclusive(str(project / ".plansync/lock"), 0):
+        return project.api(lock_timeout=0).apply(given, **options)
+
+
+def test_a_queued_result_finds_its_task_and_blockers_again(project):
+    project.write("notes/todo.md", "- [ ] Dig\n- [ ] Sow\n- [ ] Mow\n")
+    blocked = result("Dig", "blocked", blocked_by=["Sow", "Mow"], plan="notes/todo.md")
+    assert queue(project, blocked).outcome == "queued"
+    project.write("notes/todo.md", "- [ ] Sow\n- [ ] Dig\n").api().sync()
+    (record,) = project.records()
+    assert (record["task"]["title"], record["task"]["line"]) == ("Dig", 2)
+    assert record["waits_for"][0]["title"] == "Sow"
+
+
+def test_the_refusal_of_a_queued_result_is_told_even_to_another_refused_one(project):
+    queue(project, result(4))
+    project.write("PLAN.md", box_plan(3))
+    (warning,) = project.apply("Nothing like it").warnings
+    assert '"Build part 4" is no longer in PLAN.md' in warning.message
+
+
+def test_a_duplicate_is_answered_instead_of_queued(project):
+    project.apply(1)
+    assert queue(project, result(1)).outcome == "duplicate"
+    assert not list(project.root.glob(".plansync/queue/*"))
