@@ -157,6 +157,20 @@ class Project:
         with self._workspace() as workspace:
             return amend.close_plan(workspace, plan)
 
+    def restart(self, plan: str) -> Change:
+        """Open every box of a plan, and start its tasks afresh."""
+        from plansync.engine import amend
+
+        with self._workspace() as workspace:
+            return amend.restart_plan(workspace, plan)
+
+    def move(self, old: str, new: str) -> Change:
+        """Give a plan a new path, with its history, blocks and claims. It may be there already."""
+        from plansync.engine.move import move
+
+        with self._workspace() as workspace:
+            return move(workspace, old, new)
+
     def status(self) -> Status:
         """Progress, what needs attention, and the next task."""
         from plansync.report.status import status

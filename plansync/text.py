@@ -208,6 +208,14 @@ _DIGEST_BYTES = 16
 _LONGEST_MISSPELLING = 80
 
 
+def shell_word(word: str) -> str:
+    """One word of a shell command."""
+    if re.fullmatch(r"[\w./-]+", word):
+        return word
+    escaped = word.replace("'", "'\\''")
+    return f"'{escaped}'"
+
+
 def slug(text: str, limit: int = 40) -> str:
     """A name that is safe in a path and a shell: `Café 1.2!` gives `cafe-1.2`. May be empty."""
     decomposed = unicodedata.normalize("NFKD", text)

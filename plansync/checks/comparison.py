@@ -5,7 +5,6 @@ from collections import defaultdict
 from contextlib import suppress
 from functools import cached_property
 
-from plansync.checks.findings import quoted
 from plansync.checks.markers import unresolved_conflicts
 from plansync.checks.versions import Versions
 from plansync.engine.intent import read_intent
@@ -14,10 +13,12 @@ from plansync.errors import InvalidInput, PlansyncError
 from plansync.history import documents, records
 from plansync.history.days import base_name, day_in
 from plansync.history.rows import Row
+from plansync.history.standing import Standing
 from plansync.plans import discover
 from plansync.plans.model import Plan, Task
+from plansync.plans.sketch import is_another_plan
 from plansync.schedule.plans import Plans
-from plansync.text import one_line
+from plansync.text import one_line, shell_word
 
 
 class Comparison:
@@ -30,9 +31,11 @@ class Comparison:
         self.workspace = workspace
         self.layout = workspace.layout
         self.versions = versions
+        self._before: dict[Plan, Plan | None] = {}
         # A writer may begin or end while the plans are read, so look before and after.
         intents = [read_intent(self.layout)]
-        self.plans_on_disk = workspace.snapshot().plans
+        on_disk = workspace.snapshot().plans
+        self.plans_on_disk = on_disk.seen_from_the_root(workspace.history.adopted_plans)
         intents.append(read_intent(self.layout))
         self._intents = [intent for intent in intents if intent]
 
@@ -41,7 +44,7 @@ class Comparison:
         plans = self.plans_on_disk
         if versions.is_staged:
             plans = self._staged_plans(paths)
-        self.snapshot = workspace.snapshot_of(plans, with_other_worktrees=False)
+        self.snapshot = workspace.snapshot_of_the_files(plans)
 
     # Plans.
 
@@ -63,19 +66,32 @@ class Comparison:
         return unresolved_conflicts(plan.data, self.versions.old(plan.path))
 
     def before(self, plan: Plan) -> Plan | None:
-        """A plan's version in the base, also from before it was archived.
+        """A plan's version in the base, also from before it was moved.
 
-        That is the plan itself if it has not changed, and None if it is new to git.
+        That is the plan itself if it has not changed. It is None if the plan is new to git, even
+        if another plan was at its path.
         """
+        if plan not in self._before:
+            self._before[plan] = self._find_before(plan)
+        return self._before[plan]
+
+    def _find_before(self, plan: Plan) -> Plan | None:
         if self._is_link(plan.path):
             return None
-        for path in self.snapshot.record_paths(plan):
+        for path in (plan.path, *self._earlier_paths(plan)):
             data = self.versions.old(path)
             if data == plan.data:
                 return plan
-            if data is not None and (before := self.parse_other_version(path, data)):
+            before = data is not None and self.parse_other_version(path, data)
+            if before and not is_another_plan(before, plan):
                 return before
         return None
+
+    def _earlier_paths(self, plan: Plan) -> list[str]:
+        paths = self.snapshot.lives.earlier_paths(plan)
+        if archived_from := discover.path_before_archiving(plan.path):
+            paths.append(archived_from)
+        return paths
 
     def parse_other_version(self, path: str, data: bytes, version: str = "-base") -> Plan | None:
         with suppress(PlansyncError):
@@ -110,7 +126,7 @@ class Comparison:
 
     def ref_of(self, task: Task) -> str:
         """For a shell command."""
-        return quoted(self.snapshot.ref(task))
+        return shell_word(self.snapshot.ref(task))
 
     def line_of_box(self, task: Task) -> int:
         if task.box:
@@ -153,13 +169,19 @@ class Comparison:
 
     def command_to_restore(self, path: str) -> str:
         commit = self.versions.base or ""
-        return f"git checkout {commit[:12]} -- {quoted(path)}"
+        return f"git checkout {commit[:12]} -- {shell_word(path)}"
 
     # Records.
 
     def rows(self, task: Task) -> list[Row]:
         """A task's records, those that are only in the index included."""
         return self.snapshot.rows(task) + self._new_rows_by_task.get(task, [])
+
+    def standing(self, task: Task) -> Standing:
+        rows = self.rows(task)
+        if restart := self.snapshot.lives.last_restart(task.plan):
+            rows.append(restart)
+        return Standing.of(rows)
 
     def includes(self, row: Row) -> bool:
         """Whether a record is part of what is being checked."""
@@ -210,10 +232,16 @@ class Comparison:
         old_documents = documents.split(self.versions.old(path) or b"")
         return [document for document in documents.split(new) if document not in old_documents]
 
+    def _task_of_unknown_life(self, row: Row) -> Task | None:
+        """For a record that is staged, but no longer on disk."""
+        if self.snapshot.history.has_record(row):
+            return None
+        return self.snapshot.locate(row.address)
+
     @cached_property
     def _new_rows_by_task(self) -> dict[Task, list[Row]]:
         by_task = defaultdict(list)
         for row in self.new_rows:
-            if task := self.snapshot.locate(row.address):
+            if task := self.snapshot.task_of(row) or self._task_of_unknown_life(row):
                 by_task[task].append(row)
         return by_task

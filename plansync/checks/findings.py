@@ -1,8 +1,9 @@
 """What `check` reports."""
 
-import re
 from enum import StrEnum
 from typing import NamedTuple
+
+from plansync.text import shell_word
 
 
 class Severity(StrEnum):
@@ -41,12 +42,4 @@ PARTIAL_COMMIT = Code("partial-commit", Severity.WARNING)
 
 
 def unstaged(path: str, message: str) -> Finding:
-    return PARTIAL_COMMIT.at(path, message=message, fix=f"git add -- {quoted(path)}")
-
-
-def quoted(word: str) -> str:
-    """One word of a shell command."""
-    if re.fullmatch(r"[\w./-]+", word):
-        return word
-    escaped = word.replace("'", "'\\''")
-    return f"'{escaped}'"
+    return PARTIAL_COMMIT.at(path, message=message, fix=f"git add -- {shell_word(path)}")

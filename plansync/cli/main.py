@@ -22,6 +22,8 @@ VERBS = {
         "apply": "record results: tick the box, update STATE.md, say what is next",
         "reopen": "untick a task, clear its block and restart its attempts",
         "close": "retire a plan",
+        "restart": "open every box of a plan, to use it again",
+        "move": "give a plan a new path, with its history",
     },
     "Hand out work": {
         "next": "show or claim the next ready task",

@@ -38,7 +38,7 @@ def recorded(
 def duplicate(
     submission: Submission, earlier: Row, snapshot: Snapshot, warnings: list[Note]
 ) -> Receipt:
-    task = snapshot.locate(earlier.address)
+    task = snapshot.task_of(earlier) or snapshot.locate(earlier.address)
     return _receipt(Outcome.DUPLICATE, earlier, task, submission.warnings, snapshot)._replace(
         record=snapshot.history.days.whereabouts(earlier.file),
         warnings=submission.warnings + warnings,

@@ -103,10 +103,8 @@ def _held_by(executor: str, snapshot: Snapshot, only: Plan | None) -> Task | Non
     for claim in snapshot.claims.all:
         if claim.executor != executor:
             continue
-        task = snapshot.locate(claim.address)
-        if task is None or only not in (None, task.plan):
-            continue
-        is_in_force = snapshot.claims.holding(task) == claim
-        if is_in_force and snapshot.schedule.state(task) is State.CLAIMED:
-            return task
+        for task in snapshot.claims.tasks_of(claim):
+            is_in_force = snapshot.claims.holding(task) == claim and only in (None, task.plan)
+            if is_in_force and snapshot.schedule.state(task) is State.CLAIMED:
+                return task
     return None

@@ -12,10 +12,14 @@ from plansync.errors import Note
 from plansync.history.records import Record, RecordedTask, RecordType
 from plansync.history.rows import TaskAddress
 from plansync.plans.model import Plan, Task
-from plansync.results.model import ResultStatus
+from plansync.plans.sketch import Sketch, sketch_of
+from plansync.results.model import Result, ResultStatus
+from plansync.schedule.blockers import Blockers
 from plansync.schedule.lost import step_keys
 from plansync.schedule.snapshot import Snapshot
 from plansync.text import count
+
+_MAX_WAITS_NAMED = 5
 
 
 class Header(NamedTuple):
@@ -40,6 +44,7 @@ def decide(submission: Submission, target: Target, snapshot: Snapshot, sequence:
         *target.warnings,
         *_warnings_about_task(task, result.status, snapshot),
         *_warnings_about_blockers(target, waits_for, snapshot),
+        *_warnings_about_turn(task, result, snapshot),
     ]
     header = Header(submission.id, submission.at, sequence)
     record = _record_about_task(RecordType.RESULT, task, snapshot, header)._replace(
@@ -55,12 +60,23 @@ def decide(submission: Submission, target: Target, snapshot: Snapshot, sequence:
     )
     if result.status is not ResultStatus.SUCCESS:
         return Decision(record, edits=[])
+    record = _with_seen(record, sketch_of(task.plan).with_tick(task))
     return Decision(record, [tick(task, submission.day, snapshot)])
 
 
 def decide_reopening(task: Task, snapshot: Snapshot, header: Header) -> Decision:
     record = _record_about_task(RecordType.REOPEN, task, snapshot, header)
-    return Decision(record, [TaskEdit(Verb.UNTICK, snapshot.address(task))])
+    record = _with_seen(record, sketch_of(task.plan).without_tick(task))
+    return Decision(record, [untick(task, snapshot)])
+
+
+def record_of_restart(plan: Plan, snapshot: Snapshot, header: Header) -> Record:
+    record = record_about_plan(RecordType.RESTART, plan, snapshot, header)
+    return _with_seen(record, sketch_of(plan).without_ticks())
+
+
+def untick(task: Task, snapshot: Snapshot) -> TaskEdit:
+    return TaskEdit(Verb.UNTICK, snapshot.address(task))
 
 
 def tick(task: Task, day: str, snapshot: Snapshot) -> TaskEdit:
@@ -81,14 +97,20 @@ def record_about_plan(
         plan=plan.path,
         after_summary=snapshot.plans.has_summary(plan),
         adopted=snapshot.plans.is_adopted(plan.path),
+        lineage=snapshot.lives.lineage_for(plan),
     )
+
+
+def _with_seen(record: Record, seen: Sketch) -> Record:
+    assert record.lineage
+    return record._replace(lineage=record.lineage._replace(seen=seen))
 
 
 def _record_about_task(
     record_type: RecordType, task: Task, snapshot: Snapshot, header: Header
 ) -> Record:
     recorded_task = RecordedTask(
-        identity=snapshot.address(task).task,
+        identity=snapshot.identity(task),
         ref=snapshot.ref(task),
         kind=str(task.kind),
         line=task.line + 1,
@@ -111,9 +133,27 @@ def _warnings_about_task(task: Task, status: ResultStatus, snapshot: Snapshot) -
     return []
 
 
+def _warnings_about_turn(task: Task, result: Result, snapshot: Snapshot) -> list[Note]:
+    """A success counts even if `next` would not have offered its task, but not in silence."""
+    if result.status is not ResultStatus.SUCCESS or task.is_done:
+        return []
+    warnings = []
+    claim = snapshot.claims.holding(task)
+    if claim and result.executor and result.executor != claim.executor:
+        message = f"The task was claimed by {claim.executor}, not by {result.executor}."
+        warnings.append(Note("claimed-by-another", message))
+    if task.is_for_person:
+        warnings.append(Note("meant-for-a-person", "The task is meant for a person."))
+    if waits := snapshot.schedule.stated_waits(task):
+        named = ", ".join(waits[:_MAX_WAITS_NAMED])
+        message = f"The task depends on what is not done yet: {named}."
+        warnings.append(Note("dependency-open", message))
+    return warnings
+
+
 def _blockers_to_wait_for(target: Target, snapshot: Snapshot) -> list[TaskAddress]:
     return [
-        snapshot.address(blocker)
+        TaskAddress(blocker.plan.path, snapshot.identity(blocker))
         for blocker in target.blockers
         if not _is_spent(blocker, target.task, snapshot)
     ]
@@ -129,7 +169,7 @@ def _is_spent(blocker: Task, blocked: Task, snapshot: Snapshot) -> bool:
         return False
     if not earlier_block.waits_for:
         return True  # The task waits for a person already.
-    return any(snapshot.locate(named) is blocker for named in earlier_block.waits_for)
+    return blocker in Blockers(snapshot, earlier_block).present
 
 
 def _warnings_about_blockers(

@@ -10,8 +10,8 @@ from plansync.engine.edits import Rewrite
 from plansync.engine.transaction import Derived, Transaction, again_if_edited
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, Note, PlansyncError, explain
-from plansync.history.state_block import MARKERS
-from plansync.schedule.state_file import block_text
+from plansync.history.state_file import with_block
+from plansync.schedule.state_text import block_text
 from plansync.storage.lock import framework_lock
 from plansync.text import decode
 
@@ -36,9 +36,9 @@ def derive(transaction: Transaction) -> None:
 
         if not layout.is_inside(layout.state_file):
             raise InvalidInput("it links outside the project, where plansync does not write.")
-        text = block_text(workspace.snapshot_of(plans, with_other_worktrees=False))
+        text = block_text(workspace.snapshot_of_the_files(plans))
         with _lock_of_its_framework(workspace, layout.state_file):
-            derived.changed.extend(_write_block(transaction, text))
+            _write_block(transaction, text)
 
 
 @contextmanager
@@ -64,10 +64,15 @@ def _lock_of_its_framework(workspace: Workspace, path: str) -> Iterator[None]:
 
 
 @again_if_edited
-def _write_block(transaction: Transaction, block: str) -> list[str]:
+def _write_block(transaction: Transaction, block: str) -> None:
     layout = transaction.workspace.layout
     path = layout.state_file
     before = layout.read(path)
     text, encoding = decode(before or b"", path)
-    after = encoding.encode(MARKERS.write(text, block))
-    return transaction.commit(edits=[Rewrite(path, before, after)]).changed
+    text, has_moved_text = with_block(text, block)
+    written = transaction.commit(edits=[Rewrite(path, before, encoding.encode(text))])
+    transaction.derived.changed.extend(written.changed)
+    if has_moved_text:
+        message = f"Text that was inside plansync's block in {path} was moved out of it."
+        fix = "Write outside the block, which plansync rewrites."
+        transaction.derived.warnings.append(Note("text-moved", message, fix=fix))

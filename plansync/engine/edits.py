@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from plansync.history.rows import TaskAddress
 from plansync.plans import edit
-from plansync.plans.follow import follow
+from plansync.plans.follow import Likeness, follow
 from plansync.plans.model import Identity, Plan, Task
+from plansync.plans.sketch import Relation, compare
 from plansync.text import JsonObject
 
 
@@ -25,8 +26,11 @@ class TaskEdit(NamedTuple):
 
     def apply_to(self, plan: Plan) -> Plan | None:
         """The plan afterwards. None if it does not have the task."""
-        followed = follow(plan, self.address.task)
-        if followed is None:
+        seen = self.address.seen
+        if seen and compare(seen, plan, [self.address.task]) is Relation.DIFFERENT:
+            return None
+        followed = follow(plan, self.address.task, seen.keys if seen else ())
+        if followed is None or followed.likeness < Likeness.REWORDED:
             return None
         if self.verb is Verb.UNTICK:
             return edit.untick(followed.task)
@@ -64,6 +68,7 @@ class Rewrite(NamedTuple):
     before: bytes | None  # None if the file is new.
     after: bytes | None  # None removes the file.
     task_edits: tuple[TaskEdit, ...] = ()  # Those that led to `after`, if any.
+    mode_from: str | None = None  # The file whose mode a new one takes.
 
 
 def apply_where_found(plan: Plan, task_edits: list[TaskEdit]) -> Plan:

@@ -54,8 +54,8 @@ def commit(
     try:
         files.make_folder(layout.absolute(JOURNAL))
         for change, rewrite in pairs:
-            target = layout.absolute(change.path)
-            files.stage(change.staged_path(layout), rewrite.after or b"", target)
+            model = layout.absolute(rewrite.mode_from or rewrite.path)
+            files.stage(change.staged_path(layout), rewrite.after or b"", model)
         write_intent(layout, intent)
     except OSError:
         clear(layout)

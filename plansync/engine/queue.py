@@ -1,37 +1,81 @@
-"""Input that could not get the lock, waiting for the next writing command."""
+"""Input that could not get the lock, waiting for the next writing command on its branch."""
 
+import os
 import time
+from contextlib import suppress
+from typing import NamedTuple
 
 from plansync.engine import recording, rejects
 from plansync.engine.journal import Unfinished
-from plansync.engine.queue_entries import Entry, PinnedResult
+from plansync.engine.queue_entries import DAMAGED, Entry, PinnedResult
 from plansync.engine.transaction import Transaction
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, NoMatch, Note, StorageError, UsageError
+from plansync.git.locate import branch_of
 from plansync.storage import files
-from plansync.storage.layout import QUEUE
+from plansync.storage.layout import QUEUE, Layout
+from plansync.text import one_line
+
+
+class Waiting(NamedTuple):
+    """An entry that was queued on another branch than the present one."""
+
+    path: str
+    branch: str
+    entry: Entry
+
+    @property
+    def warning(self) -> Note:
+        what = "A workflow response"
+        if self.entry.result:
+            submission, tasks = self.entry.result
+            title = one_line(tasks.address.task.title, 80)
+            what = f'A {submission.result.status} result for "{title}"'
+        message = f"{what} waits in {self.path} for the branch {self.branch}."
+        return Note("queued", message, fix="Switch to that branch, and run `plansync sync`.")
 
 
 def put(workspace: Workspace, entry: Entry) -> str:
     """Returns where. The names sort in the order of arrival."""
     path = f"{QUEUE}/{time.time_ns()}-{files.unique()}.json"
+    entry = entry._replace(branch=branch_of(workspace.layout.root))
     workspace.layout.write(path, entry.encode())
     return path
 
 
 def drain(transaction: Transaction) -> list[Note]:
     layout = transaction.workspace.layout
+    waiting = {entry.path for entry in waiting_for_other_branches(layout)}
     warnings = []
-    for name in layout.names(QUEUE):
-        text = (layout.read(f"{QUEUE}/{name}") or b"").decode("utf-8", "replace")
-        warnings.append(_apply_or_refuse(transaction, text))
-        files.remove(layout.absolute(QUEUE), [name])
+    for path in paths_in_queue(layout):
+        if path not in waiting:
+            warnings.append(_apply_or_refuse(transaction, _text_of(layout, path)))
+            files.remove_file(layout.absolute(path))
     return warnings
+
+
+def paths_in_queue(layout: Layout) -> list[str]:
+    paths = [f"{QUEUE}/{name}" for name in layout.names(QUEUE)]
+    return [path for path in paths if os.path.isfile(layout.absolute(path))]
+
+
+def waiting_for_other_branches(layout: Layout) -> list[Waiting]:
+    waiting = []
+    for path in paths_in_queue(layout):
+        with suppress(InvalidInput):
+            entry = Entry.decode(_text_of(layout, path))
+            if entry.branch and entry.branch != branch_of(layout.root):
+                waiting.append(Waiting(path, entry.branch, entry))
+    return waiting
+
+
+def _text_of(layout: Layout, path: str) -> str:
+    return (layout.read(path) or b"").decode("utf-8", "replace")
 
 
 def _apply_or_refuse(transaction: Transaction, text: str) -> Note:
     try:
-        _apply(transaction, Entry.decode(text))
+        _apply_unless_damaged(transaction, Entry.decode(text))
     except (InvalidInput, NoMatch, UsageError) as error:
         kept = rejects.keep(transaction.workspace, text, [error.note])
         message = f"Input that was waiting in the queue was refused: {error} It is kept in {kept}."
@@ -40,6 +84,15 @@ def _apply_or_refuse(transaction: Transaction, text: str) -> Note:
         # The caller must not take this to mean that its own result is safe in the journal.
         raise StorageError(f"A queued result could not be written: {error.__cause__}.") from error
     return Note("drained", "Input that was waiting in the queue was applied first.")
+
+
+def _apply_unless_damaged(transaction: Transaction, entry: Entry) -> None:
+    try:
+        _apply(transaction, entry)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        if entry.is_checksummed:
+            raise  # The entry is intact, so this is a bug.
+        raise InvalidInput(DAMAGED) from error
 
 
 def _apply(transaction: Transaction, entry: Entry) -> None:

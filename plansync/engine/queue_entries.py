@@ -1,6 +1,7 @@
 """The format of a queue entry. Format 1 stores lists, and only this module knows their order."""
 
 import json
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from plansync.engine.submission import Submission
@@ -9,11 +10,13 @@ from plansync.errors import InvalidInput, Note
 from plansync.history.records import Verification
 from plansync.history.rows import TaskAddress
 from plansync.plans.model import Identity
+from plansync.plans.sketch import Sketch
 from plansync.results.model import Result
-from plansync.text import JsonObject
+from plansync.text import JsonObject, digest
 from plansync.workflow.steps import Response, Step
 
 FORMAT = 1
+DAMAGED = "The queue entry is damaged."
 
 _SUBMISSION_FIELDS = (
     "id",
@@ -39,21 +42,44 @@ class Entry(NamedTuple):
 
     result: PinnedResult | None
     response: Response | None = None
+    branch: str | None = None  # It waits until this is checked out.
+    is_checksummed: bool = True  # Version 0.1.0 wrote no checksum.
 
     def encode(self) -> bytes:
         fields: JsonObject = {"format": FORMAT, "result": None, "response": self.response}
         if self.result:
             submission, tasks = self.result
             fields["result"] = [_store_submission(submission), _store_tasks(tasks)]
+            if tasks.address.seen:
+                fields["seen"] = tasks.address.seen._asdict()
+        fields["branch"] = self.branch
+        fields["checksum"] = _checksum(fields)
         return json.dumps(fields).encode()
 
     @staticmethod
     def decode(text: str) -> "Entry":
         try:
             fields = json.loads(text)
-            return Entry(_restore_result(fields["result"]), _restore_response(fields["response"]))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InvalidInput("The queue entry is damaged.") from error
+            _require_intact(fields)
+            return Entry(
+                _restore_result(fields["result"], Sketch.from_fields(fields.get("seen"))),
+                _restore_response(fields["response"]),
+                fields.get("branch"),
+                is_checksummed="checksum" in fields,
+            )
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InvalidInput(DAMAGED) from error
+
+
+def _checksum(fields: JsonObject) -> str:
+    return digest(json.dumps({name: fields[name] for name in fields if name != "checksum"}))
+
+
+def _require_intact(fields: JsonObject) -> None:
+    has_input = fields["result"] or fields["response"]
+    is_from_first_release = "checksum" not in fields and "branch" not in fields
+    if not (has_input and (is_from_first_release or fields["checksum"] == _checksum(fields))):
+        raise InvalidInput(DAMAGED)
 
 
 def _store_submission(submission: Submission) -> list[Any]:
@@ -65,28 +91,30 @@ def _store_submission(submission: Submission) -> list[Any]:
 
 
 def _store_tasks(tasks: Pinned) -> list[Any]:
-    return [tasks.address.plan, tasks.address.task, tasks.blockers, tasks.warnings]
+    blockers = [[blocker.plan, blocker.task] for blocker in tasks.blockers]
+    return [tasks.address.plan, tasks.address.task, blockers, tasks.warnings]
 
 
-def _restore_result(stored: list[Any] | None) -> PinnedResult | None:
+def _restore_result(stored: list[Any] | None, seen: Sketch | None) -> PinnedResult | None:
     if not stored:
         return None
     submission, tasks = stored
-    return PinnedResult(_restore_submission(submission), _restore_tasks(tasks))
+    return PinnedResult(_restore_submission(submission), _restore_tasks(tasks, seen))
 
 
 def _restore_submission(stored: list[Any]) -> Submission:
     fields = dict(zip(_SUBMISSION_FIELDS, stored, strict=True))
     fields["result"] = Result(fields["result"])
+    datetime.fromisoformat(fields["at"])  # It names the record's folder.
     fields["warnings"] = [Note(*warning) for warning in fields["warnings"]]
     fields["verification"] = Verification.from_fields(fields["verification"])
     return Submission(**fields)
 
 
-def _restore_tasks(stored: list[Any]) -> Pinned:
+def _restore_tasks(stored: list[Any], seen: Sketch | None) -> Pinned:
     plan, task, blockers, warnings = stored
     return Pinned(
-        address=TaskAddress(plan, Identity(*task)),
+        address=TaskAddress(plan, Identity(*task), seen),
         blockers=[TaskAddress(path, Identity(*blocker)) for path, blocker in blockers],
         warnings=[Note(*warning) for warning in warnings],
     )

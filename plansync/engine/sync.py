@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from plansync.engine.decide import tick
+from plansync.engine.decide import tick, untick
 from plansync.engine.derive import derive
 from plansync.engine.edits import Rewrite, TaskEdit
 from plansync.engine.receipts import Change
@@ -12,7 +12,7 @@ from plansync.engine.writing import open_transaction
 from plansync.errors import Note
 from plansync.history.history import Progress
 from plansync.merge import leftovers
-from plansync.schedule.lost import LostTick, lost_ticks
+from plansync.schedule.lost import LostTick, lost_reopenings, lost_ticks
 from plansync.schedule.snapshot import Snapshot
 from plansync.text import count
 from plansync.workflow.store import RunStore
@@ -25,7 +25,8 @@ class _Mended(NamedTuple):
 
 class _Restored(NamedTuple):
     changed: list[str]
-    ticks: int
+    ticks: int = 0
+    reopenings: int = 0
 
 
 def sync(workspace: Workspace, *, restore: bool, progress: Progress | None) -> Change:
@@ -34,7 +35,7 @@ def sync(workspace: Workspace, *, restore: bool, progress: Progress | None) -> C
         changed = _mend_logs(transaction)
         workspace.history.reread(progress)
         mended = _mend_texts(transaction)
-        restored = _Restored([], ticks=0)
+        restored = _Restored([])
         if restore:
             restored = _restore_ticks(transaction)
         derive(transaction)
@@ -47,6 +48,8 @@ def sync(workspace: Workspace, *, restore: bool, progress: Progress | None) -> C
         message = f"Updated {count(len(changed), 'file')}."
     if restore:
         message += f" Restored {count(restored.ticks, 'tick')}."
+    if restored.reopenings:
+        message += f" Opened {count(restored.reopenings, 'reopened task')} again."
     warnings = transaction.all_warnings + mended.warnings
     warnings += [unreadable.warning for unreadable in workspace.history.unreadable]
     return Change(message, changed, warnings)
@@ -75,15 +78,18 @@ def _mend_texts(transaction: Transaction) -> _Mended:
 @again_if_edited
 def _restore_ticks(transaction: Transaction) -> _Restored:
     snapshot = transaction.snapshot()
-    edits: list[TaskEdit] = []
+    ticks: list[TaskEdit] = []
+    unticks: list[TaskEdit] = []
     for plan in snapshot.live_plans:
-        edits += [_restoring(lost, snapshot) for lost in lost_ticks(snapshot, plan)]
-    return _Restored(transaction.commit(edits=edits).changed, len(edits))
+        ticks += [_restoring(lost, snapshot) for lost in lost_ticks(snapshot, plan)]
+        unticks += [untick(task, snapshot) for task in lost_reopenings(snapshot, plan)]
+    written = transaction.commit(edits=ticks + unticks)
+    return _Restored(written.changed, len(ticks), len(unticks))
 
 
 def _restoring(lost: LostTick, snapshot: Snapshot) -> TaskEdit:
     """The tick gets its recorded date, and steps that were added since stay open."""
-    steps = tuple(snapshot.address(step).task for step in lost.steps)
+    steps = tuple(snapshot.identity(step) for step in lost.steps)
     return tick(lost.task, lost.success.logged_on, snapshot)._replace(only_steps=steps)
 
 

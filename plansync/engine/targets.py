@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from plansync.errors import InvalidInput, NoMatch, Note, PlansyncError, UsageError
+from plansync.history.records import UNKNOWN_BLOCKER
 from plansync.history.rows import TaskAddress
 from plansync.plans.model import Plan, Task
 from plansync.results.checked import Checked
@@ -78,7 +79,7 @@ class Names(NamedTuple):
     def _unknown_blocker(self, snapshot: Snapshot, name: str) -> Note:
         shown = one_line(snapshot.scrubber.text(name), 80)
         return Note(
-            "unknown-blocker",
+            UNKNOWN_BLOCKER,
             f'"{shown}" in blocked_by names no single other task.',
             field="blocked_by",
             line=self.checked.line_of("blocked_by"),
@@ -94,8 +95,7 @@ class Pinned(NamedTuple):
     warnings: list[Note]
 
     def find(self, snapshot: Snapshot) -> Target:
-        if not snapshot.plan_at(self.address.plan):
-            snapshot.plans.named(self.address.plan)  # Loads a plan that no pattern finds.
+        snapshot.plans.load(self.address.plan)  # It may be one that no pattern finds.
         task = snapshot.locate(self.address)
         if task is None:
             raise NoMatch(f'"{self.address.task.title}" is no longer in {self.address.plan}.')

@@ -99,9 +99,7 @@ class Transaction:
         record_files = {home_of(new.row.file): new.document for new in new_records}
 
         warnings = self._write(rewrites, {**record_files, **(other_log_files or {})})
-        if self._plans is not None:
-            for rewrite in rewrites:
-                self._plans.reload(rewrite.path)
+        self._take_in(rewrites)
         if new_records:
             self.needs_deriving = True
             self.workspace.history.add([new.row for new in new_records])
@@ -111,6 +109,13 @@ class Transaction:
             records=[log_files.whereabouts(layout, path) for path in record_files],
             warnings=warnings,
         )
+
+    def _take_in(self, rewrites: list[Rewrite]) -> None:
+        if any(rewrite.after is None for rewrite in rewrites):
+            self._plans = None  # A plan may have moved, so all must be found again.
+        if self._plans is not None:
+            for rewrite in rewrites:
+                self._plans.reload(rewrite.path)
 
     def _rewrites_for(self, edits: Iterable[TaskEdit | Rewrite]) -> list[Rewrite]:
         """One for each file that really changes. The plans come first."""
@@ -125,7 +130,8 @@ class Transaction:
         return [rewrite for rewrite in plans + others if rewrite.after != rewrite.before]
 
     def _rewrite_of_plan(self, path: str, task_edits: list[TaskEdit]) -> Rewrite:
-        before = self.plans.named(path)
+        before = self.plans.get(path)
+        assert before, "An edit is made from a snapshot of this transaction."
         after = apply_where_found(before, task_edits)
         if after is not before:
             self.workspace.plan_cache.remember(after)  # So nobody has to parse it.

@@ -3,6 +3,7 @@
 from plansync import config
 from plansync.engine.clock import Clock
 from plansync.history.history import History
+from plansync.schedule.past import Past
 from plansync.schedule.plan_cache import PlanCache
 from plansync.schedule.plans import Plans
 from plansync.schedule.snapshot import Snapshot
@@ -34,13 +35,12 @@ class Workspace:
         self.scrubber = Scrubber(self.config.scrub_patterns)
         self.history = History(self.layout, is_cache_writable=are_caches_writable)
         self.worktrees = Worktrees(self.layout)
-        self.plan_cache = PlanCache(Cache(self.layout))
-        self._are_caches_writable = are_caches_writable
+        self._cache = Cache(self.layout, writable=are_caches_writable)
+        self.plan_cache = PlanCache(self._cache)
 
     def close(self) -> None:
         self.history.close()
-        if self._are_caches_writable:
-            self.plan_cache.save()
+        self.plan_cache.save()
 
     def snapshot(self) -> Snapshot:
         """The project as it is now.
@@ -73,12 +73,20 @@ class Workspace:
             return self.snapshot()
         return self.snapshot_with_plans()
 
-    def snapshot_of(self, plans: Plans, *, with_other_worktrees: bool = True) -> Snapshot:
+    def snapshot_of(self, plans: Plans) -> Snapshot:
         """These plans, joined with the history as it was last read."""
+        return self._snapshot(plans, self.worktrees)
+
+    def snapshot_of_the_files(self, plans: Plans) -> Snapshot:
+        """The same from any folder and in any clone, as STATE.md and `check` must be."""
+        return self._snapshot(plans.seen_from_the_root(self.history.adopted_plans), worktrees=None)
+
+    def _snapshot(self, plans: Plans, worktrees: Worktrees | None) -> Snapshot:
         return Snapshot(
             plans,
             self.history,
-            self.worktrees if with_other_worktrees else None,
+            worktrees,
+            past=Past(self.layout, self._cache),
             config=self.config,
             scrubber=self.scrubber,
             now=self.clock.now().timestamp(),

@@ -65,16 +65,19 @@ def _project_lock(workspace: Workspace) -> Iterator[None]:
 
 def _finish_leftovers(transaction: Transaction) -> None:
     workspace = transaction.workspace
-    if not has_leftovers(workspace):
-        transaction.is_journal_settled = True
-        return
-    transaction.needs_deriving = True
-    transaction.warnings += journal.recover(workspace)
+    _finished(transaction, journal.recover(workspace))
     transaction.is_journal_settled = True
-    transaction.warnings += log_files.bring_home(workspace.layout)
-    from plansync.engine import queue
+    _finished(transaction, log_files.bring_home(workspace.layout))
+    if workspace.layout.names(QUEUE):
+        from plansync.engine import queue  # It is nearly always empty.
 
-    transaction.warnings += queue.drain(transaction)
+        _finished(transaction, queue.drain(transaction))
+
+
+def _finished(transaction: Transaction, one_for_each_leftover: list[Note]) -> None:
+    transaction.warnings += one_for_each_leftover
+    if one_for_each_leftover:
+        transaction.needs_deriving = True
 
 
 def _wrap_up(transaction: Transaction) -> None:

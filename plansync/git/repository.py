@@ -82,7 +82,7 @@ class Repository:
 
     def files(self, *options: str, under: Iterable[str]) -> list[str]:
         """`git ls-files` for these folders and files."""
-        pathspecs = [self._pathspec(path) for path in under]
+        pathspecs = [self.pathspec(path) for path in under]
         if not pathspecs:
             return []  # Given none, git would list everything.
         output = self.run("ls-files", "-z", *options, "--", *pathspecs)
@@ -129,7 +129,7 @@ class Repository:
     def _empty_tree(self) -> str:
         return self.text("hash-object", "-t", "tree", "--stdin")
 
-    def _pathspec(self, path: str) -> str:
+    def pathspec(self, path: str) -> str:
         from_top = self.prefix + path
         if not from_top:
             return "."

@@ -13,8 +13,16 @@ from plansync.history.day_reader import Unreadable, read_day
 from plansync.history.days import Days
 from plansync.history.rows import Row
 from plansync.history.stamps import listing_of, listing_of_files, stamp_of
-from plansync.history.tables import SCHEMA, CachedDay, DayTotals, PlanTotals, Tables, TaskTotals
-from plansync.plans.model import Identity
+from plansync.history.tables import (
+    SCHEMA,
+    CachedDay,
+    DayTotals,
+    Life,
+    LifeTotals,
+    Tables,
+    TaskTotals,
+)
+from plansync.plans.sketch import Sketch
 from plansync.storage.database import Database
 from plansync.storage.layout import Layout
 
@@ -60,7 +68,10 @@ class History:
         self._tables = Tables(self._database)
         self._cached_days: dict[str, CachedDay] = {}
         self._last_row_number = 0
-        self.closed_plans: set[str] = set()
+        self.lives: list[Life] = []  # The one with the latest record comes last.
+        self.troubled_lives: set[str] = set()
+        # Closings, restarts, moves and the like, in order.
+        self.rows_about_plans: list[Row] = []
         self.adopted_plans: list[str] = []  # Those that no pattern found when they got a record.
 
     def close(self) -> None:
@@ -115,7 +126,9 @@ class History:
         with self._database.reading():
             self._cached_days = self._tables.days()
             self._last_row_number = self._tables.last_number()
-            self.closed_plans = self._tables.closed_plans()
+            self.lives = self._tables.lives()
+            self.troubled_lives = self._tables.troubled_lives()
+            self.rows_about_plans = self._tables.rows_about_plans()
             self.adopted_plans = self._tables.adopted_plans()
 
     def _is_current(self, day: str, places: list[str]) -> bool:
@@ -225,6 +238,9 @@ class History:
         """Whether a new record needs another name than `DAY/NAME`."""
         return self.days.is_loose(file) or bool(self.rows_in_file(file))
 
+    def has_record(self, row: Row) -> bool:
+        return any(known.id == row.id for known in self.rows_in_file(row.file))
+
     @_surviving_cache_failure
     def rows_in_file(self, file: str) -> list[Row]:
         return self._tables.rows_in_file(file)
@@ -242,35 +258,45 @@ class History:
         return self._tables.day_totals()
 
     @_surviving_cache_failure
-    def totals_by_plan(self) -> list[PlanTotals]:
-        return sorted(self._tables.plan_totals())
-
-    @_surviving_cache_failure
     def totals_by_task(self) -> list[TaskTotals]:
         return self._tables.task_totals()
 
-    # One plan, by the path that its records carry.
+    # One plan's life.
 
     @_surviving_cache_failure
-    def totals_of_plan(self, path: str) -> PlanTotals:
-        for totals in self._tables.plan_totals(path):
-            return totals
-        return PlanTotals(path, plan_id="", counters=Counters(), last_success=0)
+    def totals_of_life(self, life: str) -> LifeTotals:
+        return self._tables.life_totals(life)
 
     @_surviving_cache_failure
-    def has_success(self, path: str) -> bool:
-        return self._tables.has_success(path)
+    def latest_of_life(self, life: str) -> Row | None:
+        return self._tables.latest_of_life(life)
 
     @_surviving_cache_failure
-    def rows_with_title(self, path: str, title_key: str) -> list[Row]:
-        return self._tables.rows_of_task(path, title_key, self._last_row_number)
+    def recorded_titles(self, row: Row) -> Sketch:
+        """What the records up to this one show of their plan."""
+        return self._tables.recorded_titles(row.life, row.sequence)
 
     @_surviving_cache_failure
-    def troubled_tasks(self, path: str) -> list[Identity]:
-        """The tasks whose latest record is not a success."""
-        return self._tables.troubled_tasks(path)
+    def sketches_of_life(self, life: str) -> dict[Sketch, int]:
+        """Each state in which its records have seen the plan, with the last one's sequence."""
+        return {row.seen: row.sequence for row in self._tables.rows_of_life(life) if row.seen}
 
     @_surviving_cache_failure
-    def earlier_titles(self, path: str, task_id: str) -> dict[str, str]:
+    def has_success(self, life: str) -> bool:
+        return self._tables.has_success(life)
+
+    @_surviving_cache_failure
+    def rows_with_title(self, life: str, title_key: str) -> list[Row]:
+        return self._tables.rows_of_task(life, title_key, self._last_row_number)
+
+    @_surviving_cache_failure
+    def last_troubles(self, life: str) -> list[Row]:
+        """Each task's latest record, where that is not a success."""
+        if life not in self.troubled_lives:
+            return []
+        return self._tables.last_troubles(life)
+
+    @_surviving_cache_failure
+    def earlier_titles(self, life: str, task_id: str) -> dict[str, str]:
         """The latest titles that tasks with this id have had, by their keys."""
-        return self._tables.earlier_titles(path, task_id)
+        return self._tables.earlier_titles(life, task_id)

@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput, Note
 from plansync.history import documents
-from plansync.history.rows import Action, Row, RowStatus, TaskAddress
+from plansync.history.rows import Action, Lineage, Row, RowStatus, TaskAddress
 from plansync.plans.model import Identity
 from plansync.results.model import Result, ResultStatus
 from plansync.results.verdict import Verdict
 from plansync.text import JsonObject, one_line, slug
 
 FORMAT = 1
+
+# The code of the warning for a name in `blocked_by` that fits no task.
+UNKNOWN_BLOCKER = "unknown-blocker"
 
 # A row is short, because a summary holds one for each record.
 _MAX_TITLE = 400
@@ -31,6 +34,8 @@ class RecordType(StrEnum):
     REOPEN = "task-reopen"
     CLOSE = "plan-close"
     UNCLOSE = "plan-reopen"
+    RESTART = "plan-restart"
+    MOVE = "plan-move"
     STEP = "step-response"
     RUN = "workflow-execution"
     REJECTED = "rejected"
@@ -41,6 +46,8 @@ _ACTIONS = {
     RecordType.REOPEN: Action.REOPEN,
     RecordType.CLOSE: Action.CLOSE,
     RecordType.UNCLOSE: Action.UNCLOSE,
+    RecordType.RESTART: Action.RESTART,
+    RecordType.MOVE: Action.MOVE,
 }
 _ABOUT_A_TASK = (RecordType.RESULT, RecordType.REOPEN)
 
@@ -124,6 +131,7 @@ class Record(NamedTuple):
     task: RecordedTask | None = None
     after_summary: bool = False  # The plan's framework called it finished already.
     adopted: bool = False  # The plan was named, not found by a pattern.
+    lineage: Lineage | None = None
     # The rest is set only for a result.
     result: Result | None = None
     attempt: int = 0
@@ -144,6 +152,10 @@ class Record(NamedTuple):
         if self.task is None:
             return None
         return TaskAddress(self.plan, self.task.identity)
+
+    @property
+    def has_unknown_blocker(self) -> bool:
+        return any(warning.code == UNKNOWN_BLOCKER for warning in self.warnings)
 
     @property
     def status(self) -> RowStatus:
@@ -193,6 +205,8 @@ class Record(NamedTuple):
             fields["adopted"] = True
         if self.result:
             fields.update(self._result_fields(self.result))
+        if self.lineage:
+            fields["lineage"] = self.lineage.to_fields()
         return documents.encode(fields)
 
     def _result_fields(self, result: Result) -> JsonObject:
@@ -241,10 +255,15 @@ class Record(NamedTuple):
             result_id=self.result_key,
             digest=self.digest,
             reason=reason,
-            waits_for=tuple(TaskAddress(plan, _shortened(task)) for plan, task in self.waits_for),
+            waits_for=tuple(
+                TaskAddress(other.plan, _shortened(other.task)) for other in self.waits_for
+            ),
             steps=self.steps,
             after_summary=self.after_summary,
             adopted=self.adopted,
+            lineage=self.lineage,
+            # A row of version 0.1.0 has no such field, and must not seem to have changed.
+            has_unknown_blocker=self.has_unknown_blocker and self.lineage is not None,
         )
 
 
@@ -309,6 +328,7 @@ def _from_fields(fields: JsonObject) -> Record:
         task=task,
         after_summary=bool(fields.get("after_summary")),
         adopted=bool(fields.get("adopted")),
+        lineage=Lineage.from_fields(fields.get("lineage")),
         result=result,
         attempt=int(fields.get("attempt") or 0),
         warnings=[_warning_from(warning) for warning in fields.get("warnings") or ()],

@@ -6,8 +6,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from plansync.plans.model import Identity
+from plansync.plans.sketch import Sketch
 from plansync.results.model import ResultStatus
-from plansync.text import JsonObject
+from plansync.text import JsonObject, digest
 
 
 class Action(StrEnum):
@@ -16,6 +17,8 @@ class Action(StrEnum):
     REOPEN = "reopen"
     CLOSE = "close"
     UNCLOSE = "unclose"
+    RESTART = "restart"
+    MOVE = "move"
 
 
 RowStatus = ResultStatus | Action
@@ -28,14 +31,60 @@ class TaskAddress(NamedTuple):
 
     plan: str
     task: Identity
+    seen: Sketch | None = None  # Without it, whatever plan is at that path will do.
 
     def to_fields(self) -> JsonObject:
-        return {"plan": self.plan, **self.task._asdict()}
+        fields = {"plan": self.plan, **self.task._asdict()}
+        if self.seen:
+            fields["seen"] = self.seen._asdict()
+        return fields
 
     @staticmethod
     def from_fields(fields: JsonObject) -> "TaskAddress":
         task = Identity(**{name: fields[name] for name in Identity._fields})
-        return TaskAddress(fields["plan"], task)
+        return TaskAddress(fields["plan"], task, Sketch.from_fields(fields.get("seen")))
+
+
+class Lineage(NamedTuple):
+    """Which plan a record is about. A path is not enough, since plans move and paths are reused.
+
+    A *life* is all the records of one plan, from its first at any path to its last.
+    """
+
+    life: str
+    seen: Sketch  # The plan once the record's own edit was made.
+    # The rest is set only where something has changed since the plan's last record.
+    joins: tuple[str, ...] = ()  # Other lives that prove to be this plan's, as after a merge.
+    replaces: tuple[str, ...] = ()  # The lives of earlier plans at this path.
+    moved_from: tuple[str, ...] = ()
+
+    @property
+    def is_a_turning_point(self) -> bool:
+        return bool(self.joins or self.replaces or self.moved_from)
+
+    def to_fields(self) -> JsonObject:
+        fields = {name: value for name, value in self._asdict().items() if value}
+        return fields | {"seen": self.seen._asdict()}
+
+    @staticmethod
+    def from_fields(fields: JsonObject | None) -> "Lineage | None":
+        if not fields:
+            return None
+        seen = Sketch.from_fields(fields["seen"])
+        if seen is None or not fields["life"].isascii():
+            raise ValueError("lineage")
+        return Lineage(
+            life=fields["life"],
+            seen=seen,
+            joins=tuple(map(str, fields.get("joins", ()))),
+            replaces=tuple(map(str, fields.get("replaces", ()))),
+            moved_from=tuple(map(str, fields.get("moved_from", ()))),
+        )
+
+
+def life_of_path(path: str) -> str:
+    """Records of version 0.1.0 have no lineage. All those of one path count as one life."""
+    return digest(path)
 
 
 class Row(NamedTuple):
@@ -62,6 +111,20 @@ class Row(NamedTuple):
     steps: str = ""
     after_summary: bool = False
     adopted: bool = False
+    lineage: Lineage | None = None
+    has_unknown_blocker: bool = False
+
+    @property
+    def life(self) -> str:
+        if self.lineage:
+            return self.lineage.life
+        return life_of_path(self.plan)
+
+    @property
+    def seen(self) -> Sketch | None:
+        if self.lineage is None:
+            return None
+        return self.lineage.seen
 
     @property
     def day(self) -> str:
@@ -80,7 +143,7 @@ class Row(NamedTuple):
     def address(self) -> TaskAddress | None:
         if self.task is None:
             return None
-        return TaskAddress(self.plan, self.task)
+        return TaskAddress(self.plan, self.task, self.seen)
 
     @property
     def is_result(self) -> bool:
@@ -92,11 +155,16 @@ class Row(NamedTuple):
 
     def to_fields(self) -> JsonObject:
         """The stored form, which leaves out defaults."""
-        return {
+        fields: JsonObject = {
             name: value
             for name, value, default in zip(self._fields, self, _DEFAULTS, strict=True)
             if value != default
         }
+        if self.waits_for:
+            fields["waits_for"] = [[blocker.plan, blocker.task] for blocker in self.waits_for]
+        if self.lineage:
+            fields["lineage"] = self.lineage.to_fields()
+        return fields
 
     @staticmethod
     def from_fields(fields: JsonObject) -> "Row":
@@ -111,6 +179,7 @@ class Row(NamedTuple):
             known["waits_for"] = tuple(
                 TaskAddress(plan, Identity(*task)) for plan, task in known["waits_for"]
             )
+        known["lineage"] = Lineage.from_fields(known.get("lineage"))
         return Row(**known)
 
 

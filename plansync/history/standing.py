@@ -11,7 +11,7 @@ class Standing(NamedTuple):
     latest: Row | None
     successes: tuple[Row, ...]  # Since the last reopen.
     failures: tuple[Row, ...]  # Since the last reopen or success.
-    reopen: Row | None
+    reopen: Row | None  # The last reopen of the task, or restart of its plan.
 
     @staticmethod
     def of(rows: Iterable[Row]) -> "Standing":
@@ -21,7 +21,7 @@ class Standing(NamedTuple):
         failures: list[Row] = []
         for row in in_order(rows):
             latest = row
-            if row.status is Action.REOPEN:
+            if row.status in (Action.REOPEN, Action.RESTART):
                 reopen = row
                 successes.clear()
                 failures.clear()

@@ -27,6 +27,7 @@ from plansync.text import (
 )
 
 MARKERS = Markers("<!-- plansync:begin -->", "<!-- plansync:end -->")
+HEADING = "## Execution metrics"
 FORMAT = 1
 
 # Together, these keep the block under 60 lines and 6 KB.
@@ -42,7 +43,7 @@ _STAGE_BAR_WIDTH = 10
 # These read a block back, also after a formatter has changed its bullets and its table's spacing.
 _HIDDEN_LINE = pattern(r"^<!-- plansync:data (.*) -->$", re.MULTILINE)
 _LATEST_LINE = pattern(r"^[-*] Latest result: (?P<text>.*)", re.MULTILINE)
-_TROUBLE_LINE = pattern(r"^[-*] (\*\*.*)", re.MULTILINE)
+_TROUBLE_LINE = pattern(r"^[-*] (\*\*(?:escalated|blocked|failing)\*\*.*)", re.MULTILINE)
 _STAGE_ROW = pattern(
     r"""
     ^ \| [ ]* (?P<name> \S.*? ) [ ]*
@@ -121,7 +122,6 @@ def literal(text: str, max_bytes: int) -> str:
 def render(block: Block, logs_dir: str) -> str:
     logs = literal(logs_dir, LABEL_BYTES)
     lines = [
-        "## Execution metrics",
         "",
         *_total_lines(block),
         *_stage_lines(block),
@@ -233,4 +233,6 @@ def _parse(body: str) -> Block:
 
 
 def says_the_same(stored: str, fresh: str) -> bool:
+    """Whether a stored block is current, though it may be in the layout of version 0.1.0."""
+    stored = stored.replace(HEADING, "", 1)
     return _INSIGNIFICANT().sub("", stored) == _INSIGNIFICANT().sub("", fresh)

@@ -1,4 +1,4 @@
-"""The history's cache: one table of days, and one with the row of every record.
+"""The history's cache: a table of days, one of plans' lives, and one of every record's row.
 
 All SQL is here. `History` decides when to write, and what to do if the database fails.
 """
@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from plansync.history.counters import Counters
 from plansync.history.day_reader import Day, Unreadable
-from plansync.history.rows import Action, Row, in_order
+from plansync.history.rows import Row, in_order
 from plansync.history.stamps import Stamp
 from plansync.plans.model import Identity
+from plansync.plans.sketch import MAX_KEYS, Sketch, partial_sketch
 from plansync.storage.database import Database, Parameters
 from plansync.text import compact_json, utf8
 
@@ -28,6 +29,8 @@ class _RowColumns(NamedTuple):
     timestamp: float
     result_key: str
     is_adopted: int
+    is_about_plan: int  # It has no task, or is a turning point in its plan's life.
+    life: str
     plan: str
     plan_id: str
     task_key: str
@@ -52,14 +55,18 @@ SCHEMA = f"""
         is_last_trouble,  -- It is no success, and the same task has no later record.
         {", ".join(_ROW_COLUMNS)}
     );
+    CREATE TABLE lives (
+        life PRIMARY KEY, plan, first_sequence, last_sequence, heading, done, open, size
+    );
+    CREATE INDEX by_life ON rows (life, sequence);
     CREATE INDEX by_file ON rows (day, file);
-    CREATE INDEX by_task ON rows (plan, task_key, task_variant, sequence);
-    CREATE INDEX by_task_id ON rows (plan, task_id, sequence);
+    CREATE INDEX by_task ON rows (life, task_key, task_variant, sequence);
+    CREATE INDEX by_task_id ON rows (life, task_id, sequence);
     CREATE INDEX by_time ON rows (timestamp, sequence);
     CREATE INDEX by_result_key ON rows (result_key) WHERE result_key != '';
-    CREATE INDEX troubles ON rows (plan) WHERE is_last_trouble;
+    CREATE INDEX troubles ON rows (life) WHERE is_last_trouble;
     CREATE INDEX adoptions ON rows (plan) WHERE is_adopted;
-    CREATE INDEX about_plans ON rows (sequence) WHERE task_key = ''
+    CREATE INDEX about_plans ON rows (sequence) WHERE is_about_plan
 """
 
 _LARGEST_INTEGER = 2**63 - 1
@@ -85,8 +92,17 @@ class DayTotals(NamedTuple):
     tasks_done: int
 
 
-class PlanTotals(NamedTuple):
+class Life(NamedTuple):
+    """All the records of one plan, and what the latest of them says about it."""
+
+    id: str
     path: str
+    seen: Sketch
+    first_sequence: int
+    last_sequence: int
+
+
+class LifeTotals(NamedTuple):
     plan_id: str
     counters: Counters
     last_success: float
@@ -150,23 +166,48 @@ class Tables:
             (_values_of(row, as_json) for as_json, row in rows_by_json.items()),
         )
         # New rows may end the troubles of their plans, and may be troubles themselves.
-        plans = {(_storable(row.plan),) for row in rows_by_json.values()}
-        self._mark_last_troubles("plan = ? AND is_last_trouble", plans)
+        lives = {row.life for row in rows_by_json.values()}
+        self._mark_last_troubles("life = ? AND is_last_trouble", [[life] for life in lives])
         self._mark_last_troubles("number > ?", [[last_old_number]])
+        self._update_lives(lives)
 
     def _delete_rows(self, cached_rows: list[sqlite3.Row]) -> None:
         numbers = [[cached["number"]] for cached in cached_rows]
         self._database.execute_many("DELETE FROM rows WHERE number = ?", numbers)
         # An earlier trouble may now be its task's last record again.
-        tasks = {(_storable(row.plan), row.task.key) for row in _rows(cached_rows) if row.task}
-        self._mark_last_troubles("plan = ? AND task_key = ?", tasks)
+        rows = _rows(cached_rows)
+        tasks = {(row.life, row.task.key) for row in rows if row.task}
+        self._mark_last_troubles("life = ? AND task_key = ?", tasks)
+        self._update_lives({row.life for row in rows})
+
+    def _update_lives(self, lives: set[str]) -> None:
+        for life in lives:
+            self._query("DELETE FROM lives WHERE life = ?", [life])
+            latest = self.latest_of_life(life)
+            if latest is None:
+                continue
+            seen = latest.seen or self.recorded_titles(life, latest.sequence)
+            self._query(
+                """
+                INSERT INTO lives VALUES (
+                    :life, :plan, (SELECT min(sequence) FROM rows WHERE life = :life), :sequence,
+                    :heading, :done, :open, :size
+                )
+                """,
+                {
+                    "life": life,
+                    "plan": latest.plan.encode("utf-8", "surrogatepass"),
+                    "sequence": _within_range(latest.sequence),
+                    **seen._asdict(),
+                },
+            )
 
     def _mark_last_troubles(self, condition: str, parameter_sets: Iterable[Parameters]) -> None:
         self._database.execute_many(
             f"""
             UPDATE rows SET is_last_trouble = NOT EXISTS (
                 SELECT 1 FROM rows AS later
-                WHERE later.plan = rows.plan
+                WHERE later.life = rows.life
                   AND later.task_key = rows.task_key
                   AND later.task_variant = rows.task_variant
                   AND later.sequence > rows.sequence
@@ -201,12 +242,48 @@ class Tables:
     def last_number(self) -> int:
         return self._query("SELECT max(number) AS last FROM rows").fetchone()["last"] or 0
 
-    def closed_plans(self) -> set[str]:
+    def lives(self) -> list[Life]:
+        return [
+            Life(
+                id=life["life"],
+                path=life["plan"].decode("utf-8", "surrogatepass"),
+                seen=Sketch(life["heading"], life["done"], life["open"], life["size"]),
+                first_sequence=life["first_sequence"],
+                last_sequence=life["last_sequence"],
+            )
+            for life in self._query("SELECT * FROM lives ORDER BY last_sequence, life")
+        ]
+
+    def latest_of_life(self, life: str) -> Row | None:
         cached = self._query(
-            "SELECT json FROM rows INDEXED BY about_plans WHERE task_key = '' ORDER BY sequence"
+            "SELECT json FROM rows WHERE life = ? ORDER BY sequence DESC LIMIT 1", [life]
         )
-        last_action = {row.plan: row.status for row in _rows(cached)}
-        return {path for path, action in last_action.items() if action is Action.CLOSE}
+        return next(iter(_rows(cached)), None)
+
+    def rows_of_life(self, life: str) -> list[Row]:
+        return _rows(self._query("SELECT json FROM rows WHERE life = ? ORDER BY sequence", [life]))
+
+    def recorded_titles(self, life: str, last_sequence: int) -> Sketch:
+        """What a life's records up to then show of their plan, for those that have no sketch."""
+        cached = self._query(
+            """
+            SELECT task_key, succeeded FROM rows INDEXED BY by_life
+            WHERE life = ? AND sequence <= ? AND task_key != '' ORDER BY sequence DESC LIMIT ?
+            """,
+            [life, _within_range(last_sequence), MAX_KEYS],
+        )
+        is_done = {task["task_key"]: task["succeeded"] for task in reversed(cached.fetchall())}
+        return partial_sketch(done=filter(is_done.get, is_done), others=is_done)
+
+    def rows_about_plans(self) -> list[Row]:
+        cached = self._query("SELECT json FROM rows INDEXED BY about_plans WHERE is_about_plan")
+        return in_order(_rows(cached))
+
+    def troubled_lives(self) -> set[str]:
+        cached = self._query(
+            "SELECT DISTINCT life FROM rows INDEXED BY troubles WHERE is_last_trouble"
+        )
+        return {columns["life"] for columns in cached}
 
     def adopted_plans(self) -> list[str]:
         cached = self._query(
@@ -240,24 +317,23 @@ class Tables:
         day, _, _ = file.partition("/")
         return _rows(self._query("SELECT json FROM rows WHERE day = ? AND file = ?", [day, file]))
 
-    def rows_of_task(self, path: str, key: str, last_number: int) -> list[Row]:
+    def rows_of_task(self, life: str, key: str, last_number: int) -> list[Row]:
         cached = self._query(
-            "SELECT json FROM rows WHERE plan = ? AND task_key = ? AND number <= ?",
-            [_storable(path), key, last_number],
+            "SELECT json FROM rows WHERE life = ? AND task_key = ? AND number <= ?",
+            [life, key, last_number],
         )
         return _rows(cached)
 
-    def troubled_tasks(self, path: str) -> list[Identity]:
+    def last_troubles(self, life: str) -> list[Row]:
         cached = self._query(
-            "SELECT json FROM rows INDEXED BY troubles WHERE plan = ? AND is_last_trouble",
-            [_storable(path)],
+            "SELECT json FROM rows INDEXED BY troubles WHERE life = ? AND is_last_trouble", [life]
         )
-        return [row.task for row in _rows(cached) if row.task]
+        return _rows(cached)
 
-    def earlier_titles(self, path: str, task_id: str) -> dict[str, str]:
+    def earlier_titles(self, life: str, task_id: str) -> dict[str, str]:
         cached = self._query(
-            "SELECT task_key, json FROM rows WHERE plan = ? AND task_id = ? ORDER BY sequence DESC",
-            [_storable(path), _storable(task_id.lower())],
+            "SELECT task_key, json FROM rows WHERE life = ? AND task_id = ? ORDER BY sequence DESC",
+            [life, _storable(task_id.lower())],
         )
         titles: dict[str, str] = {}
         for columns in cached:
@@ -268,8 +344,8 @@ class Tables:
         cached.close()  # An unfinished query would keep writers out.
         return titles
 
-    def has_success(self, path: str) -> bool:
-        return self._has_row("plan = ? AND succeeded", [_storable(path)])
+    def has_success(self, life: str) -> bool:
+        return self._has_row("life = ? AND succeeded", [life])
 
     def has_title(self, key: str) -> bool:
         return self._has_row("task_key = ?", [key])
@@ -279,7 +355,7 @@ class Tables:
         return bool(cached.fetchall())
 
     def day_totals(self) -> list[DayTotals]:
-        task = "plan || task_key || task_variant"
+        task = "life || task_key || task_variant"
         cached = self._query(
             f"""
             SELECT day, {_TOTALS},
@@ -293,35 +369,23 @@ class Tables:
             for day in cached
         ]
 
-    def plan_totals(self, path: str | None = None) -> list[PlanTotals]:
-        """Of one plan, or of all."""
-        condition = ""
-        if path is not None:
-            condition = "WHERE plan = :plan"
-        cached = self._query(
+    def life_totals(self, life: str) -> LifeTotals:
+        totals = self._query(
             f"""
-            SELECT json, min(plan_id) AS plan_id, {_TOTALS},
+            SELECT min(plan_id) AS plan_id, {_TOTALS},
                 max(CASE WHEN succeeded THEN timestamp ELSE 0 END) AS last_success
-            FROM rows {condition} GROUP BY plan
+            FROM rows WHERE life = ?
             """,
-            {"plan": _storable(path or "")},
-        )
-        return [
-            PlanTotals(
-                path=_row(plan).plan,
-                plan_id=plan["plan_id"],
-                counters=_counters(plan),
-                last_success=plan["last_success"],
-            )
-            for plan in cached
-        ]
+            [life],
+        ).fetchone()
+        return LifeTotals(totals["plan_id"] or "", _counters(totals), totals["last_success"] or 0)
 
     def task_totals(self) -> list[TaskTotals]:
         # Beside a lone `max`, SQLite takes `json` from the row that has that maximum.
         cached = self._query(
             f"""
             SELECT json, max(sequence), {_TOTALS} FROM rows
-            WHERE task_key != '' GROUP BY plan, task_key, task_variant
+            WHERE task_key != '' GROUP BY life, task_key, task_variant
             """
         )
         return [TaskTotals(_row(task), _counters(task)) for task in cached]
@@ -334,6 +398,7 @@ def _as_json(row: Row) -> str:
 def _values_of(row: Row, as_json: str) -> tuple[object, ...]:
     task = row.task or _NO_TASK
     task_id = _storable(task.id or "")
+    is_a_turning_point = row.lineage is not None and row.lineage.is_a_turning_point
     columns = _RowColumns(
         day=row.day,
         file=_storable(row.file),
@@ -342,6 +407,8 @@ def _values_of(row: Row, as_json: str) -> tuple[object, ...]:
         timestamp=row.timestamp,
         result_key=_storable(row.result_id or ""),
         is_adopted=int(row.adopted),
+        is_about_plan=int(row.task is None or is_a_turning_point),
+        life=row.life,
         plan=_storable(row.plan),
         plan_id=_storable(row.plan_id),
         task_key=task.key,

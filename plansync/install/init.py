@@ -120,4 +120,5 @@ def _is_untouched(snapshot: Snapshot, plan: Plan) -> bool:
     progress = snapshot.progress(plan)
     if progress.done or not progress.total or snapshot.is_retired(plan):
         return False
-    return not snapshot.history.totals_of_plan(plan.path).counters.executed
+    totals = [snapshot.history.totals_of_life(life.id) for life in snapshot.lives.of(plan)]
+    return not any(part.counters.executed for part in totals)

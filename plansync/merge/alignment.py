@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 
 from plansync.merge.ticks import box_text, words_of
 from plansync.plans.names import Name, parse_name
-from plansync.plans.titles import one_within_other, title_key, words
+from plansync.plans.rewording import only_gains_or_loses_words
+from plansync.plans.titles import title_key
 
 Pairs = dict[int, int]  # From a line's index in one version to its index in the other.
 _Texts = dict[int, str]  # By the line's index.
@@ -119,9 +120,8 @@ def _task_lines(lines: list[str], without: Collection[int]) -> _Texts:
 
 
 def _have_similar_titles(old_line: str, new_line: str) -> bool:
-    old_words = words(_name_on(old_line).title)
-    new_words = words(_name_on(new_line).title)
-    return one_within_other(old_words, new_words)
+    """A tick moves along with the line, so this is as strict as for a result's title."""
+    return only_gains_or_loses_words(_name_on(old_line).title, _name_on(new_line).title)
 
 
 def _title_key(line: str) -> str:

@@ -4,66 +4,57 @@ Two tasks often have a step with the same words, such as "Run the tests". A line
 those apart, and may put a tick on the wrong one.
 """
 
-from typing import NamedTuple
-
 from plansync.errors import InvalidInput
 from plansync.merge.conflicts import Versions
 from plansync.merge.ticks import merged_tick, tick_of, with_tick
+from plansync.plans.follow import follow
+from plansync.plans.model import Plan, Task
 from plansync.plans.parse import parse
 from plansync.plans.shapes.shape import Box, Tick
 from plansync.text import split_lines
 
 
-class _Place(NamedTuple):
-    """What makes a task the same one in each version: its title, and what it is under."""
-
-    key: str
-    under: str
-
-
-class _TickedBox(NamedTuple):
-    box: Box
-    tick: Tick
-
-
 def ticks_by_task(merged: str, versions: Versions[str]) -> str:
-    """`merged`, with the merged tick on each task that all three versions have."""
+    """`merged`, with the merged tick on each task that all three versions surely have."""
     try:
-        boxes = _boxes(merged)
-        base = _boxes(versions.base)
-        ours = _boxes(versions.ours)
-        theirs = _boxes(versions.theirs)
+        plan = plan_in(merged)
+        plans = [plan_in(text) for text in versions]
     except (InvalidInput, UnicodeError):
         return merged
 
     lines = split_lines(merged)
-    in_all_versions = base.keys() & ours.keys() & theirs.keys()
-    for place, present in boxes.items():
-        if place not in in_all_versions:
+    for task in plan.tasks:
+        ticks = [tick for version in plans if (tick := _tick_in(version, task))]
+        if task.box is None or len(ticks) < len(plans):
             continue
-        ticks = Versions(
-            base=base[place].tick,
-            ours=ours[place].tick,
-            theirs=theirs[place].tick,
-        )
-        if any(tick != present.tick for tick in ticks):
-            _write_tick(lines, present.box, merged_tick(*ticks))
+        present = _read_tick(plan.lines, task.box)
+        if any(tick != present for tick in ticks):
+            _write_tick(lines, task.box, merged_tick(*ticks))
     return "".join(lines)
 
 
-def _boxes(text: str) -> dict[_Place, _TickedBox]:
-    """Tasks that share a place are left out, since nothing says which is which."""
-    plan = parse("", text.encode("utf-8", "surrogateescape"))
-    boxes: dict[_Place, _TickedBox] = {}
-    seen = set()
-    for task in plan.tasks:
-        place = _Place(task.key, task.under)
-        if place in seen:
-            boxes.pop(place, None)
-        elif task.box:
-            boxes[place] = _TickedBox(task.box, _read_tick(plan.lines, task.box))
-        seen.add(place)
-    return boxes
+def plan_in(text: str) -> Plan:
+    return parse("", text.encode("utf-8", "surrogateescape"))
+
+
+def _tick_in(version: Plan, task: Task) -> Tick | None:
+    followed = follow(version, task.identity)
+    if not (followed and followed.is_sure and followed.task.box):
+        return None
+    same = followed.task
+    if (same.twin or task.twin) and not _is_told_from_its_twins(same, task):
+        return None
+    return _read_tick(version.lines, followed.task.box)
+
+
+def _is_told_from_its_twins(same: Task, task: Task) -> bool:
+    """A position says too little here: each branch may have added or removed a twin."""
+    for version in (same, task):
+        twins = version.plan.by_key[version.key]
+        alike = [twin for twin in twins if twin.under == task.under and twin.id == version.id]
+        if alike != [version]:
+            return False
+    return True
 
 
 def _read_tick(lines: list[str], box: Box) -> Tick:

@@ -2,6 +2,7 @@
 
 from plansync.history import state_block
 from plansync.history.state_block import MARKERS
+from plansync.history.state_file import tidied, with_block, without_block
 from plansync.merge import conflicts
 from plansync.merge.conflicts import Hunk, Merged, Versions
 from plansync.merge.state_numbers import assumed_base, merge_blocks
@@ -9,20 +10,24 @@ from plansync.merge.state_numbers import assumed_base, merge_blocks
 
 def merge(texts: Versions[str], logs_dir: str, marker_size: int) -> Merged[str]:
     base, ours, theirs = texts
-    base_body = MARKERS.read(base)
-    our_body = MARKERS.read(ours)
-    their_body = MARKERS.read(theirs)
+    base_body = _own_body(base)
+    our_body = _own_body(ours)
+    their_body = _own_body(theirs)
     is_without_block = not our_body and not their_body
     was_removed_on_one_side = base_body and not (our_body and their_body)
     if is_without_block or was_removed_on_one_side:
         return conflicts.merge_lines(texts, marker_size)
 
     # An empty block holds its place. A new one goes to the end.
-    without_body = _emptied if base_body else MARKERS.remove
+    without_body = _emptied if base_body else without_block
     users_texts = Versions(without_body(base), without_body(ours), without_body(theirs))
     merged, is_clean = conflicts.merge_lines(users_texts, marker_size)
     body = _merge_bodies(base_body or "", our_body or "", their_body or "", logs_dir)
-    return Merged(MARKERS.write(merged, body, despite_conflicts=True), is_clean)
+    return Merged(with_block(merged, body, despite_conflicts=True).text, is_clean)
+
+
+def _own_body(text: str) -> str | None:
+    return MARKERS.read(tidied(text).text)
 
 
 def _merge_bodies(base: str, ours: str, theirs: str, logs_dir: str) -> str:
@@ -59,4 +64,5 @@ def _choosing(text: str, chosen: Hunk, side: list[str]) -> str:
 
 
 def _emptied(text: str) -> str:
-    return MARKERS.write(text, "", despite_conflicts=True)
+    """Others' text, and the heading, then stand outside the block, whichever version wrote it."""
+    return MARKERS.write(tidied(text).text, "", despite_conflicts=True)

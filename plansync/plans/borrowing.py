@@ -12,7 +12,8 @@ from plansync.plans.document import Document
 from plansync.plans.markdown import Item
 from plansync.plans.model import Task
 from plansync.plans.names import Name, parse_name
-from plansync.plans.titles import one_within_other, title_key, words
+from plansync.plans.rewording import only_gains_or_loses_words
+from plansync.plans.titles import title_key
 
 
 class Borrowed(NamedTuple):
@@ -143,7 +144,7 @@ def _label(name: Name, key: str) -> _Label:
 def _is_rewording(task_label: _Label, item_label: _Label) -> bool:
     if not task_label.id:
         return False
-    return one_within_other(words(task_label.title), words(item_label.title))
+    return only_gains_or_loses_words(task_label.title, item_label.title)
 
 
 def _has_same_name(entry: Item, task: Task) -> bool:

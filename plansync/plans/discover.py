@@ -37,6 +37,35 @@ def find(lister: Lister, config: Config, also: Iterable[str] = ()) -> list[str]:
     ]
 
 
+def find_nearby(lister: Lister, config: Config, subfolder: str) -> list[str]:
+    """The plans of the nearest folder from `subfolder` upward that has any of its own.
+
+    The root does not count. Nor does a folder inside a framework's tree: Spec Kit's
+    `specs/001-login/plan.md` is a design.
+    """
+    while subfolder:
+        if not _is_in_a_frameworks_tree(subfolder):
+            paths: list[str] = []
+            for pattern in patterns(config):
+                paths += _walk(lister, f"{subfolder}/", _parts(pattern))
+            exclusions = _exclusions(config)
+            plans = [path for path in paths if is_markdown(path)]
+            if plans := [path for path in plans if not _is_excluded(path, exclusions)]:
+                return plans
+        subfolder, _, _ = subfolder.rpartition("/")
+    return []
+
+
+def _is_in_a_frameworks_tree(folder: str) -> bool:
+    trees = {archive.folder for archive in frameworks.ARCHIVES}
+    for pattern in frameworks.plan_patterns():
+        fixed_part, _, _ = pattern.partition("*")
+        tree, slash, _ = fixed_part.rpartition("/")
+        if slash:
+            trees.add(f"{tree}/")
+    return any(f"/{tree}" in f"/{folder.lower()}/" for tree in trees)
+
+
 def is_plan(path: str, config: Config) -> bool:
     """Whether the patterns would find `path`, if it existed."""
 

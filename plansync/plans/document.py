@@ -36,6 +36,8 @@ class Document:
         for heading in structure.headings:
             if heading.line not in listed:
                 self.headings.append(heading)
+        top_headings = [heading.text for heading in self.headings if heading.level == 1]
+        self.top_heading = top_headings[0] if top_headings else ""
         if title_looks_like_a_task(self.headings, self.items):
             self.headings[0] = self.headings[0]._replace(text="")
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from plansync.errors import InvalidInput
 from plansync.plans import progress, task_list
-from plansync.plans.model import Plan, Task
+from plansync.plans.model import Plan, Task, short_keys_of
+from plansync.plans.size import require_within_limit
 from plansync.text import Encoding
 
 
@@ -45,6 +46,13 @@ def untick(task: Task) -> Plan:
     return _with_boxes(task.plan, [task, *task.steps], ticked=False, date=None)
 
 
+def untick_all(plan: Plan) -> Plan:
+    """Open every box, and remove the dates."""
+    if not plan.tasks:
+        return plan
+    return _with_boxes(plan, plan.tasks, ticked=False, date=None)
+
+
 def _with_boxes(
     plan: Plan,
     targets: list[Task],
@@ -66,8 +74,12 @@ def _with_boxes(
         return _parse_and_compare(lines, expected=tasks, subject=targets[0])
 
     # The tasks are known, and parsing again would take longer than all the rest of an `apply`.
-    outline = plan.outline._replace(tally=progress.tally(tasks))
+    outline = plan.outline._replace(
+        tally=progress.tally(tasks),
+        short_keys_done=short_keys_of(task for task in tasks if task.is_done),
+    )
     edited = Plan(plan.path, _encode(plan, lines), outline, tasks)
+    require_within_limit(plan.path, edited.data)
     edited.lines = lines
     return edited
 

@@ -44,6 +44,7 @@ COMPLETED = pattern(
     """,
     re.VERBOSE,
 )
+_DATE_WITH_WORDS_AFTER = pattern(r"(?<=\S) \(completed \d{4}-\d\d-\d\d\)(?=\s*+\S)")
 
 
 def without_date(text: str) -> str:
@@ -51,3 +52,23 @@ def without_date(text: str) -> str:
     if "ompleted" not in text:  # Most text has none, and so needs no pattern compiled.
         return text
     return COMPLETED().sub("", text)
+
+
+def final_date(text: str) -> re.Match[str] | None:
+    """The `(completed …)` that `text` ends in, which is where plansync puts its own."""
+    if "ompleted" not in text:
+        return None
+    for match in COMPLETED().finditer(text):
+        if match.end() == len(text):
+            return match
+    return None
+
+
+def text_before_date(text: str) -> str | None:
+    """What stands before a date of plansync's, if more words follow that date."""
+    if " (completed " not in text:
+        return None
+    match = _DATE_WITH_WORDS_AFTER().search(text)
+    if not match:
+        return None
+    return text[: match.start()]

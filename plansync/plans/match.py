@@ -5,15 +5,16 @@ A name is tried in this order:
 1. As a ref, such as `plan#2-9f3a`.
 2. As an id, a title, or both. Whatever is given must agree.
 3. Loosely, unless the title is another task's: the id agrees, and one title's words are all in
-   the other.
+   the other. Words that negate or limit the work, as in "(part 1 of 3)", rule that out.
 """
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from plansync.plans.model import Kind, Plan, Task
+from plansync.plans.model import Plan, Task
 from plansync.plans.names import parse_name
+from plansync.plans.rewording import means_less
 from plansync.plans.titles import (
     distinguishing_tag,
     one_within_other,
@@ -147,7 +148,7 @@ def _exactly(query: Query, plans: Sequence[Plan]) -> list[Task]:
 def _by_id_alone(query: Query, plans: Sequence[Plan]) -> list[Task]:
     """Steps are often numbered too, so "1" means a step only if no other task has that id."""
     tasks = _by_id_and_label(query, plans)
-    not_steps = [task for task in tasks if task.kind is not Kind.STEP]
+    not_steps = [task for task in tasks if not task.is_step]
     return not_steps or tasks
 
 
@@ -187,6 +188,8 @@ def _by_id_and_similar_title(query: Query, plans: Sequence[Plan]) -> list[Task]:
     tasks = []
     for task in _by_id_and_label(query, plans):
         if given_tag and distinguishing_tag(task.name) not in (None, given_tag):
+            continue
+        if means_less(query.name.title, task.title):
             continue
         is_only_an_id = task.title == task.name  # Then no title can contradict it.
         if is_only_an_id or one_within_other(given_words, words(task.title)):

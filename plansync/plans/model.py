@@ -2,12 +2,14 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from plansync.plans.names import Name
+from plansync.plans.marks import text_before_date
+from plansync.plans.names import Name, parse_name
+from plansync.plans.rewording import without_remarks
 from plansync.plans.shapes import SHAPES
 from plansync.plans.shapes.shape import Box, Shape
 from plansync.plans.shapes.shape import CompletionDate as CompletionDate
@@ -15,7 +17,12 @@ from plansync.plans.shapes.shape import Kind as Kind
 from plansync.plans.titles import title_key
 from plansync.text import JsonObject, compact_json, decode, readable, split_lines, utf8
 
-MAX_PLAN = 10 * 1024 * 1024
+_SHORT_KEY_LENGTH = 4
+
+
+def short_key(key: str) -> str:
+    """Enough of a title's key to tell the tasks of one plan apart, most of the time."""
+    return key[:_SHORT_KEY_LENGTH]
 
 
 class Identity(NamedTuple):
@@ -115,6 +122,27 @@ class Task:
         return self.shape.completion_dates(self.plan.lines, self.box)
 
     @property
+    def key_before_date(self) -> str | None:
+        """The key of the title alone, if someone has written more after plansync's date."""
+        if self.box is None:
+            return None
+        lines = self.plan.lines[self.box.line : self.box.last + 1]
+        before_date = text_before_date("".join(lines))
+        if before_date is None:
+            return None
+        first_line, *other_lines = split_lines(before_date)
+        task_line = self.shape.read_line(first_line)
+        if task_line is None:
+            return None
+        name = parse_name(" ".join([task_line.name, *other_lines]))
+        return title_key(name.title or name.text)
+
+    @property
+    def keys_before_remarks(self) -> list[str]:
+        """The keys that the title may have had before someone added a remark to it."""
+        return [title_key(title) for title in without_remarks(self.title)]
+
+    @property
     def parent(self) -> "Task | None":
         if self.parent_index is None:
             return None
@@ -185,6 +213,9 @@ class Outline(NamedTuple):
     wave: int | None
     depends_on: list[str]
     tally: list[PhaseProgress]
+    heading: str  # The short key of the top heading. Empty without one.
+    short_keys: str  # Of the tasks that are no steps, with spaces between.
+    short_keys_done: str
     keys: str  # Every title's key, so that a search can pass over the plan.
     ids: str  # Likewise every id, in lower case and with a space on each side.
     list_end: int | None  # The line of the appended task list's closing marker.
@@ -249,6 +280,30 @@ class Plan:
         return by_key
 
     @cached_property
+    def by_key_before_date(self) -> dict[str, list[Task]]:
+        by_key: dict[str, list[Task]] = {}
+        for task in self.tasks:
+            if key := task.key_before_date:
+                by_key.setdefault(key, []).append(task)
+        return by_key
+
+    @cached_property
+    def by_key_before_remark(self) -> dict[str, list[Task]]:
+        by_key: dict[str, list[Task]] = {}
+        for task in self.tasks:
+            for key in set(task.keys_before_remarks):
+                by_key.setdefault(key, []).append(task)
+        return by_key
+
+    @cached_property
+    def short_keys(self) -> set[str]:
+        return set(self.outline.short_keys.split())
+
+    @cached_property
+    def short_keys_done(self) -> set[str]:
+        return set(self.outline.short_keys_done.split())
+
+    @cached_property
     def by_id(self) -> dict[str, list[Task]]:
         """The ids are in lower case."""
         by_id: dict[str, list[Task]] = {}
@@ -265,6 +320,11 @@ class Plan:
             if task.parent_index is not None:
                 by_parent.setdefault(task.parent_index, []).append(task)
         return by_parent
+
+
+def short_keys_of(tasks: Iterable[Task]) -> str:
+    """For an outline. Steps are left out, since unrelated plans often share them."""
+    return " ".join(short_key(task.key) for task in tasks if not task.is_step)
 
 
 def _pack_tasks(tasks: list[Task]) -> JsonObject:

@@ -3,25 +3,22 @@
 import re
 
 from plansync import frameworks
-from plansync.errors import InvalidInput
 from plansync.plans import nesting, progress, refs
 from plansync.plans.borrowing import borrow_boxes
 from plansync.plans.document import Document
-from plansync.plans.model import MAX_PLAN, Outline, Plan, Task
+from plansync.plans.model import Outline, Plan, Task, short_key, short_keys_of
 from plansync.plans.nesting import Finds
 from plansync.plans.shapes import SHAPES
 from plansync.plans.shapes.xml import XmlShape
+from plansync.plans.size import require_within_limit
+from plansync.plans.titles import title_key
 from plansync.text import decode, split_lines
 
 _T_ID = re.compile(r"T\d{3,}")
 
 
 def parse(path: str, data: bytes) -> Plan:
-    if len(data) > MAX_PLAN:
-        raise InvalidInput(
-            f"{path} is over the limit of 10 MiB for a plan. Split it.",
-            code="too-large",
-        )
+    require_within_limit(path, data)
     text, _ = decode(data, path)
     document = Document(path, split_lines(text))
 
@@ -123,6 +120,9 @@ def _outline(document: Document, tasks: list[Task], list_is_current: bool) -> Ou
         wave=document.front_matter.wave,
         depends_on=document.front_matter.depends_on,
         tally=progress.tally(tasks),
+        heading=document.top_heading and short_key(title_key(document.top_heading)),
+        short_keys=short_keys_of(tasks),
+        short_keys_done=short_keys_of(task for task in tasks if task.is_done),
         keys=" ".join(keys),
         ids=f" {' '.join(ids)} ",
         list_end=list_end,

@@ -127,11 +127,13 @@ def _rename_entries(lines: list[str], borrowers: list[Task], list_end: int) -> N
 
 
 def _renamed(entry: str, box: Box, label: str) -> str:
+    """The date stays, and so does whatever someone has written after the name or the date."""
     up_to_text = entry[: end_of_box(entry, box)]
+    if entry.removeprefix(up_to_text).lstrip().startswith(label):
+        return entry
     ending = entry.removeprefix(entry.rstrip())
-    date = COMPLETED().search(entry)
-    if date:
-        ending = date.group() + ending
+    if date := COMPLETED().search(entry):
+        ending = entry[date.start() :]
     return f"{up_to_text} {label}{ending}"
 
 

@@ -8,6 +8,7 @@ them, so that an ordinary title compiles few.
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from plansync.text import digest, pattern
 
@@ -103,7 +104,12 @@ def title_key(title: str) -> str:
 
 
 def words(title: str) -> frozenset[str]:
-    return frozenset(_WORD().findall(plain_title(title)))
+    return frozenset(word_list(title))
+
+
+@lru_cache(maxsize=4096)  # One title is often compared with every other in its plan.
+def word_list(title: str) -> tuple[str, ...]:
+    return tuple(_WORD().findall(plain_title(title)))
 
 
 def one_within_other(first: frozenset[str], second: frozenset[str]) -> bool:

@@ -12,6 +12,7 @@ from plansync.history import documents, links, records
 from plansync.history.days import day_in
 from plansync.history.records import Record, RecordType
 from plansync.history.rows import STATUSES, Row, RowStatus
+from plansync.history.tables import Life
 from plansync.plans.match import Query
 from plansync.plans.model import Plan, Task
 from plansync.report.since import Since
@@ -96,7 +97,7 @@ def _entry_of(
     if not grep.is_in(_searched_texts(record)):
         return None
     entry = LogEntry(record, fields, days.whereabouts(row.file), ref=None, feedback_reports=[])
-    if task := snapshot.locate(row.address):
+    if task := snapshot.task_of(row):
         return entry._replace(ref=snapshot.ref(task), feedback_reports=reports.get(task, []))
     return entry
 
@@ -159,7 +160,7 @@ class _RowFilter:
         self._executor = wanted.executor
         self._status = _status_named(wanted.status)
         self._plan: Plan | None = None
-        self._plan_paths: list[str] = []
+        self._lives: set[str] | None = None
         self._task: Task | None = None
         self._title_keys: set[str] = set()
         if wanted.plan:
@@ -172,24 +173,28 @@ class _RowFilter:
             return False
         if self._executor and row.executor != self._executor:
             return False
-        if self._plan_paths and row.plan not in self._plan_paths:
+        if self._lives is not None and row.life not in self._lives:
             return False
         if self._task:
-            return self._snapshot.locate(row.address) is self._task
+            return self._snapshot.task_of(row) is self._task
         if self._title_keys:
             return row.task is not None and row.task.key in self._title_keys
         return True
 
     def _choose_plan(self, name: str) -> None:
+        snapshot = self._snapshot
         try:
-            self._plan = self._snapshot.plans.named(name)
-            self._plan_paths = self._snapshot.record_paths(self._plan)
+            self._plan = snapshot.plans.named(name)
+            lives = snapshot.lives.of(self._plan)
         except UsageError:
-            # A plan that has gone is still known to the history.
-            known = self._snapshot.history.totals_by_plan()
-            self._plan_paths = [plan.path for plan in known if name in (plan.path, plan.plan_id)]
-            if not self._plan_paths:
+            # A plan that has gone, or moved, is still known to the history.
+            lives = [life for life in snapshot.history.lives if self._was_called(life, name)]
+            if not lives:
                 raise
+        self._lives = {life.id for life in lives}
+
+    def _was_called(self, life: Life, name: str) -> bool:
+        return name in (life.path, self._snapshot.history.totals_of_life(life.id).plan_id)
 
     def _choose_task(self, name: str) -> None:
         try:

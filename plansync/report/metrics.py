@@ -48,8 +48,8 @@ def metrics(snapshot: Snapshot, level: str) -> list[MetricsRow]:
 
 
 def _counters_of_plan(snapshot: Snapshot, plan: Plan) -> Counters:
-    paths = snapshot.record_paths(plan)
-    return Counters.total(snapshot.history.totals_of_plan(path).counters for path in paths)
+    lives = snapshot.lives.of(plan)
+    return Counters.total(snapshot.history.totals_of_life(life.id).counters for life in lives)
 
 
 def by_task(snapshot: Snapshot) -> Iterator[MetricsRow]:
@@ -79,9 +79,14 @@ def by_plan(snapshot: Snapshot) -> Iterator[MetricsRow]:
             title=plan.path,
             retired=snapshot.is_retired(plan),
         )
-    for totals in snapshot.history.totals_by_plan():
-        if not snapshot.plan_at(totals.path):
-            yield _row(totals.path, Share(), totals.counters, title=totals.path, retired=True)
+    gone = defaultdict(list)
+    for life in snapshot.lives.without_a_plan:
+        gone[life.path].append(snapshot.history.totals_of_life(life.id).counters)
+    for path, counters in sorted(gone.items()):
+        name = path
+        if snapshot.plans.get(path):
+            name = f"{path} (earlier)"
+        yield _row(name, Share(), Counters.total(counters), title=name, retired=True)
 
 
 def by_phase(snapshot: Snapshot) -> Iterator[MetricsRow]:
@@ -144,7 +149,7 @@ def _counters_by_task(snapshot: Snapshot) -> _TaskCounters:
     present: dict[Task, Counters] = {}
     gone = []
     for totals in snapshot.history.totals_by_task():
-        if task := snapshot.locate(totals.latest.address):
+        if task := snapshot.task_of(totals.latest):
             present[task] = Counters.total([present.get(task, Counters()), totals.counters])
         else:
             gone.append(totals)
@@ -159,7 +164,7 @@ def _counters_by_stage(snapshot: Snapshot) -> dict[str, Counters]:
         parts[stage_name(snapshot, task.plan, task.phase)].append(counters)
     for latest, counters in gone:
         name = latest.phase or latest.plan
-        if plan := snapshot.plan_at(latest.plan):
+        if plan := snapshot.lives.plan_of(latest.life):
             name = stage_name(snapshot, plan, latest.phase)
         parts[name].append(counters)
     return {name: Counters.total(counters) for name, counters in parts.items()}

@@ -9,6 +9,7 @@ from plansync.errors import Note
 from plansync.history.state_block import Share
 from plansync.plans.model import Plan, Task
 from plansync.report.trend import trend_of
+from plansync.schedule.blockers import Blockers
 from plansync.schedule.idle import why_idle
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.stages import progress_by_stage
@@ -141,8 +142,15 @@ def _why_it_needs_attention(snapshot: Snapshot, task: Task) -> str | None:
     if state is State.NEEDS_PERSON:
         return "meant for a person"
     if trouble := snapshot.trouble(task):
-        return snapshot.cause_of(trouble, task)
+        return _with_advice(snapshot, task, snapshot.cause_of(trouble, task))
     return None
+
+
+def _with_advice(snapshot: Snapshot, task: Task, cause: str) -> str:
+    block = snapshot.standing(task).block
+    if block and (why := Blockers(snapshot, block).why_a_person_is_needed):
+        return f"{cause} (It needs a person: {why}. `plansync reopen` frees it.)"
+    return cause
 
 
 def _storage_warnings(layout: Layout) -> list[Note]:
@@ -151,7 +159,13 @@ def _storage_warnings(layout: Layout) -> list[Note]:
     if os.path.isdir(logs) and not os.access(logs, os.R_OK | os.X_OK):
         message = f"{layout.logs}/ cannot be read, so its records are not counted."
         warnings.append(Note("storage", message))
-    unfinished = len(layout.names(QUEUE))
+    unfinished = 0
+    if layout.names(QUEUE):
+        from plansync.engine import queue
+
+        waiting = queue.waiting_for_other_branches(layout)
+        warnings += [entry.warning for entry in waiting]
+        unfinished = len(queue.paths_in_queue(layout)) - len(waiting)
     if layout.names(JOURNAL):
         unfinished += 1
     if unfinished:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from plansync.plans.follow import follow
-from plansync.plans.model import Plan, Task
+from plansync.history.rows import TaskAddress
+from plansync.plans.follow import Likeness
+from plansync.plans.model import Plan, Task, short_key
+from plansync.plans.rewording import are_similar
+from plansync.plans.sketch import MAX_KEYS, sketch_of
 from plansync.schedule.worktrees import FORGET_AFTER_SECONDS, Claim, Worktrees
 
 if TYPE_CHECKING:
@@ -19,7 +23,6 @@ class Claims:
     def __init__(self, snapshot: Snapshot, worktrees: Worktrees | None) -> None:
         self._snapshot = snapshot
         self._worktrees = worktrees
-        self._unanswered: dict[Plan, dict[Task, Claim]] = {}
 
     @cached_property
     def all(self) -> list[Claim]:
@@ -29,16 +32,32 @@ class Claims:
 
     def unanswered(self, plan: Plan) -> dict[Task, Claim]:
         """The claims that no record has followed, even if they have expired or were released."""
-        if plan not in self._unanswered:
-            claims = {}
-            for claim in self.all:
-                if claim.address.plan != plan.path:
-                    continue
-                followed = follow(plan, claim.address.task)
-                if followed and self._last_sequence(followed.task) <= claim.after:
-                    claims[followed.task] = claim
-            self._unanswered[plan] = claims
-        return self._unanswered[plan]
+        return self._unanswered.get(plan, {})
+
+    @cached_property
+    def _unanswered(self) -> dict[Plan, dict[Task, Claim]]:
+        by_plan: dict[Plan, dict[Task, Claim]] = defaultdict(dict)
+        for claim in self.all:
+            for task in self.tasks_of(claim):
+                if self._last_sequence(task) <= claim.after:
+                    by_plan[task.plan][task] = claim
+        return by_plan
+
+    def tasks_of(self, claim: Claim) -> list[Task]:
+        """Where it is unclear what has become of a claimed task, each candidate is held."""
+        return [
+            followed.task for followed in self._snapshot.follow(claim.address, claim.lookalikes)
+        ]
+
+    def task_given_as(self, ref: str) -> Task | None:
+        """The task that an executor claimed under this ref, before it was reworded or moved."""
+        for claim in reversed(self.all):
+            if claim.ref != ref:
+                continue
+            candidates = self._snapshot.follow(claim.address, claim.lookalikes)
+            if len(candidates) == 1 and candidates[0].likeness >= Likeness.REWORDED:
+                return candidates[0].task
+        return None
 
     def holding(self, task: Task) -> Claim | None:
         """The claim that keeps a task from being offered now."""
@@ -63,9 +82,33 @@ class Claims:
 
     def with_claim(self, task: Task, executor: str, expires: float) -> list[Claim]:
         """The claims to store once `executor` has claimed `task`."""
-        address = self._snapshot.address(task)
-        claim = Claim(address, executor, expires, after=self._last_sequence(task))
+        snapshot = self._snapshot
+        claim = Claim(
+            snapshot.address(task),
+            executor,
+            expires,
+            after=self._last_sequence(task),
+            ref=snapshot.ref(task),
+            lookalikes=_lookalikes_of(task),
+        )
+        renewed = self.holding(task)
+        if renewed and renewed.executor == executor and renewed.ref:
+            claim = claim._replace(ref=renewed.ref)  # Its executor may still go by the old one.
         return [*self._worth_keeping(task), claim]
+
+    def with_plan_moved(self, old_path: str, plan: Plan, *, even_if_found: bool) -> list[Claim]:
+        """The claims to store once `plan` has come from `old_path`.
+
+        Without `even_if_found`, those that fit the plan which is there now stay with that.
+        """
+        claims = []
+        for claim in self.all:
+            is_found_there = any(task.plan.path == old_path for task in self.tasks_of(claim))
+            if claim.address.plan == old_path and (even_if_found or not is_found_there):
+                address = TaskAddress(plan.path, claim.address.task, sketch_of(plan))
+                claim = claim._replace(address=address)
+            claims.append(claim)
+        return claims
 
     def with_release(self, task: Task) -> list[Claim]:
         """The claims to store once `task` is released."""
@@ -78,7 +121,7 @@ class Claims:
             is_released=True,
         )
         kept = self._worth_keeping(task)
-        others = [claim for claim in kept if snapshot.locate(claim.address) is not task]
+        others = [claim for claim in kept if task not in self.tasks_of(claim)]
         return [*others, release]
 
     def _worth_keeping(self, changing: Task) -> list[Claim]:
@@ -89,10 +132,11 @@ class Claims:
             return False
         if claim.is_released:
             return True  # It also frees a task that was finished elsewhere, whatever came later.
-        task = self._snapshot.locate(claim.address)
-        if task is None:
+        tasks = self.tasks_of(claim)
+        if not tasks:
             return True  # It may be in another worktree's version of the plan.
-        return task is not changing and self.unanswered(task.plan).get(task) == claim
+        others = [task for task in tasks if task is not changing]
+        return any(self.unanswered(task.plan).get(task) == claim for task in others)
 
     def _last_sequence(self, task: Task) -> int:
         """Of a task's records in any worktree."""
@@ -108,6 +152,14 @@ class Claims:
         if standing.reopen:
             sequences.append(standing.reopen.sequence)
         for claim in self.all:
-            if claim.is_released and self._snapshot.locate(claim.address) is task:
+            if claim.is_released and task in self.tasks_of(claim):
                 sequences.append(claim.after)
         return max(sequences, default=0)
+
+
+def _lookalikes_of(task: Task) -> tuple[str, ...]:
+    """So that they are not taken for a rewording of it. A small plan's sketch has them all."""
+    if len(task.plan.tasks) <= MAX_KEYS:
+        return ()
+    others = [other for other in task.plan.tasks if other.key != task.key]
+    return tuple(short_key(other.key) for other in others if are_similar(task.title, other.title))

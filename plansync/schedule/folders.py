@@ -28,4 +28,11 @@ class Folders:
         except OSError:
             return []
         self._links.update(folder + entry.name for entry in listing if entry.is_symlink())
-        return [Entry(entry.name, entry.is_dir(follow_symlinks=False)) for entry in listing]
+        usual = [entry for entry in listing if not _is_special(entry)]
+        return [Entry(entry.name, entry.is_dir(follow_symlinks=False)) for entry in usual]
+
+
+def _is_special(entry: os.DirEntry[str]) -> bool:
+    """A named pipe or a device, which is no plan whatever its name."""
+    is_usual = entry.is_symlink() or entry.is_dir() or entry.is_file()
+    return not is_usual

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from plansync.errors import NoMatch
 from plansync.plans import match
 from plansync.plans.model import Plan, Task
+from plansync.plans.names import parse_name
+from plansync.plans.rewording import is_light_rewording
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.views import view_of
 from plansync.text import one_line, readable
@@ -21,15 +23,22 @@ class Named(NamedTuple):
 def find_task(
     snapshot: Snapshot, name: str, only: Plan | None = None, *, suggest: bool = True
 ) -> Named:
-    """Live plans are searched before retired ones. Raises `NoMatch` with the nearest tasks."""
+    """The current subfolder's plans are searched first, and retired ones last.
+
+    Raises `NoMatch`, with the nearest tasks.
+    """
     snapshot.plans.require_any()
-    groups = [snapshot.live_plans, snapshot.retired_plans]
+    nearby = [plan for plan in snapshot.live_plans if snapshot.plans.is_nearby(plan)]
+    others = [plan for plan in snapshot.live_plans if not snapshot.plans.is_nearby(plan)]
+    groups = [nearby, others, snapshot.retired_plans]
     if only:
         groups = [[only]]
     query = match.Query(name)
     matches = match.find(query, groups, snapshot.plans.ids)
     if len(matches.tasks) == 1:
         return Named(matches.tasks[0], matches.is_loose)
+    if not matches.tasks and (claimed := _claimed_as(snapshot, query, only)):
+        return Named(claimed, is_loose=True)
 
     quoted = f'"{one_line(snapshot.scrubber.text(name), 120)}"'
     if matches.tasks:
@@ -42,6 +51,18 @@ def find_task(
     if suggest:
         candidates = [view_of(snapshot, task) for task in match.suggest(query, searched)]
     raise NoMatch(_no_match_message(quoted, searched), candidates)
+
+
+def _claimed_as(snapshot: Snapshot, query: match.Query, only: Plan | None) -> Task | None:
+    """A ref that was handed out with a claim still works after a light rewording, or a move."""
+    if query.ref is None:
+        return None
+    task = snapshot.claims.task_given_as(f"{query.ref.plan_id}#{query.ref.tail}")
+    if task is None or only not in (None, task.plan):
+        return None
+    if query.ref.name and not is_light_rewording(parse_name(query.ref.name).title, task.title):
+        return None
+    return task
 
 
 def _no_match_message(quoted_name: str, searched: list[Plan]) -> str:

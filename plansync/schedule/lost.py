@@ -1,13 +1,13 @@
-"""Finding boxes that have lost a tick which a record vouches for."""
+"""Finding boxes that have lost a tick, or an opening, which a record surely vouches for."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from plansync.history.rows import Row
 from plansync.history.standing import Standing
-from plansync.plans.follow import follow
+from plansync.plans.follow import Likeness
 from plansync.plans.model import Plan, Task
-from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.snapshot import Snapshot, follow_row
 
 _STEP_KEY_LENGTH = 6
 
@@ -23,34 +23,100 @@ def step_keys(task: Task) -> str:
     return " ".join(_short_key(step) for step in task.steps)
 
 
-def is_exact(plan: Plan, row: Row) -> bool:
-    """Whether a record's task is still in the plan under the same title."""
-    if row.task is None:
+def is_surely_about(snapshot: Snapshot, row: Row, task: Task, likeness: Likeness) -> bool:
+    """Whether a record's plan is surely the task's, and its title at least this much alike."""
+    followed = follow_row(task.plan, row)
+    if followed is None or followed.task is not task or followed.likeness < likeness:
         return False
-    followed = follow(plan, row.task)
-    return followed is not None and followed.is_exact
+    return snapshot.lives.is_same_plan(row, task.plan)
 
 
 def lost_ticks(snapshot: Snapshot, plan: Plan) -> Iterator[LostTick]:
-    if not any(snapshot.history.has_success(path) for path in snapshot.record_paths(plan)):
+    if not any(snapshot.history.has_success(life.id) for life in snapshot.lives.of(plan)):
         return
     for task in plan.tasks:
-        if not task.is_done and (lost := _lost_tick(snapshot, task)):
+        if lost := lost_tick_of(snapshot, task):
             yield lost
 
 
-def _lost_tick(snapshot: Snapshot, task: Task) -> LostTick | None:
-    # Most open tasks have never succeeded, and this is the quickest way to see that.
-    if not any(row.is_success for row in snapshot.rows(task, under_earlier_titles=False)):
+def lost_tick_of(snapshot: Snapshot, task: Task) -> LostTick | None:
+    if task.is_done or not _has_ever_succeeded(snapshot, task):
         return None
-    standing = Standing.of(snapshot.rows(task))
-    successes = [row for row in standing.successes if is_exact(task.plan, row)]
-    if not successes or _was_reopened_since(snapshot, task, successes[-1]):
+    successes = [
+        success
+        for success in Standing.of(snapshot.rows(task)).successes
+        if is_surely_about(snapshot, success, task, Likeness.SURE)
+    ]
+    if not successes:
         return None
-    steps = [step for step in task.steps if _is_step_lost(snapshot, task, step, successes[-1])]
+    latest = successes[-1]
+    if _was_reopened_since(snapshot, task, latest) or _may_be_a_twins(snapshot, task):
+        return None
+    steps = [step for step in task.steps if _is_step_lost(snapshot, task, step, latest)]
     if task.steps and not steps:
         return None  # The task is open only because of steps that are new, or were reopened.
+    if _was_listed_again(snapshot, task, latest):
+        return None
     return LostTick(task, successes[0], steps)
+
+
+def lost_reopenings(snapshot: Snapshot, plan: Plan) -> Iterator[Task]:
+    """The tasks whose old tick has come back after a reopen, as a rebase or an old buffer does."""
+    candidates = snapshot.troubled(plan)
+    if snapshot.lives.last_restart(plan):
+        candidates = set(plan.tasks)
+    for task in sorted(candidates, key=lambda task: task.index):
+        if task.is_done and _has_an_old_tick(snapshot, task):
+            yield task
+
+
+def _has_an_old_tick(snapshot: Snapshot, task: Task) -> bool:
+    """A person may tick a reopened task by hand. That tick has no date of an earlier success."""
+    rows = snapshot.rows(task)
+    restart = snapshot.lives.last_restart(task.plan)
+    standing = Standing.of([*rows, restart] if restart else rows)
+    if standing.reopen is None or standing.successes:
+        return False
+    # A heading is also ticked by its steps, and a step by its heading.
+    for part in filter(None, [task.heading, *task.steps]):
+        successes = snapshot.standing(part).successes
+        if any(success.sequence > standing.reopen.sequence for success in successes):
+            return False
+    earlier = [
+        row
+        for row in rows
+        if row.is_success and is_surely_about(snapshot, row, task, Likeness.SURE)
+    ]
+    if not snapshot.config.date_suffix:
+        return len(earlier) > 1  # Only two branches that each finished it can be told by this.
+    dates = {date.text for part in (task, *task.steps) for date in part.completion_dates}
+    return any(success.logged_on in dates for success in earlier)
+
+
+def _has_ever_succeeded(snapshot: Snapshot, task: Task) -> bool:
+    """Most open tasks have not, and this is the quickest way to see that."""
+    for life in snapshot.lives.of(task.plan):
+        for key in {task.key, task.key_before_date or task.key}:
+            if any(row.is_success for row in snapshot.history.rows_with_title(life.id, key)):
+                return True
+    return False
+
+
+def _may_be_a_twins(snapshot: Snapshot, task: Task) -> bool:
+    """Twins that were reordered or renumbered can swap records. Then one has a spare tick."""
+    for twin in task.plan.by_key[task.key]:
+        is_ticked_unaided = twin.is_done and not (twin.is_step or snapshot.standing(twin).successes)
+        if is_ticked_unaided and not task.is_step:
+            return True
+    return False
+
+
+def _was_listed_again(snapshot: Snapshot, task: Task, success: Row) -> bool:
+    """A finished chore that was removed, and later listed again, is new work."""
+    if not task.is_step and snapshot.lives.was_seen_without(success):
+        return True
+    seen = snapshot.lives.seen_by(success)
+    return snapshot.lives.past.has_left_since(success, seen, task.plan.path)
 
 
 def _was_reopened_since(snapshot: Snapshot, task: Task, success: Row) -> bool:

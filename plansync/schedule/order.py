@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from plansync.config import Order
 from plansync.errors import Note
 from plansync.plans.model import Plan, Task
+from plansync.schedule.blockers import Blockers
 from plansync.schedule.plan_order import PlanNames, Rank, rank_of
 from plansync.schedule.states import State
 
@@ -43,7 +44,8 @@ class Schedule:
         return [plan for plan in self._snapshot.live_plans if self._snapshot.progress(plan).open]
 
     def first_ready(self, only: Plan | None = None) -> Task | None:
-        for plan in self.open_plans:
+        nearby_first = sorted(self.open_plans, key=self._snapshot.plans.is_nearby, reverse=True)
+        for plan in nearby_first:
             if only not in (None, plan):
                 continue
             for task, slot in self._arrange(plan):
@@ -72,9 +74,20 @@ class Schedule:
         named = [self._plan_names.find(name, plan) for name in plan.outline.depends_on]
         return [other for other in named if other is not None and other is not plan]
 
+    def stated_waits(self, task: Task) -> list[str]:
+        """The refs of the open tasks, and the ids of the open plans, that a task depends on."""
+        snapshot = self._snapshot
+        plans = [plan for plan in self.plan_dependencies(task.plan) if plan in self.open_plans]
+        tasks = list(self._open_dependencies(task))
+        if task in snapshot.troubled(task.plan) and (block := snapshot.standing(task).block):
+            blockers = Blockers(snapshot, block).present
+            tasks += [blocker for blocker in blockers if not snapshot.is_done(blocker)]
+        return [*map(snapshot.plans.id_of, plans), *map(snapshot.ref, tasks)]
+
     def warnings(self) -> list[Note]:
         """What may make the order wrong."""
         warnings = [error.note for error in self._snapshot.plans.unreadable.values()]
+        warnings += [move.warning for move in self._snapshot.lives.possible_moves]
         for plan in self.open_plans:
             for name in plan.outline.depends_on:
                 if self._plan_names.find(name, plan) is None:
@@ -96,7 +109,7 @@ class Schedule:
             is_free = (
                 is_plan_free
                 and open_tasks.isdisjoint(task.descendants)
-                and self._are_dependencies_done(task)
+                and not any(self._open_dependencies(task))
             )
             waits_its_turn = has_implied_order and (is_behind_other_plans or turns.must_wait(task))
             slot = self._slot(task, task in with_history, is_free, waits_its_turn)
@@ -139,12 +152,13 @@ class Schedule:
                 return state
         return None
 
-    def _are_dependencies_done(self, task: Task) -> bool:
+    def _open_dependencies(self, task: Task) -> Iterator[Task]:
         """A subtask also waits for what its parents depend on."""
         for dependency in task.dependencies:
             if not self._snapshot.is_done(dependency):
-                return False
-        return task.parent is None or self._are_dependencies_done(task.parent)
+                yield dependency
+        if task.parent:
+            yield from self._open_dependencies(task.parent)
 
     def _waits_for_earlier_plans(self, plan: Plan) -> bool:
         rank = rank_of(plan)

@@ -3,13 +3,15 @@
 import copy
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from plansync import frameworks
 from plansync.config import Config
 from plansync.errors import InvalidInput, PlansyncError, StorageError, UsageError, explain
 from plansync.plans import discover
-from plansync.plans.model import MAX_PLAN, Plan
+from plansync.plans.model import Plan
 from plansync.plans.plan_ids import plan_ids
+from plansync.plans.size import MAX_PLAN_WITH_TICKS
 from plansync.schedule.folders import Folders
 from plansync.schedule.plan_cache import PlanCache
 from plansync.storage import files
@@ -42,13 +44,17 @@ class Plans:
         paths = discover.find(self._folders.entries, config)
         self._discovered = set(paths)
         adopted = [path for path in adopted if self.is_adopted(path) and self._is_own_file(path)]
-        if adopted:
-            paths = discover.find(self._folders.entries, config, also=adopted)
+        self._nearby = set(discover.find_nearby(self._folders.entries, config, self._subfolder))
+        if others := {*adopted, *self._nearby} - self._discovered:
+            paths = discover.find(self._folders.entries, config, also=others)
 
         # Where a link and its target are both plans, the target stands for both.
         self._by_real_path: dict[str, str] = {}
+        self._by_folded_path: dict[str, str] = {}
         for path in sorted(paths, key=self._may_be_a_link):
-            self._by_real_path.setdefault(self._real_path(path), path)
+            if not self._in_another_case(path):
+                self._by_folded_path[path.casefold()] = path
+                self._by_real_path.setdefault(self._real_path(path), path)
         distinct = set(self._by_real_path.values()) - {layout.state_file}
         for path in paths:
             if path in distinct:
@@ -62,7 +68,7 @@ class Plans:
         return len(self._by_path)
 
     def get(self, path: str) -> Plan | None:
-        return self._by_path.get(path)
+        return self._by_path.get(path) or self._by_path.get(self._in_another_case(path) or "")
 
     @property
     def ids(self) -> dict[str, str]:
@@ -74,6 +80,17 @@ class Plans:
 
     def is_adopted(self, path: str) -> bool:
         return path not in self._discovered
+
+    def is_nearby(self, plan: Plan) -> bool:
+        """Whether a plan belongs to the subfolder that the command was run in."""
+        return plan.path in self._nearby
+
+    def seen_from_the_root(self, adopted: Iterable[str]) -> "Plans":
+        """Without those of the subfolder's plans that have no record yet."""
+        only_nearby = self._nearby - self._discovered - set(adopted)
+        if not only_nearby:
+            return self
+        return self.replaced_by(plan for plan in self if plan.path not in only_nearby)
 
     def has_summary(self, plan: Plan) -> bool:
         """Whether the plan's framework has put a file beside it that says it is finished."""
@@ -109,11 +126,21 @@ class Plans:
     def named(self, name: str) -> Plan:
         """The plan with this id or path. A path need not be one that the patterns find."""
         wanted = name.strip().replace("\\", "/")
-        plan = self._with_id_or_path(wanted) or self._in_file(wanted) or self._ending_in(wanted)
+        plan = (
+            self._nearby_file(wanted)
+            or self._with_id_or_path(wanted)
+            or self._in_file(wanted)
+            or self._ending_in(wanted)
+        )
         if plan is None:
             message = f'No plan is called "{one_line(name, 80)}". {self._hint(wanted)}'
             raise UsageError(message, code="no-plan", field="plan")
         return plan
+
+    def load(self, path: str) -> None:
+        """Add the plan at a path that was stored earlier, if that file is still there."""
+        if not self.get(path) and self._is_own_file(path):
+            self.named(path)
 
     def reload(self, path: str) -> None:
         """Take in a change to one of the plans."""
@@ -127,6 +154,13 @@ class Plans:
         other._ids = plan_ids(other._by_path)
         other.unreadable = {}
         return other
+
+    def _nearby_file(self, wanted: str) -> Plan | None:
+        """In a subfolder with its own PLAN.md, that name means the subfolder's."""
+        path = f"{self._subfolder}/{wanted.removeprefix('./')}"
+        if path not in self._nearby:
+            return None
+        return self.get(path)
 
     def _with_id_or_path(self, wanted: str) -> Plan | None:
         may_be_an_id = not discover.is_markdown(wanted)
@@ -165,24 +199,45 @@ class Plans:
 
     def _adopt(self, real_path: str, name: str) -> Plan:
         path = self._by_real_path.get(real_path) or self._layout.relative(real_path)
-        if not self._may_be_a_plan(real_path, path):
-            rule = "it must be a markdown file of your own inside the project"
-            message = f"{one_line(name, 80)} cannot be a plan: {rule}."
-            raise UsageError(message, code="no-plan", field="plan")
+        path = self._in_another_case(path) or path
+        self.require_may_be_a_plan(path, name)
         if path not in self._by_path:
             if not self._load(path):
                 raise self.unreadable.get(path) or UsageError(f"{path} has gone.", code="no-plan")
             self._ids = plan_ids(self._by_path)
         return self._by_path[path]
 
-    def _may_be_a_plan(self, real_path: str, path: str) -> bool:
+    def require_may_be_a_plan(self, path: str, name: str) -> None:
+        """`name` is the path as the user gave it."""
+        real_path = os.path.realpath(self._layout.absolute(path))
         reserved_folders = (".git/", f"{PRIVATE}/", f"{self._layout.logs.lower()}/")
-        return (
+        is_allowed = (
             files.is_inside(self._layout.root, real_path)
             and discover.is_markdown(real_path)
             and not path.lower().startswith(reserved_folders)
             and path != self._layout.state_file
         )
+        if not is_allowed:
+            rule = "it must be a markdown file of your own inside the project"
+            message = f"{one_line(name, 80)} cannot be a plan: {rule}."
+            raise UsageError(message, code="no-plan", field="plan")
+
+    def _in_another_case(self, path: str) -> str | None:
+        """A known plan that is the same file, as `PLAN.md` and `plan.md` are on macOS."""
+        known = self._by_folded_path.get(path.casefold())
+        if known is None or known == path:
+            return None
+        with suppress(OSError):
+            if os.path.samefile(self._layout.absolute(known), self._layout.absolute(path)):
+                return known
+        return None
+
+    @property
+    def _subfolder(self) -> str:
+        """Where the command was run, relative to the root. Empty at the root itself."""
+        if not files.is_inside(self._layout.root, self._start):
+            return ""
+        return self._layout.relative(self._start)
 
     def _load(self, path: str) -> bool:
         """Returns whether the file is there and could be read."""
@@ -200,7 +255,7 @@ class Plans:
     def _read(self, path: str) -> bytes | None:
         file = self._layout.absolute(path)
         if not self._may_be_a_link(path) or self._is_own_file(path):
-            return files.read(file, MAX_PLAN)
+            return files.read(file, MAX_PLAN_WITH_TICKS)
         if os.path.isfile(file):
             raise UsageError(f"{path} links outside the project, where plansync does not write.")
         return None

@@ -1,6 +1,7 @@
 """A project at one moment: its plans, joined with their records."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from plansync.config import Config
@@ -8,13 +9,18 @@ from plansync.history.history import History
 from plansync.history.rows import Row, TaskAddress
 from plansync.history.standing import Standing
 from plansync.history.state_block import Share
+from plansync.history.tables import Life
 from plansync.plans.discover import path_before_archiving
-from plansync.plans.follow import follow
-from plansync.plans.model import PhaseProgress, Plan, Task
+from plansync.plans.follow import Followed, Likeness, follow, follow_any_rewording
+from plansync.plans.model import Identity, PhaseProgress, Plan, Task
 from plansync.plans.progress import tally
+from plansync.plans.sketch import sketch_of
 from plansync.plans.titles import one_within_other, words
+from plansync.schedule.blockers import Blockers
 from plansync.schedule.claims import Claims
+from plansync.schedule.lives import Lives
 from plansync.schedule.order import Schedule
+from plansync.schedule.past import Past
 from plansync.schedule.plans import Plans
 from plansync.schedule.states import State
 from plansync.schedule.worktrees import SharedRecord, Worktrees
@@ -33,6 +39,7 @@ class Snapshot:
         history: History,
         worktrees: Worktrees | None,
         *,
+        past: Past,
         config: Config,
         scrubber: Scrubber,
         now: float,
@@ -42,18 +49,19 @@ class Snapshot:
         self.config = config
         self.scrubber = scrubber
         self.now = now
+        self.lives = Lives(plans, history, past)
         self.claims = Claims(self, worktrees)
         self.schedule = Schedule(self)
         self._worktrees = worktrees
         self._standings: dict[Task, Standing] = {}
         self._troubled: dict[Plan, set[Task]] = {}
-        self._shared_by_plan: dict[Plan, dict[Task, list[SharedRecord]]] = {}
+        self._troubled_keys_by_plan: dict[Plan, dict[Task, set[str]]] = {}
 
     # Plans.
 
     def is_retired(self, plan: Plan) -> bool:
         is_archived = path_before_archiving(plan.path) is not None
-        return is_archived or plan.path in self.history.closed_plans
+        return is_archived or self.lives.is_closed(plan)
 
     @property
     def live_plans(self) -> list[Plan]:
@@ -68,20 +76,6 @@ class Snapshot:
         """The live plans that count towards progress."""
         return [plan for plan in self.live_plans if plan.outline.tally]
 
-    def record_paths(self, plan: Plan) -> list[str]:
-        """The paths that a plan's records carry: its own, and its path before it was archived."""
-        earlier_path = path_before_archiving(plan.path)
-        if earlier_path and not self.plans.get(earlier_path):
-            return [plan.path, earlier_path]
-        return [plan.path]
-
-    def plan_at(self, record_path: str) -> Plan | None:
-        return self.plans.get(record_path) or self._by_record_path.get(record_path)
-
-    @cached_property
-    def _by_record_path(self) -> dict[str, Plan]:
-        return {path: plan for plan in self.plans for path in self.record_paths(plan)}
-
     # Naming tasks, and finding them again.
 
     def ref(self, task: Task) -> str:
@@ -95,59 +89,97 @@ class Snapshot:
         """Without secrets."""
         return task.phase and self.scrubber.keys(task.phase)
 
+    def identity(self, task: Task) -> Identity:
+        """Without secrets."""
+        return task.identity._replace(title=self.title(task))
+
     def address(self, task: Task) -> TaskAddress:
-        return TaskAddress(task.plan.path, task.identity._replace(title=self.title(task)))
+        return TaskAddress(task.plan.path, self.identity(task), sketch_of(task.plan))
+
+    def follow(self, address: TaskAddress, lookalikes: Iterable[str] = ()) -> list[Followed]:
+        """The task at an address, or the few that may be it.
+
+        `lookalikes` are the short keys of other tasks that the plan had, beyond its sketch.
+        """
+        older_tasks = set(lookalikes)
+        if address.seen:
+            older_tasks |= address.seen.keys
+        plans = self.lives.plans_for(address)
+        candidates = [follow_any_rewording(plan, address.task, older_tasks) for plan in plans]
+        return [followed for followed in candidates if followed]
 
     def locate(self, address: TaskAddress | None) -> Task | None:
+        """The one task at an address, if it is at most lightly reworded."""
         if address is None:
             return None
-        plan = self.plan_at(address.plan)
-        if plan and (followed := follow(plan, address.task)):
+        candidates = self.follow(address)
+        if len(candidates) != 1 or candidates[0].likeness < Likeness.REWORDED:
+            return None
+        return candidates[0].task
+
+    def task_of(self, row: Row) -> Task | None:
+        """The task that a record in this checkout's history is about."""
+        plan = self.lives.plan_of(row.life)
+        if plan and (followed := follow_row(plan, row)):
             return followed.task
         return None
 
     # A task's records.
 
-    def rows(self, task: Task, *, under_earlier_titles: bool = True) -> list[Row]:
-        """The records of a task in this checkout."""
+    def rows(self, task: Task) -> list[Row]:
+        """The records of a task in this checkout, under any title that it has had."""
         rows = []
-        for path in self.record_paths(task.plan):
-            keys = [task.key]
-            if under_earlier_titles:
-                keys += self._earlier_title_keys(task, path)
-            for key in keys:
-                rows += self.history.rows_with_title(path, key)
+        own_lives = self.lives.of(task.plan)
+        for life in self.lives.restricting(task.plan):
+            for key in self._title_keys(task, life):
+                with_title = self.history.rows_with_title(life.id, key)
+                if life in own_lives or not _ends_in_success(with_title):
+                    rows += with_title
         return [row for row in rows if _is_about(row, task)]
 
-    def _earlier_title_keys(self, task: Task, path: str) -> list[str]:
-        if not task.id:
-            return []
-        keys = []
-        for key, title in self.history.earlier_titles(path, task.id).items():
-            is_still_in_use = key in task.plan.by_key
-            if not is_still_in_use and one_within_other(words(title), words(task.title)):
-                keys.append(key)
-        return keys
+    def _title_keys(self, task: Task, life: Life) -> set[str]:
+        earlier = {*task.keys_before_remarks, task.key_before_date or task.key}
+        earlier.update(self._troubled_keys(task.plan).get(task, ()))
+        if task.id:
+            for key, title in self.history.earlier_titles(life.id, task.id).items():
+                if one_within_other(words(title), words(task.title)):
+                    earlier.add(key)
+        return earlier | {task.key}
+
+    def _troubled_keys(self, plan: Plan) -> dict[Task, set[str]]:
+        """The titles under which each task's latest record is no success."""
+        if plan not in self._troubled_keys_by_plan:
+            by_task = defaultdict(set)
+            for life in self.lives.restricting(plan):
+                for row in self.history.last_troubles(life.id):
+                    if row.task and (followed := follow_row(plan, row)):
+                        by_task[followed.task].add(row.task.key)
+            self._troubled_keys_by_plan[plan] = by_task
+        return self._troubled_keys_by_plan[plan]
 
     @cached_property
     def all_shared_records(self) -> list[SharedRecord]:
+        """Those of other worktrees, and this one's setbacks that git has thrown away."""
         if not self._worktrees:
             return []
-        return self._worktrees.shared_records()
+        discarded = [
+            shared
+            for shared in self._worktrees.own_setbacks()
+            if not self.history.has_record(shared.row)
+        ]
+        return self._worktrees.shared_records() + discarded
 
     def shared_records(self, task: Task) -> list[SharedRecord]:
-        """The records of a task in other worktrees."""
-        return self._shared_by_task(task.plan).get(task, [])
+        return self._shared_by_task.get(task, [])
 
-    def _shared_by_task(self, plan: Plan) -> dict[Task, list[SharedRecord]]:
-        if plan not in self._shared_by_plan:
-            by_task = defaultdict(list)
-            for shared in self.all_shared_records:
-                row = shared.row
-                if row.plan == plan.path and row.task and (followed := follow(plan, row.task)):
+    @cached_property
+    def _shared_by_task(self) -> dict[Task, list[SharedRecord]]:
+        by_task = defaultdict(list)
+        for shared in self.all_shared_records:
+            for plan in self.lives.plans_for_shared(shared.row):
+                if followed := follow_row(plan, shared.row):
                     by_task[followed.task].append(shared)
-            self._shared_by_plan[plan] = by_task
-        return self._shared_by_plan[plan]
+        return by_task
 
     @property
     def last_sequence(self) -> int:
@@ -163,6 +195,8 @@ class Snapshot:
             # Reopening a heading reopens its steps.
             if task.heading and (reopen := self.standing(task.heading).reopen):
                 rows.append(reopen)
+            if restart := self.lives.last_restart(task.plan):
+                rows.append(restart)
             self._standings[task] = Standing.of(rows + self.rows(task))
         return self._standings[task]
 
@@ -209,11 +243,11 @@ class Snapshot:
         For any other task, nobody need look at its records.
         """
         if plan not in self._troubled:
-            tasks = set(self._shared_by_task(plan))
-            for path in self.record_paths(plan):
-                for identity in self.history.troubled_tasks(path):
-                    if followed := follow(plan, identity):
-                        tasks.add(followed.task)
+            tasks = {task for task in self._shared_by_task if task.plan is plan}
+            tasks.update(self._troubled_keys(plan))
+            restart = self.lives.last_restart(plan)
+            if restart and restart.after_summary:
+                tasks.update(plan.tasks)  # The summary no longer speaks for any of them.
             self._troubled[plan] = tasks
         return self._troubled[plan]
 
@@ -239,15 +273,24 @@ class Snapshot:
         return cause.reason or "no reason given"
 
     def is_lifted(self, block: Row) -> bool:
-        """Whether all that a block waits for is done, or has left its plan."""
-        if not block.waits_for:
-            return False  # It waits for `reopen`.
-        blockers = [self.locate(address) for address in block.waits_for]
-        return all(blocker is None or self.is_done(blocker) for blocker in blockers)
+        return Blockers(self, block).are_done
+
+
+def follow_row(plan: Plan, row: Row) -> Followed | None:
+    """A setback follows its task through any rewording. A success must not pass to other work."""
+    if row.task is None:
+        return None
+    older_tasks = row.seen.keys if row.seen else set()
+    if row.is_success:
+        return follow(plan, row.task, older_tasks)
+    return follow_any_rewording(plan, row.task, older_tasks)
 
 
 def _is_about(row: Row, task: Task) -> bool:
-    if row.task is None:
-        return False
-    followed = follow(task.plan, row.task)
+    followed = follow_row(task.plan, row)
     return followed is not None and followed.task is task
+
+
+def _ends_in_success(rows: list[Row]) -> bool:
+    latest = Standing.of(rows).latest
+    return latest is not None and latest.is_success

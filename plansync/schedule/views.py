@@ -6,6 +6,7 @@ from plansync.errors import Note
 from plansync.history.rows import Row
 from plansync.plans.model import Plan, Task
 from plansync.plans.names import parse_name
+from plansync.schedule.lost import lost_tick_of
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import State
 
@@ -137,10 +138,10 @@ def feedback_on(snapshot: Snapshot, task: Task) -> Feedback | None:
 
 
 def warnings_before_offering(snapshot: Snapshot, task: Task) -> list[Note]:
-    successes = snapshot.standing(task).successes
-    if not successes:
+    lost = lost_tick_of(snapshot, task)
+    if lost is None:
         return []
-    message = f"{snapshot.ref(task)} succeeded on {successes[0].day}, but is open."
+    message = f"{snapshot.ref(task)} succeeded on {lost.success.day}, but is open."
     return [Note("lost-tick", message, fix="`plansync check` tells whether it lost its tick.")]
 
 

@@ -1,7 +1,7 @@
 """What all worktrees of a repository share: claims, and the gist of each recent record.
 
 It lives in git's common folder. Without git, or where that folder is read-only, it is private.
-Format 1 stores both as lists, so only the functions that read and write them know the order.
+Version 0.1.0 stored both as lists, which are still read.
 """
 
 import json
@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from plansync.git import locate
 from plansync.history.records import Record
@@ -18,12 +18,13 @@ from plansync.plans.model import Identity
 from plansync.results.model import ResultStatus
 from plansync.storage import files
 from plansync.storage.layout import Layout
-from plansync.text import compact_json, digest, utf8
+from plansync.text import JsonObject, compact_json, digest, utf8
 
 FORGET_AFTER_SECONDS = 30 * 24 * 3600
 
 _LOG_SUFFIX = ".jsonl"
 _MAX_LOG_BYTES = 2 * 1024 * 1024
+_MAX_SETBACK_BYTES = 256 * 1024
 _MAX_FEEDBACK = 2000
 # Names a worktree. Unlike a path, it tells a new worktree from a removed one in the same place.
 _TOKEN_FILE = "plansync-id"
@@ -35,13 +36,27 @@ class Claim(NamedTuple):
     expires: float
     after: int  # The sequence of the task's latest record. Any later record ends the claim.
     is_released: bool = False
+    ref: str = ""  # The ref that its executor was given.
+    lookalikes: tuple[str, ...] = ()  # The short keys of other tasks with similar titles.
+
+    def to_fields(self) -> JsonObject:
+        return self._asdict() | {"address": self.address.to_fields()}
+
+    @staticmethod
+    def from_stored(stored: JsonObject | list[Any]) -> "Claim":
+        if isinstance(stored, list):
+            plan, task, executor, expires, after, is_released = stored
+            return Claim(TaskAddress(plan, Identity(*task)), executor, expires, after, is_released)
+        claim = Claim(**{name: stored[name] for name in Claim._fields})
+        address = TaskAddress.from_fields(stored["address"])
+        return claim._replace(address=address, lookalikes=tuple(claim.lookalikes))
 
 
 class SharedRecord(NamedTuple):
-    """A record that was written in another worktree."""
+    """A record that this checkout lacks: another worktree's, or one that git has thrown away."""
 
     row: Row
-    worktree: str | None  # None once that worktree is removed.
+    worktree: str | None  # None for this worktree, and for one that was removed.
     error: str
     output: str
 
@@ -66,32 +81,48 @@ class Worktrees:
             yield
 
     def claims(self) -> list[Claim]:
-        with suppress(OSError, ValueError, TypeError):
+        with suppress(OSError, ValueError, TypeError, KeyError):
             stored = json.loads(files.read(self._claims_file) or b"[]")
-            return [
-                Claim(TaskAddress(plan, Identity(*task)), executor, expires, after, is_released)
-                for plan, task, executor, expires, after, is_released in stored
-            ]
+            return [Claim.from_stored(claim) for claim in stored]
         return []
 
     def save_claims(self, claims: list[Claim]) -> None:
-        stored = [
-            [address.plan, address.task, executor, expires, after, is_released]
-            for address, executor, expires, after, is_released in claims
-        ]
+        stored = [claim.to_fields() for claim in claims]
         files.write(self._claims_file, utf8(compact_json(stored)), self._folder)
 
     def share(self, record: Record, row: Row) -> None:
-        """Tell the other worktrees. Each writes only to its own log, under its own lock."""
+        """Tell the other worktrees. Each writes only to its own logs, under its own lock."""
         if not self._checkout:
             return
-        output = ""
+        entry = {
+            "row": row.to_fields(),
+            "error": record.reason[:_MAX_FEEDBACK],
+            "output": "",
+            "branch": locate.branch_of(self._checkout.top),
+        }
         if row.status is ResultStatus.FAILURE:
-            output = record.output[-_MAX_FEEDBACK:]
-        line = compact_json([row.to_fields(), record.reason[:_MAX_FEEDBACK], output])
+            entry["output"] = record.output[-_MAX_FEEDBACK:]
+        line = utf8(f"\n{compact_json(entry)}")
         files.make_folder(self._folder)
-        log = self._log_of(self._own_token(self._checkout.git_dir))
-        files.append(log, utf8(f"\n{line}"), max_bytes=_MAX_LOG_BYTES, scratch=self._folder)
+        token = self._own_token(self._checkout.git_dir)
+        files.append(self._log_of(token), line, max_bytes=_MAX_LOG_BYTES, scratch=self._folder)
+        if not row.is_success:
+            setbacks = self._setbacks_of(token)
+            files.append(setbacks, line, max_bytes=_MAX_SETBACK_BYTES, scratch=self._folder)
+
+    def own_setbacks(self) -> list[SharedRecord]:
+        """The recent failures, blocks and reopenings of this worktree on its present branch.
+
+        A retry loop often runs `git reset --hard` and `git clean`, which delete their records.
+        """
+        if not self._checkout:
+            return []
+        with suppress(OSError):
+            entries = _entries_in(self._setbacks_of(_token(self._checkout.git_dir)))
+            if entries:
+                branch = locate.branch_of(self._checkout.top)
+                return _records([entry for entry in entries if entry.get("branch") == branch], None)
+        return []
 
     def shared_records(self) -> list[SharedRecord]:
         if not self._checkout:
@@ -110,6 +141,10 @@ class Worktrees:
 
     def _log_of(self, token: str) -> str:
         return f"{self._folder}/{token}{_LOG_SUFFIX}"
+
+    def _setbacks_of(self, token: str) -> str:
+        """A short log of its own, because every command reads it."""
+        return f"{self._folder}/{token}.setbacks"
 
     def _tokens_with_a_log(self) -> list[str]:
         logs = [name for name in files.names(self._folder) if name.endswith(_LOG_SUFFIX)]
@@ -133,10 +168,25 @@ def _token(git_dir: str) -> str:
 def _read_log(log: str, worktree: str | None) -> list[SharedRecord]:
     if worktree is None and time.time() - os.path.getmtime(log) > FORGET_AFTER_SECONDS:
         return []
-    records = []
+    return _records(_entries_in(log), worktree)
+
+
+def _entries_in(log: str) -> list[JsonObject]:
+    entries = []
     for line in (files.read(log) or b"").split(b"\n"):
-        # A line may be cut short, or be of a type that only a newer version knows.
+        with suppress(ValueError, TypeError):  # A line may be cut short.
+            entry = json.loads(line)
+            if not isinstance(entry, dict):
+                entry = dict(zip(("row", "error", "output"), entry, strict=True))
+            entries.append(entry)
+    return entries
+
+
+def _records(entries: list[JsonObject], worktree: str | None) -> list[SharedRecord]:
+    records = []
+    for entry in entries:
+        # It may be of a type that only a newer version knows.
         with suppress(ValueError, TypeError, KeyError, AttributeError):
-            row, error, output = json.loads(line)
-            records.append(SharedRecord(Row.from_fields(row), worktree, error, output))
+            row = Row.from_fields(entry["row"])
+            records.append(SharedRecord(row, worktree, entry["error"], entry["output"]))
     return records

@@ -11,8 +11,9 @@ _CHECKSUM_LENGTH = 8
 
 
 class Cache:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, *, writable: bool) -> None:
         self._layout = layout
+        self._writable = writable
 
     def get(self, name: str) -> bytes | None:
         """None if the entry is missing, damaged, or was written by other code."""
@@ -26,6 +27,8 @@ class Cache:
         return data
 
     def put(self, name: str, data: bytes) -> None:
+        if not self._writable:
+            return
         stored = _checksum(data) + data
         with suppress(OSError):
             self._layout.prepare()

@@ -48,12 +48,20 @@ def read(path: str, limit: int | None = None) -> bytes | None:
     Of a file that is larger than `limit`, this reads just enough to show that it is.
     """
     try:
-        with open(path, "rb", buffering=0) as file:
-            if limit is not None and os.fstat(file.fileno()).st_size > limit:
+        with open(path, "rb", buffering=0, opener=_open_without_waiting) as file:
+            info = os.fstat(file.fileno())
+            if not stat.S_ISREG(info.st_mode):
+                raise OSError(errno.EINVAL, "This is not an ordinary file", path)
+            if limit is not None and info.st_size > limit:
                 return file.read(limit + 1)
             return file.read()
     except _ABSENT:
         return None
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    """Opening a named pipe would otherwise wait for a writer."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 def names(folder: str) -> list[str]:

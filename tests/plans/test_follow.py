@@ -39,7 +39,7 @@ def test_a_record_follows_exactly_loosely_or_not_at_all(case):
     followed = follow(plan_of(case["after"]), identity_before(case))
     if followed_line(case):
         assert followed.task.line + 1 == followed_line(case)
-        assert followed.is_exact == ("exactly" in case)
+        assert followed.is_sure == ("exactly" in case)
     else:
         assert followed is None
 

@@ -3,8 +3,9 @@
 from collections.abc import Hashable, Iterator
 
 from plansync.checks.comparison import Comparison
-from plansync.checks.findings import Code, Finding, Severity, quoted
+from plansync.checks.findings import Code, Finding, Severity
 from plansync.plans.model import Kind, Plan, Task
+from plansync.text import shell_word
 
 DUPLICATE_ID = Code("duplicate-id", Severity.WARNING)
 
@@ -25,7 +26,7 @@ def _duplicates_in(plan: Plan) -> Iterator[Finding]:
         use = (task.id.lower(), task.label, _scope_of(task, task.id))
         first = first_use.setdefault(use, task)
         if first.line != task.line:
-            list_ids = f"plansync tasks --plan {quoted(plan.path)}"
+            list_ids = f"plansync tasks --plan {shell_word(plan.path)}"
             yield DUPLICATE_ID.at(
                 plan.path,
                 task.line + 1,

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from plansync.checks.comparison import Comparison
-from plansync.checks.findings import Code, Finding, Severity, quoted
+from plansync.checks.findings import Code, Finding, Severity
+from plansync.text import shell_word
 
 LOGS_IGNORED = Code("logs-ignored", Severity.WARNING)
 
@@ -12,7 +13,7 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
     layout = comparison.layout
     if not comparison.versions.is_ignored(layout.executions):
         return
-    show_rule = f"git check-ignore -v {quoted(layout.executions)}/x"
+    show_rule = f"git check-ignore -v {shell_word(layout.executions)}/x"
     yield LOGS_IGNORED.at(
         ".gitignore",
         message=(

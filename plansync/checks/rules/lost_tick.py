@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 
 from plansync.checks.comparison import Comparison
-from plansync.checks.findings import PARTIAL_COMMIT, Code, Finding, Severity, quoted, unstaged
+from plansync.checks.findings import PARTIAL_COMMIT, Code, Finding, Severity, unstaged
 from plansync.plans.follow import is_done_in
 from plansync.plans.model import Task
 from plansync.schedule.lost import LostTick, lost_ticks
+from plansync.text import shell_word
 
 LOST_TICK = Code("lost-tick", Severity.ERROR)
 
@@ -31,7 +32,7 @@ def _finding(comparison: Comparison, lost: LostTick) -> Finding:
             path,
             line,
             message=f"{name} has a record here, but its tick is only in {branch}.",
-            fix=f"merge or apply {quoted(branch)}",
+            fix=f"merge or apply {shell_word(branch)}",
         )
     ref = comparison.ref_of(task)
     return LOST_TICK.at(

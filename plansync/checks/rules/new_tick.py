@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from plansync.checks.comparison import Comparison
 from plansync.checks.findings import Code, Finding, Severity, unstaged
 from plansync.history.rows import Row
-from plansync.history.standing import Standing
-from plansync.plans.follow import follow
+from plansync.plans.follow import Likeness, follow_any_rewording
 from plansync.plans.model import Plan, Task
-from plansync.schedule.lost import is_exact
+from plansync.schedule.lost import is_surely_about, lost_reopenings
 
 TICK_CONTRADICTS_RECORD = Code("tick-contradicts-record", Severity.ERROR)
 TICK_WITHOUT_RECORD = Code("tick-without-record", Severity.WARNING)
@@ -17,8 +16,9 @@ TICK_WITHOUT_RECORD = Code("tick-without-record", Severity.WARNING)
 def findings(comparison: Comparison) -> Iterator[Finding]:
     for plan in comparison.changed_plans:
         before = comparison.before(plan)
+        old_ticks_come_back = set(lost_reopenings(comparison.snapshot, plan))
         for task in _newly_ticked(plan, before):
-            if comparison.is_being_written(task):
+            if comparison.is_being_written(task) or task in old_ticks_come_back:
                 continue
             if finding := _judge(comparison, task, is_plan_new=before is None):
                 yield finding
@@ -31,8 +31,8 @@ def _newly_ticked(plan: Plan, before: Plan | None) -> list[Task]:
     was_done: dict[Task, bool] = {}
     unrecognised_ticks = 0
     for old_task in before.tasks:
-        if followed := follow(plan, old_task.identity):
-            was_done[followed.task] = old_task.is_done
+        if followed := follow_any_rewording(plan, old_task.identity, before.short_keys):
+            was_done[followed.task] = old_task.is_done or was_done.get(followed.task, False)
         elif old_task.is_done:
             unrecognised_ticks += 1
     # A ticked task that was rewritten beyond recognition still has an old tick.
@@ -64,16 +64,17 @@ def _judge(comparison: Comparison, task: Task, *, is_plan_new: bool) -> Finding 
 
 def _setbacks(comparison: Comparison, task: Task) -> list[Row]:
     """The failures and the block that still stand, if they are surely this task's."""
-    standing = Standing.of(comparison.rows(task))
+    standing = comparison.standing(task)
     setbacks = list(standing.failures)
     if standing.block:
         setbacks.append(standing.block)
-    return [row for row in setbacks if is_exact(task.plan, row)]
+    snapshot = comparison.snapshot
+    return [row for row in setbacks if is_surely_about(snapshot, row, task, Likeness.REMARKED)]
 
 
 def _successes(comparison: Comparison, task: Task) -> list[Row]:
     """The task's own. A step is also ticked by a success of what it is part of."""
-    successes = list(Standing.of(comparison.rows(task)).successes)
+    successes = list(comparison.standing(task).successes)
     if not successes and task.is_step and task.parent:
         return _successes(comparison, task.parent)
     return successes
@@ -83,7 +84,7 @@ def _later_successes_of_steps(comparison: Comparison, task: Task, setbacks: list
     """A heading task can also be finished step by step."""
     later = []
     for step in task.steps:
-        for success in Standing.of(comparison.rows(step)).successes:
+        for success in comparison.standing(step).successes:
             if all(success.sequence > setback.sequence for setback in setbacks):
                 later.append(success)
     return later

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from plansync.checks.comparison import Comparison
-from plansync.checks.findings import Code, Finding, Severity, quoted
+from plansync.checks.findings import Code, Finding, Severity
 from plansync.errors import InvalidInput
 from plansync.history import documents
 from plansync.scrub import Scrubber
-from plansync.text import pattern
+from plansync.text import pattern, shell_word
 
 SECRET = Code("secret", Severity.ERROR)
 
@@ -18,6 +18,7 @@ SECRET = Code("secret", Severity.ERROR)
 _OWN_FIELDS = (
     "task",
     "waits_for",
+    "lineage",
     "phase",
     "plan",
     "plan_id",
@@ -56,7 +57,7 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
             continue
         text = data.decode("utf-8", "replace").replace("\r\n", "\n")
         if line := _line_with_a_secret(comparison.snapshot.scrubber, path, text):
-            stage = f"git add -- {quoted(path)}"
+            stage = f"git add -- {shell_word(path)}"
             yield SECRET.at(
                 path,
                 line,

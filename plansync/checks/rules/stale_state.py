@@ -6,7 +6,7 @@ from plansync.checks.comparison import Comparison
 from plansync.checks.findings import Code, Finding, Severity
 from plansync.history import state_block
 from plansync.schedule.plans import Plans
-from plansync.schedule.state_file import block_text
+from plansync.schedule.state_text import block_text
 
 STALE_STATE = Code("stale-state", Severity.WARNING)
 
@@ -39,7 +39,7 @@ def _is_block_stale(comparison: Comparison, body: str | None) -> bool:
 
 
 def _agrees_with(comparison: Comparison, body: str, plans: Plans) -> bool:
-    snapshot = comparison.workspace.snapshot_of(plans, with_other_worktrees=False)
+    snapshot = comparison.workspace.snapshot_of_the_files(plans)
     return state_block.says_the_same(body, block_text(snapshot))
 
 

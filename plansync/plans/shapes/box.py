@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from plansync.plans.marks import BOX, COMPLETED, without_date
+from plansync.plans.marks import BOX, final_date, without_date
 from plansync.plans.shapes.shape import (
     Box,
     Candidate,
@@ -66,9 +66,8 @@ class BoxShape(Shape):
         if box and tick.mark is not None:
             start, end = box.span("mark")
             line = line[:start] + tick.mark + line[end:]
-        if tick.date:
-            line = _insert_date(line, len(line.rstrip()), tick.date)
-        return line
+        text = line.rstrip()
+        return text + _spaced(tick.date) + line.removeprefix(text)
 
     def write_box(self, lines: list[str], box: Box, date: str | None) -> None:
         line = lines[box.line]
@@ -76,14 +75,19 @@ class BoxShape(Shape):
         text = line[end_of_box(line, box) :]
         lines[box.line] = up_to_text + text
 
-        _remove_dates(lines, box, text_start=len(up_to_text))
-        if not date:
-            return
-        last_line = lines[box.last]
-        if box.wraps and _is_blank(without_date(last_line)):
-            lines[box.last] = _replace_date(last_line, date)
+        before, old_date, after = _split_at_date(lines[box.last])
+        if box.wraps:
+            is_date_alone = _is_blank(before)
         else:
-            lines[box.last] = _insert_date(last_line, _end_of_text(last_line), date)
+            is_date_alone = _is_blank(before.removeprefix(up_to_text))
+        if date and is_date_alone and box.wraps:
+            indent, _, _ = old_date.partition("(")
+            lines[box.last] = before + indent + completed_on(date) + after
+        elif is_date_alone:
+            # Removing it would leave a blank line, which ends the item, or a box with no text.
+            lines[box.last] = before + old_date + _spaced(date) + after
+        else:
+            lines[box.last] = before + _spaced(date) + after
 
     def read_box(self, lines: list[str], box: Box) -> str | None:
         text = "".join(lines[box.line : box.last + 1])
@@ -130,15 +134,22 @@ def _box_on(line: str) -> re.Match[str] | None:
     return BOX().match(line, opening.end())
 
 
-def _remove_dates(lines: list[str], box: Box, text_start: int) -> None:
-    """A date that is alone on its line stays, because a blank line would end the item."""
-    for number in box.line_numbers:
-        undated = without_date(lines[number])
-        text = undated
-        if number == box.line:
-            text = undated[text_start:]
-        if not _is_blank(text):
-            lines[number] = undated
+def _split_at_date(line: str) -> tuple[str, str, str]:
+    """Like `str.partition`, at the place for a date. The middle is empty if no date is there.
+
+    A `(completed …)` anywhere else is part of the author's words.
+    """
+    end = _end_of_text(line)
+    start = end
+    if date := final_date(line[:end]):
+        start = date.start()
+    return line[:start], line[start:end], line[end:]
+
+
+def _spaced(date: str | None) -> str:
+    if not date:
+        return ""
+    return f" {completed_on(date)}"
 
 
 def _is_blank(text: str) -> bool:
@@ -152,19 +163,3 @@ def _end_of_text(line: str) -> int:
     if is_unclosed and "`" not in line[comment_start:]:
         line = line[:comment_start]
     return len(line.rstrip())
-
-
-def _insert_date(line: str, column: int, date: str) -> str:
-    before = line[:column]
-    after = line[column:]
-    return f"{before} {completed_on(date)}{after}"
-
-
-def _replace_date(line: str, date: str) -> str:
-    old = COMPLETED().search(line)
-    if old is None:
-        return line
-    opening_bracket = line.index("(", old.start())
-    before = line[:opening_bracket]
-    after = line[old.end() :]
-    return before + completed_on(date) + after

@@ -5,12 +5,15 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from plansync.plans.marks import COMPLETED, without_date
+from plansync.text import pattern
 
 if TYPE_CHECKING:
     from plansync.plans.document import Document
 
 OPEN_MARK = " "
 DONE_MARK = "x"
+
+_ISO_DAY = pattern(r"\d{4}-\d\d-\d\d")
 
 
 class Kind(StrEnum):
@@ -122,13 +125,14 @@ class Shape(ABC):
         return without_date(task_line.name)
 
     def completion_dates(self, lines: list[str], box: Box) -> list[CompletionDate]:
-        """The date in each `(completed …)` on the box's lines."""
+        """The dates in `(completed …)` on the box's lines, less those that are just prose."""
         dates = []
         for number in box.line_numbers:
             if "ompleted" not in lines[number]:  # Much faster than the pattern.
                 continue
             for match in COMPLETED().finditer(lines[number]):
-                if match["date"]:
+                is_at_the_end = number == box.last and not match.string[match.end() :].strip()
+                if match["date"] and (is_at_the_end or _ISO_DAY().fullmatch(match["date"])):
                     dates.append(CompletionDate(number, match["date"].strip()))
         return dates
 

@@ -1,0 +1,33 @@
+"""A task that was reopened has not got its old tick back."""
+
+from collections.abc import Iterator
+
+from plansync.checks.comparison import Comparison
+from plansync.checks.findings import Code, Finding, Severity
+from plansync.plans.follow import is_done_in
+from plansync.plans.model import Task
+from plansync.schedule.lost import lost_reopenings
+
+LOST_REOPEN = Code("lost-reopen", Severity.WARNING)
+
+
+def findings(comparison: Comparison) -> Iterator[Finding]:
+    for plan in comparison.live_plans:
+        for task in lost_reopenings(comparison.snapshot, plan):
+            if _is_worth_reporting(comparison, task):
+                name = comparison.name_of(task)
+                yield LOST_REOPEN.at(
+                    plan.path,
+                    comparison.line_of_box(task),
+                    message=f"{name} was reopened, but its old tick is back.",
+                    fix="plansync sync --restore; or, if it is done, apply a success for it",
+                )
+
+
+def _is_worth_reporting(comparison: Comparison, task: Task) -> bool:
+    if task.heading and task.heading.is_done:
+        return False  # Its heading speaks for it.
+    is_opening_only_unstaged = not is_done_in(
+        comparison.plans_on_disk.get(task.plan.path), task.identity
+    )
+    return not is_opening_only_unstaged and not comparison.is_being_written(task)

@@ -1,0 +1,87 @@
+"""What a block waits for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from plansync.history.rows import Row, TaskAddress
+from plansync.history.standing import Standing
+from plansync.plans.model import Plan, Task
+from plansync.text import one_line
+
+if TYPE_CHECKING:
+    from plansync.schedule.snapshot import Snapshot
+
+
+class Blockers:
+    """The tasks that a block names, as they stand now."""
+
+    def __init__(self, snapshot: Snapshot, block: Row) -> None:
+        self._snapshot = snapshot
+        self._block = block
+        self.present: list[Task] = []
+        self.gone: list[TaskAddress] = []  # They left their plans without being done.
+        for address in block.waits_for:
+            if task := self._locate(address):
+                self.present.append(task)
+            elif not self._was_done(address):
+                self.gone.append(address)
+
+    @property
+    def are_done(self) -> bool:
+        """A block that names nothing, or something that cannot be found, waits for a person."""
+        if not self._block.waits_for or self.gone:
+            return False
+        is_each_done = all(self._snapshot.is_done(task) for task in self.present)
+        return is_each_done and not self._names_something_unknown()
+
+    @property
+    def why_a_person_is_needed(self) -> str | None:
+        """Where a block named its blockers, and they will never lift it."""
+        if self.gone:
+            title = one_line(self.gone[0].task.title, 80)
+            return f'its blocker "{title}" is no longer in {self.gone[0].plan}'
+        if self._names_something_unknown():
+            return "one of its blockers is no known task"
+        return None
+
+    def _locate(self, address: TaskAddress) -> Task | None:
+        snapshot = self._snapshot
+        if address.plan == self._block.plan:
+            # The block's own sketch tells a rewording from a task that was there all along.
+            return snapshot.locate(address._replace(seen=self._block.seen))
+        return snapshot.locate(address) or self._in_a_moved_plan(address)
+
+    def _in_a_moved_plan(self, address: TaskAddress) -> Task | None:
+        """A plan that has no records can be followed only by the blocker's own title and id."""
+        if self._snapshot.plans.get(address.plan):
+            return None
+        same = []
+        for plan in self._snapshot.plans:
+            same += _with_identity(plan, address)
+        if len(same) != 1:
+            return None
+        return same[0]
+
+    def _was_done(self, address: TaskAddress) -> bool:
+        history = self._snapshot.history
+        lives = [life.id for life in history.lives if life.path == address.plan][-1:]
+        if address.plan == self._block.plan:
+            lives = [self._block.life]
+        rows = []
+        for life in lives:
+            rows += history.rows_with_title(life, address.task.key)
+        same_id = [row for row in rows if row.task and row.task.id == address.task.id]
+        return bool(Standing.of(same_id).successes)
+
+    def _names_something_unknown(self) -> bool:
+        if self._block.lineage:
+            return self._block.has_unknown_blocker
+        record = self._snapshot.history.days.record(self._block)  # Version 0.1.0's rows lack that.
+        return record is not None and record.has_unknown_blocker
+
+
+def _with_identity(plan: Plan, address: TaskAddress) -> list[Task]:
+    if address.task.key not in plan.outline.keys:
+        return []
+    return [task for task in plan.by_key.get(address.task.key, []) if task.id == address.task.id]
