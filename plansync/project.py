@@ -229,7 +229,7 @@ class Project:
             return archive(workspace, dry_run=dry_run, progress=progress)
 
     def sync(self, *, restore: bool = False, progress: Progress | None = None) -> Change:
-        """Rebuild everything derived. `restore` also ticks boxes that lost their tick."""
+        """Rebuild everything derived. `restore` also mends boxes that lost a tick or reopen."""
         from plansync.engine.sync import sync
 
         with self._workspace() as workspace:

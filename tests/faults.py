@@ -16,9 +16,16 @@ _WRITES = ("open", "write", "fsync", "replace", "unlink", "mkdir", "rmdir")
 _NOT_REACHED, _SURVIVED, _BUG = 0, 1, 2
 
 
+def _only_reads_a_file(path, flags, *_):
+    """A folder is opened in order to flush it."""
+    return not flags & (os.O_WRONLY | os.O_RDWR) and not os.path.isdir(path)
+
+
 def _sabotage(number, how, calls):
     def wrap(name, real):
         def call(*arguments, **options):
+            if name == "open" and _only_reads_a_file(*arguments):
+                return real(*arguments, **options)
             calls.append(name)
             if how == "full" and len(calls) >= number and name in ("write", "mkdir"):
                 raise OSError(errno.ENOSPC, "No space left on device")

@@ -17,7 +17,7 @@ _UP_TO_MINUTES = len("YYYY-MM-DDTHH:MM")
 def arguments(parser: Parser) -> None:
     parser.add_argument("--task", help="a ref, an id or a title")
     parser.plan_option()
-    parser.add_argument("--status", help="success, failure, blocked or reopen")
+    parser.add_argument("--status", help="success, failure, blocked, reopen, restart or move")
     parser.add_argument("--executor", help="the result's metadata.executor_id")
     parser.add_argument("--since", help="a date, an ISO 8601 time, or an age such as 12h or 7d")
     parser.add_argument(
@@ -131,8 +131,11 @@ def _facts(record: JsonObject) -> Iterator[str]:
     attempt = record.get("attempt") or 0
     result = record.get("result") or {}
     metadata = result.get("metadata") or {}
+    lineage = record.get("lineage") or {}
     if attempt > 1:
         yield f"attempt {attempt}"
+    for old_path in lineage.get("moved_from", ()):
+        yield f"was at {old_path}"
     if metadata.get("executor_id"):
         yield metadata["executor_id"]
     if metadata.get("duration_ms"):

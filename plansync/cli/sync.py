@@ -10,7 +10,7 @@ from plansync.cli.terminal import progress_bar
 
 
 def arguments(parser: Parser) -> None:
-    parser.flag("--restore", "also tick boxes that have lost a recorded tick")
+    parser.flag("--restore", "also mend boxes that have lost a recorded tick or reopen")
 
 
 def run(args: Arguments, out: Output) -> int:

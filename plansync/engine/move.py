@@ -1,6 +1,7 @@
 """`plansync move`: giving a plan a new path, with its history, blocks and claims."""
 
 import os
+from collections.abc import Iterator
 
 from plansync.engine.amend import change_of, completed, new_header
 from plansync.engine.decide import record_about_plan
@@ -9,7 +10,7 @@ from plansync.engine.receipts import Change
 from plansync.engine.transaction import Transaction, again_if_edited
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import open_transaction
-from plansync.errors import UsageError
+from plansync.errors import Note, UsageError
 from plansync.history.records import Record, RecordType
 from plansync.history.tables import Life
 from plansync.plans import discover
@@ -36,7 +37,7 @@ def _move(transaction: Transaction, old: str, new: str) -> Change:
         old_path = _path_of(workspace, snapshot, old)
         snapshot.plans.load(old_path)
     else:
-        old_path = snapshot.plans.named(old).path
+        old_path = _path_with_id(snapshot, old)
     new_path = _path_of(workspace, snapshot, new)
     snapshot.plans.require_may_be_a_plan(new_path, new)
     if new_path == old_path:
@@ -68,7 +69,17 @@ def _move_file(
     written = transaction.commit([record], rewrites)
     if claims != snapshot.claims.all:
         workspace.worktrees.save_claims(claims)
-    return change_of(f"Moved {old_path} to {new_path}, with its history.", written)
+    change = change_of(f"Moved {old_path} to {new_path}, with its history.", written)
+    return change._replace(warnings=[*change.warnings, *_loose_ends(snapshot, plan, moved)])
+
+
+def _loose_ends(snapshot: Snapshot, plan: Plan, moved: Plan) -> Iterator[Note]:
+    if snapshot.plans.has_summary(plan) and not snapshot.plans.has_summary(moved):
+        message = f"The summary beside {plan.path} stayed, and no longer finishes its tasks."
+        yield Note("summary-left", message, fix="Move the summary too, and name it after the plan.")
+    if not discover.is_plan(moved.path, snapshot.config):
+        message = f"No pattern finds {moved.path}, so git merges it without plansync."
+        yield Note("no-merge-driver", message, fix="Run `plansync init` again.")
 
 
 def _carry_history(
@@ -100,6 +111,14 @@ def _record_of(
         adopted=not discover.is_plan(plan.path, snapshot.config),
         lineage=lineage._replace(moved_from=moved_from),
     )
+
+
+def _path_with_id(snapshot: Snapshot, plan_id: str) -> str:
+    try:
+        return snapshot.plans.named(plan_id).path
+    except UsageError as error:
+        message = f"{error} If it has moved already, give its old path."
+        raise UsageError(message, code=error.code) from error
 
 
 def _path_of(workspace: Workspace, snapshot: Snapshot, name: str) -> str:

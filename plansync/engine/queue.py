@@ -32,7 +32,8 @@ class Waiting(NamedTuple):
             title = one_line(tasks.address.task.title, 80)
             what = f'A {submission.result.status} result for "{title}"'
         message = f"{what} waits in {self.path} for the branch {self.branch}."
-        return Note("queued", message, fix="Switch to that branch, and run `plansync sync`.")
+        fix = "Switch to that branch and run `plansync sync`, or delete the file to drop it."
+        return Note("queued", message, fix=fix)
 
 
 def put(workspace: Workspace, entry: Entry) -> str:

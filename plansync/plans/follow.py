@@ -117,7 +117,8 @@ def _follow_twin(twins: list[Task], identity: Identity) -> Followed | None:
         return Followed(same_id[0], Likeness.SURE)
     # Steps are numbered afresh in each section, so there an id means nothing by itself.
     by_id_alone = [task for task in _with_same_id(twins, identity) if not task.is_step]
-    if len(by_id_alone) == 1 and _is_only_task_with_its_id(by_id_alone[0]):
+    is_id_telling = len(by_id_alone) == 1 and _is_only_task_with_its_id(by_id_alone[0])
+    if is_id_telling and not _has_a_twin_gone(twins, identity):
         return _in_doubt(by_id_alone)
 
     same_position = _in_same_position(twins, identity)

@@ -26,7 +26,7 @@ _LIMITING = _vocabulary(
     first initial draft stub stubs stubbed skeleton placeholder wip progress
     started start starting begin begun attempt attempted try tried
     incomplete unfinished pending remaining todo
-    skip skipped skipping deferred postponed failed blocked
+    skip skipped skipping later deferred postponed failed blocked
     """
 )
 _FILLER = _vocabulary("a an the to of for in on with and or by from")

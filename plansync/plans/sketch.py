@@ -128,30 +128,36 @@ def has_its_ticks(seen: Sketch, plan: Plan) -> bool:
 
 def _relation(seen: Sketch, plan: Plan, remaining: set[str]) -> Relation:
     seen_count = len(seen.keys)
-    has_new_tasks = seen.is_partial or _has_new_tasks(seen, plan, len(remaining))
-    has_new_heading = not seen.is_partial and plan.outline.heading not in ("", seen.heading)
     is_half_left = 2 * len(remaining) >= seen_count
     is_most_left = 2 * len(remaining) > seen_count
+    new_count = _count_new_tasks(seen, plan, remaining)
+    has_new_tasks = seen.is_partial or new_count > 0
+    has_new_heading = not seen.is_partial and plan.outline.heading not in ("", seen.heading)
 
+    if has_new_tasks and not is_half_left:
+        return Relation.DIFFERENT
     if has_new_heading:
         if is_most_left or not has_new_tasks:
             return Relation.DOUBTFUL
         return Relation.DIFFERENT
-    if is_most_left or not has_new_tasks:
-        return Relation.SAME
-    if not is_half_left:
-        return Relation.DIFFERENT
-    if len(remaining) == 1:
-        return Relation.DOUBTFUL  # Any two short plans may both end in "Update the docs".
+    if not has_new_tasks or len(remaining) == seen_count:
+        return Relation.SAME  # It has only shrunk, or only grown.
+    # Two plans may both end in "Write tests" and "Update the docs", and share nothing else.
+    if len(remaining) == 1 or new_count > len(remaining):
+        return Relation.DOUBTFUL
     return Relation.SAME
 
 
-def _has_new_tasks(seen: Sketch, plan: Plan, remaining: int) -> bool:
-    if len(seen.keys) == seen.size:
-        return len(plan.short_keys) > remaining
-    highest = max(seen.keys, default="")
-    in_the_sampled_range = [key for key in plan.short_keys if key <= highest]
-    return len(in_the_sampled_range) > remaining or not remaining
+def _count_new_tasks(seen: Sketch, plan: Plan, remaining: set[str]) -> int:
+    """Of those that the sketch would have shown, had they been there."""
+    if seen.is_partial:
+        return 0
+    comparable = plan.short_keys
+    is_a_sample = len(seen.keys) < seen.size
+    if is_a_sample and remaining:
+        highest = max(seen.keys)
+        comparable = {key for key in comparable if key <= highest}
+    return max(0, len(comparable) - len(remaining))
 
 
 def _short_keys(*key_sets: Iterable[str]) -> set[str]:

@@ -49,7 +49,8 @@ class Blockers:
         snapshot = self._snapshot
         if address.plan == self._block.plan:
             # The block's own sketch tells a rewording from a task that was there all along.
-            return snapshot.locate(address._replace(seen=self._block.seen))
+            seen = snapshot.lives.seen_by(self._block)
+            return snapshot.locate(address._replace(seen=seen))
         return snapshot.locate(address) or self._in_a_moved_plan(address)
 
     def _in_a_moved_plan(self, address: TaskAddress) -> Task | None:

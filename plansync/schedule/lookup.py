@@ -38,7 +38,8 @@ def find_task(
     if len(matches.tasks) == 1:
         return Named(matches.tasks[0], matches.is_loose)
     if not matches.tasks and (claimed := _claimed_as(snapshot, query, only)):
-        return Named(claimed, is_loose=True)
+        is_title_unchanged = query.ref is not None and query.ref.tail == claimed.ref_tail
+        return Named(claimed, is_loose=not is_title_unchanged)
 
     quoted = f'"{one_line(snapshot.scrubber.text(name), 120)}"'
     if matches.tasks:

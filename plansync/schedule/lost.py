@@ -25,8 +25,13 @@ def step_keys(task: Task) -> str:
 
 def is_surely_about(snapshot: Snapshot, row: Row, task: Task, likeness: Likeness) -> bool:
     """Whether a record's plan is surely the task's, and its title at least this much alike."""
+    assert row.task
     followed = follow_row(task.plan, row)
     if followed is None or followed.task is not task or followed.likeness < likeness:
+        return False
+    # With no sketch and no help from git, the task's section is the only trace of the old heading.
+    is_in_another_section = followed.task.under != row.task.under
+    if is_in_another_section and snapshot.lives.seen_by(row).is_partial:
         return False
     return snapshot.lives.is_same_plan(row, task.plan)
 

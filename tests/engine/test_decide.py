@@ -39,11 +39,11 @@ def test_a_record_comes_after_those_of_other_worktrees_whatever_the_clock(repo, 
     assert repo.states()[0] == "ready"
 
 
-def test_a_block_lifts_when_its_blocker_has_left_the_plan(project):
+def test_a_block_stays_when_its_blocker_has_left_the_plan(project):
     project.apply(1, "blocked", blocked_by=["Task 4"])
     assert project.states()[0] == "blocked"
     project.write("PLAN.md", box_plan(3))
-    assert project.states()[0] == "ready"
+    assert project.states()[0] == "blocked"
 
 
 def test_a_block_stays_while_another_of_its_blockers_is_open(project):

@@ -15,7 +15,8 @@ def test_the_users_text_around_the_block_stays(empty):
     before, block, after = re.split(
         r"<!-- plansync:(?:begin|end) -->", empty.read(".planning/STATE.md")
     )
-    assert (before, after) == (own + "\r\n\r\n", "\r\nLater notes\r\n")
+    assert before == own + "\r\n\r\n## Execution metrics\r\n\r\n"
+    assert after == "\r\nLater notes\r\n"
     assert "Tasks done: 2/2 (100%)" in block
     assert "\n" not in block.replace("\r\n", "")
     assert not (empty / "STATE.md").exists()

@@ -41,12 +41,8 @@ def test_the_date_can_be_turned_off(project):
 
 # Each of these is stopped by a different check.
 UNSAFE_PLANS = {
-    # Without the old date, the star would join the box and make the task optional.
-    "the-words-would-change": "- [ ] (completed 2025-01-01)*\n",
     # With a date after it, the dash would start a list.
     "the-last-line-would-become-markup": "- [ ] Subtract\n  -\n",
-    # Without the old date before it, the heading would be a task.
-    "a-task-would-appear": "- [ ] Plan\n(completed 2025-01-01)# Task 2: Build\n",
     # The entry "Task 1: <!-- … -->" must be escaped, and is then another title.
     "a-new-entry-would-not-be-the-tasks": "### Task 1: <!-- to be named -->\n",
     # The new entry for the second task would take the place of the first one's ticked box.

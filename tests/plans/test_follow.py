@@ -56,8 +56,9 @@ def test_only_the_followed_task_can_be_done_for_a_record(case):
 def test_a_failure_stays_with_the_followed_task(empty, case):
     apply_before_the_edit(empty, case, "failure")
     failing = [task for task in empty.api().tasks() if task.state == "failing"]
-    if followed_line(case):
-        assert [task.line for task in failing] == [followed_line(case)]
+    line = followed_line(case) or case.get("in_doubt")
+    if line:
+        assert [task.line for task in failing] == [line]
         assert empty.apply(failing[0].ref, "failure").attempt == 2
     else:
         assert failing == []

@@ -56,8 +56,10 @@ def test_a_queued_result_finds_its_task_after_renumbering(project):
     project.api().sync()
     with portalocker.Lock(project / ".plansync/lock"):
         assert project.api(lock_timeout=0).apply(result(1)).exit_code == 75
-    project.write("PLAN.md", "- [ ] Task 1: New\n- [ ] Task 2: Build part 1\n").api().sync()
-    assert project.states() == ["ready", "done"]
+    project.replace("Task 2: Build part 2", "Task 2: Build part 1")
+    project.replace("Task 1: Build part 1", "Task 1: New")
+    project.api().sync()
+    assert project.states() == ["ready", "done", "ready", "ready"]
 
 
 def test_gsds_lock_is_honoured_while_its_owner_lives(project):
