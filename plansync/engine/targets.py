@@ -6,6 +6,7 @@ from typing import NamedTuple
 from plansync.errors import InvalidInput, NoMatch, Note, PlansyncError, UsageError
 from plansync.history.records import UNKNOWN_BLOCKER
 from plansync.history.rows import TaskAddress
+from plansync.plans.match import Query
 from plansync.plans.model import Plan, Task
 from plansync.results.checked import Checked
 from plansync.results.model import Result, ResultStatus
@@ -47,6 +48,7 @@ class Names(NamedTuple):
         result = Result(self.checked.data)
         plan = _plan_named(snapshot, result.plan_name, self.plan_flag)
         task, is_loose = find_task(snapshot, result.task_name, plan)
+        _refuse_a_ref_into_an_earlier_plan(snapshot, result.task_name, task)
         warnings = []
         if is_loose:
             warnings.append(self._loose_match(snapshot, task))
@@ -101,6 +103,14 @@ class Pinned(NamedTuple):
             raise NoMatch(f'"{self.address.task.title}" is no longer in {self.address.plan}.')
         blockers = [snapshot.locate(address) for address in self.blockers]
         return Target(task, [blocker for blocker in blockers if blocker], self.warnings)
+
+
+def _refuse_a_ref_into_an_earlier_plan(snapshot: Snapshot, name: str, task: Task) -> None:
+    if snapshot.claims.has_inherited_its_ref(task) and Query(name).ref:
+        raise NoMatch(
+            f"{snapshot.ref(task)} was claimed in a plan that is no longer at {task.plan.path}. "
+            "If the result is for the plan that is there now, name the task by its title."
+        )
 
 
 def _plan_named(snapshot: Snapshot, by_result: str, by_flag: str | None) -> Plan | None:

@@ -25,8 +25,9 @@ _OWN_LINE = pattern(
         | \*\* (?: escalated | blocked | failing ) \*\* [,:] .* [ ]—[ ] .*
         | and [ ] [\d,]+ [ ] more [ ] tasks?
       )
-    | \| [ ]* Stage [ ]* \| [ ]* Done [ ]* \| [ ]* Total [ ]* \| [ ]* Share [ ]* \|
-    | \| [ ]* -+ [ ]* \| [ ]* -+: [ ]* \| [ ]* -+: [ ]* \| [ ]* -+ [ ]* \|
+    | (?P<table_header>
+          \| [ ]* Stage [ ]* \| [ ]* Done [ ]* \| [ ]* Total [ ]* \| [ ]* Share [ ]* \|
+      )
     | \| .* \| [ ]* \d+ [ ]* \| [ ]* \d+ [ ]* \| [ ]* `[█░]*` [ ]* \|
     | `plansync[ ]status` [ ] and [ ] `plansync[ ]log` [ ] show .* /executions\.
     | <!--[ ]plansync:data [ ] .* [ ]-->
@@ -76,13 +77,12 @@ def _tidy(lines: list[str], span: Span, newline: str) -> bool:
     body = lines[span.first + 1 : span.last]
     had_heading_inside = any(line.strip() == HEADING for line in body)
     body = [line for line in body if line.strip() != HEADING]
-    own = [index for index, line in enumerate(body) if _is_own(line)]
+    own = _indexes_of_own_lines(body)
     start_of_own = own[0] if own else len(body)
+    foreign = [newline if index in own else line for index, line in enumerate(body)]
     # What stands before our first line belongs to the section above.
-    leading = _paragraphs(body[:start_of_own], newline)
-    trailing = _paragraphs(
-        [newline if _is_own(line) else line for line in body[start_of_own:]], newline
-    )
+    leading = _paragraphs(foreign[:start_of_own], newline)
+    trailing = _paragraphs(foreign[start_of_own:], newline)
     if not (had_heading_inside or leading or trailing):
         return False
 
@@ -108,8 +108,17 @@ def _tidy(lines: list[str], span: Span, newline: str) -> bool:
     return bool(leading or trailing)
 
 
-def _is_own(line: str) -> bool:
-    return _OWN_LINE().fullmatch(line.strip()) is not None
+def _indexes_of_own_lines(body: list[str]) -> list[int]:
+    indexes = []
+    is_below_our_table_header = False
+    for index, line in enumerate(body):
+        own = _OWN_LINE().fullmatch(line.strip())
+        # Any table has such a rule, so only its place shows whose it is.
+        is_our_rule = is_below_our_table_header and set(line.strip()) <= set("|-: ")
+        if own or is_our_rule:
+            indexes.append(index)
+        is_below_our_table_header = bool(own and own["table_header"])
+    return indexes
 
 
 def _take_heading_from(above: list[str]) -> list[str]:

@@ -88,8 +88,7 @@ def is_light_rewording(old: str, new: str) -> bool:
     changes = [(before, after) for before, after in pairs if before != after]
     if len(changes) <= _MAX_TYPOS and all(_is_typo(before, after) for before, after in changes):
         return True
-    has_same_start = old_words[:-1] == new_words[:-1]
-    return has_same_start and len(old_words) >= _SHORTEST_TITLE_WITH_ANOTHER_ENDING
+    return _renames_the_last_thing(old, new)
 
 
 def are_similar(old: str, new: str) -> bool:
@@ -106,6 +105,16 @@ def are_similar(old: str, new: str) -> bool:
 
 def share_a_word(old: str, new: str) -> bool:
     return not set(_telling_words(old)).isdisjoint(_telling_words(new))
+
+
+def _renames_the_last_thing(old: str, new: str) -> bool:
+    """A "login form" may become a "login page". But "tests for login" are no "tests for logout"."""
+    if len(_telling_words(old)) < _SHORTEST_TITLE_WITH_ANOTHER_ENDING:
+        return False
+    *_, word_before_last, _ = word_list(old)
+    if word_before_last in _FILLER:
+        return False
+    return _telling_words(old)[:-1] == _telling_words(new)[:-1]
 
 
 def _differ_in_negation(old: str, new: str) -> bool:

@@ -40,12 +40,16 @@ class Sketch(NamedTuple):
         """Whether it was put together from records, which know only their own tasks."""
         return self.heading is None
 
+    @property
+    def is_a_sample(self) -> bool:
+        return len(self.keys) < self.size
+
     def lacks(self, key: str) -> bool:
         """Whether the plan surely had no task with this short key."""
         keys = self.keys
         if self.is_partial or key in keys:
             return False
-        return len(keys) == self.size or key < max(keys, default="")
+        return not self.is_a_sample or key < max(keys, default="")
 
     def with_tick(self, task: Task) -> "Sketch":
         return self._with_done({*self.done.split(), short_key(task.key)})
@@ -134,6 +138,8 @@ def _relation(seen: Sketch, plan: Plan, remaining: set[str]) -> Relation:
     has_new_tasks = seen.is_partial or new_count > 0
     has_new_heading = not seen.is_partial and plan.outline.heading not in ("", seen.heading)
 
+    if _is_beyond_the_sample(seen, plan):
+        return Relation.DIFFERENT if has_new_heading else Relation.DOUBTFUL
     if has_new_tasks and not is_half_left:
         return Relation.DIFFERENT
     if has_new_heading:
@@ -149,15 +155,22 @@ def _relation(seen: Sketch, plan: Plan, remaining: set[str]) -> Relation:
 
 
 def _count_new_tasks(seen: Sketch, plan: Plan, remaining: set[str]) -> int:
-    """Of those that the sketch would have shown, had they been there."""
     if seen.is_partial:
         return 0
-    comparable = plan.short_keys
-    is_a_sample = len(seen.keys) < seen.size
-    if is_a_sample and remaining:
-        highest = max(seen.keys)
-        comparable = {key for key in comparable if key <= highest}
-    return max(0, len(comparable) - len(remaining))
+    return max(0, len(_comparable_keys(seen, plan)) - len(remaining))
+
+
+def _is_beyond_the_sample(seen: Sketch, plan: Plan) -> bool:
+    """A long plan may be cut down to a few tasks, of which its sketch shows none."""
+    return seen.is_a_sample and not _comparable_keys(seen, plan)
+
+
+def _comparable_keys(seen: Sketch, plan: Plan) -> set[str]:
+    """The plan's keys that the sketch would have shown, had they been there."""
+    if not seen.is_a_sample:
+        return plan.short_keys
+    highest = max(seen.keys, default="")
+    return {key for key in plan.short_keys if key <= highest}
 
 
 def _short_keys(*key_sets: Iterable[str]) -> set[str]:

@@ -59,6 +59,27 @@ class Claims:
                 return candidates[0].task
         return None
 
+    def has_inherited_its_ref(self, task: Task) -> bool:
+        """Whether an executor holds this task's ref for a task of an earlier plan at its path."""
+        if not self.all:
+            return False
+        ref = self._snapshot.ref(task)
+        with_its_ref = [claim for claim in self.all if claim.ref == ref]
+        if not with_its_ref:
+            return False
+        claim = with_its_ref[-1]
+        if claim.expires <= self._snapshot.now or task in self.tasks_of(claim):
+            return False
+        return not self._has_a_later_record(claim)
+
+    def _has_a_later_record(self, claim: Claim) -> bool:
+        history = self._snapshot.history
+        rows = []
+        for life in history.lives:
+            if life.path == claim.address.plan:
+                rows += history.rows_with_title(life.id, claim.address.task.key)
+        return any(row.sequence > claim.after for row in rows)
+
     def holding(self, task: Task) -> Claim | None:
         """The claim that keeps a task from being offered now."""
         claim = self.unanswered(task.plan).get(task)

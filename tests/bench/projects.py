@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from plansync import Project
 from plansync.history import documents, records, summary
+from plansync.plans.model import short_key
 from plansync.plans.titles import title_key
 from plansync.results.model import Result
 from tests.bench.results import result_text, title
@@ -80,17 +82,33 @@ def _real_record(root):
     return records.from_fields(documents.decode((sample / receipt.record).read_bytes()))
 
 
+def _past_title(task):
+    return title(10**6 + task)
+
+
+@cache
+def _short_keys_of_past_plan(plan):
+    first = plan * TASKS_PER_PAST_PLAN
+    tasks = range(first, first + TASKS_PER_PAST_PLAN)
+    return [short_key(title_key(_past_title(task))) for task in tasks]
+
+
 def _values_of(number, time):
     task = number - (number + 4) // 5
-    name = title(10**6 + task)
+    name = _past_title(task)
+    plan, position = divmod(task, TASKS_PER_PAST_PLAN)
+    keys = _short_keys_of_past_plan(plan)
     return {
         "id": f"{number:016x}",
         "sequence": number + 1,
         "time": time,
-        "plan": f"past-{task // TASKS_PER_PAST_PLAN}",
+        "plan": f"past-{plan}",
+        "life": f"{plan:012x}",
+        "done": " ".join(sorted(keys[:position])),
+        "open": " ".join(sorted(keys[position:])),
         "title": name,
         "key": title_key(name),
-        "number": str(task % TASKS_PER_PAST_PLAN + 1),
+        "number": str(position + 1),
         "status": "success" if number % 5 else "failure",
         "attempt": 2 if number % 5 == 1 else 1,
     }
@@ -101,6 +119,9 @@ def _with_values(record, values):
         id=values["number"], title=values["title"], key=values["key"]
     )
     result = record.result.fields | {"status": values["status"], "task_name": values["title"]}
+    seen = record.lineage.seen._replace(
+        done=values["done"], open=values["open"], size=TASKS_PER_PAST_PLAN
+    )
     return record._replace(
         id=values["id"],
         sequence=values["sequence"],
@@ -110,6 +131,7 @@ def _with_values(record, values):
         attempt=values["attempt"],
         task=record.task._replace(identity=identity),
         result=Result(result),
+        lineage=record.lineage._replace(life=values["life"], seen=seen),
     )
 
 

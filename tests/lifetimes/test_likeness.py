@@ -36,6 +36,8 @@ def test_means_less(given, title, expected):
         ("Paint the fence", "Do not paint the fence", False),
         ("Paint the fence", "Paint half the fence", False),
         ("Paint the fence", "Paint the shed", False),
+        ("Paint the garden fence", "Paint the garden railing", True),
+        ("Order seeds for beans", "Order seeds for pumpkins", False),
         ("Lock the gate", "Unlock the gate", False),
         ("Plant bean row 1", "Plant bean row 2", False),
         ("Paint the fence", "Sell the mower", False),
@@ -91,7 +93,7 @@ COMPARISONS = {
     "one of two": (["Dig", SHARED], ["Cook", SHARED], "Garden", Relation.DOUBTFUL),
     "large, most remain": (rows(0, 300), rows(30, 330), "Garden", Relation.SAME),
     "large, shrunk": (rows(0, 300), rows(0, 60), "Garden", Relation.SAME),
-    "large, shrunk to two": (rows(0, 300), rows(0, 2), "Garden", Relation.SAME),
+    "large, shrunk to two": (rows(0, 300), rows(0, 2), "Garden", Relation.DOUBTFUL),
     "large, few remain": (rows(0, 300), rows(270, 570), "Garden", Relation.DIFFERENT),
     "large, then small": (rows(0, 300), KITCHEN, "Garden", Relation.DIFFERENT),
 }

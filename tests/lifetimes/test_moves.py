@@ -18,7 +18,7 @@ from tests.lifetimes.support import (
     state,
     ticked,
 )
-from tests.support import DATED, xml_plan
+from tests.support import DATED, codes, xml_plan
 
 OLD = "docs/plans/garden.md"
 NEW = "docs/plans/allotment.md"
@@ -265,3 +265,15 @@ def test_a_block_from_another_branch_reaches_the_moved_plan(busy):
 
     assert state(busy, SHARED) == "blocked"
     assert errors(busy) == []
+
+
+def test_move_warns_of_a_summary_that_stays_behind(empty):
+    folder = ".planning/phases/01-core"
+    empty.write(f"{folder}/01-01-PLAN.md", xml_plan(2)).write(f"{folder}/01-01-SUMMARY.md", "Done")
+    change = empty.api().move("01-01", f"{folder}/01-02-PLAN.md")
+    assert codes(change.warnings) == ["summary-left"]
+
+
+def test_move_warns_of_a_path_that_has_no_merge_driver(garden):
+    assert codes(garden.api().move("PLAN.md", "notes/garden.md").warnings) == ["no-merge-driver"]
+    assert "was at PLAN.md" in garden.run("log")

@@ -103,6 +103,23 @@ def test_a_ref_into_the_old_plan_ticks_nothing_in_the_new_one(garden):
     assert ticked(garden) == []
 
 
+def test_a_claim_that_was_answered_does_not_spoil_its_ref_in_the_new_plan(garden):
+    finish(garden, GARDEN[:3])
+    ref = garden.api().next(claim="ada").task.ref
+    garden.apply(ref)
+    garden.write("PLAN.md", checklist(KITCHEN, "Kitchen"))
+    assert garden.apply(ref).outcome == "recorded"
+
+
+def test_a_plan_that_shares_only_its_closing_chores_inherits_no_tick(empty):
+    chores = ["Write tests", "Update the docs"]
+    finish(empty.write("PLAN.md", checklist(["Dig the beds", *chores])), chores)
+    empty.write("PLAN.md", checklist(["Fit a sink", "Tile the wall", "Hang a lamp", *chores]))
+    assert "lost-tick" not in codes(empty.api().check())
+    empty.api().sync(restore=True)
+    assert ticked(empty) == []
+
+
 def test_the_new_plan_can_lose_a_tick_of_its_own(garden):
     finish(garden, GARDEN)
     new_plan = checklist(KITCHEN, "Kitchen")

@@ -164,3 +164,10 @@ def test_the_released_plan_can_be_restarted(released):
     released.api().restart("PLAN.md")
     assert not {"done", "failing", "blocked", "escalated"} & set(states_in(released, "PLAN.md"))
     assert_no_tick_to_restore(released)
+
+
+def test_without_git_a_new_heading_is_enough_to_restore_nothing(empty):
+    record(empty.write("PLAN.md", checklist(GARDEN, "Garden")), SHARED)
+    make_records_old(empty)
+    empty.write("PLAN.md", checklist(KITCHEN, "Kitchen"))
+    assert_no_tick_to_restore(empty)
