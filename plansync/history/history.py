@@ -12,9 +12,10 @@ from plansync.history.counters import Counters
 from plansync.history.day_reader import Unreadable, read_day
 from plansync.history.days import Days
 from plansync.history.rows import Row
+from plansync.history.schema import SCHEMA
 from plansync.history.stamps import listing_of, listing_of_files, stamp_of
+from plansync.history.table_writer import TableWriter
 from plansync.history.tables import (
-    SCHEMA,
     CachedDay,
     DayTotals,
     Life,
@@ -66,6 +67,7 @@ class History:
         self._layout = layout
         self._database = Database(layout, "history.sqlite", SCHEMA, writable=is_cache_writable)
         self._tables = Tables(self._database)
+        self._writer = TableWriter(self._database)
         self._cached_days: dict[str, CachedDay] = {}
         self._last_row_number = 0
         self.lives: list[Life] = []  # The one with the latest record comes last.
@@ -102,7 +104,7 @@ class History:
         layout = self._layout
         with self._database.writing():
             layout.write(layout.summary(day), summary.render(day, self._tables.rows_of_day(day)))
-            self._tables.set_summarised(day, True)
+            self._writer.set_summarised(day, True)
             cached = self._tables.day(day)
             if cached and cached.stamp.is_young:
                 # Safe to renew, because the listing still shows any record that came meanwhile.
@@ -150,7 +152,7 @@ class History:
         """From now on the stamp is enough. That only saves time, so it may fail."""
         with suppress(sqlite3.OperationalError), self._database.writing():
             if self._tables.day(day) == cached:
-                self._tables.set_stamp(day, cached.stamp._replace(is_young=False), cached.listing)
+                self._writer.set_stamp(day, cached.stamp._replace(is_young=False), cached.listing)
 
     def _read_days(self, days: list[str], trust_stamps: bool, progress: Progress | None) -> None:
         """Files are read while the cache is locked, so that no older view replaces a newer one."""
@@ -177,13 +179,13 @@ class History:
     def _read_day(self, day: str) -> None:
         places = self.days.places(day)
         if not any(self._layout.exists(path) for path in places):
-            self._tables.remove_day(day)
+            self._writer.remove_day(day)
             return
         # These come first, so that a change during the read shows at the next refresh.
         stamp = stamp_of(self._layout, day, places)
         listing = listing_of(self.days, day)
         content = read_day(self._layout, self.days, day)
-        self._tables.replace_day(day, content, stamp, listing)
+        self._writer.replace_day(day, content, stamp, listing)
 
     def _add_to_day(self, day: str, rows: list[Row]) -> None:
         cached = self._tables.day(day)
@@ -191,14 +193,14 @@ class History:
         added = listing_of_files(row.file for row in rows)
         are_the_only_news = cached is not None and listing == cached.listing + added
         if are_the_only_news:
-            self._tables.add_rows(day, rows)
+            self._writer.add_rows(day, rows)
             self._renew_stamp(day, listing)
         else:
             self._read_day(day)
 
     def _renew_stamp(self, day: str, listing: int) -> None:
         stamp = stamp_of(self._layout, day, self.days.places(day))
-        self._tables.set_stamp(day, stamp._replace(is_young=True), listing)
+        self._writer.set_stamp(day, stamp._replace(is_young=True), listing)
 
     # The whole history.
 

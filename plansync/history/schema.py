@@ -1,0 +1,121 @@
+"""The history's cache: a table of days, one of plans' lives, and one of every record's row."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from plansync.history.counters import Counters
+from plansync.history.rows import Row
+from plansync.plans.model import Identity
+from plansync.text import compact_json, utf8
+
+
+class _RowColumns(NamedTuple):
+    """What is stored of a row, besides its counters. Text that a row does not have is empty."""
+
+    day: str
+    file: str
+    id_checksum: int
+    sequence: int
+    timestamp: float
+    result_key: str
+    is_adopted: int
+    is_about_plan: int  # It has no task, or is a turning point in its plan's life.
+    life: str
+    plan: str
+    plan_id: str
+    task_key: str
+    task_id: str  # In lower case.
+    task_variant: str  # Tells apart the tasks of a plan that share a title.
+    json: str  # The whole row, as a summary holds it.
+
+
+ROW_COLUMNS = (*_RowColumns._fields, *Counters._fields)
+COUNTERS = ", ".join(Counters._fields)
+# `total`, unlike `sum`, cannot overflow.
+TOTALS = ", ".join(f"total({name}) AS {name}" for name in Counters._fields)
+
+SCHEMA = f"""
+    CREATE TABLE days (
+        day PRIMARY KEY,
+        stamp, is_young, listing, is_summarised, unreadable,
+        last_sequence, id_checksum, {COUNTERS}
+    );
+    CREATE TABLE rows (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,  -- Rises with each row that is added.
+        is_last_trouble,  -- It is no success, and the same task has no later record.
+        {", ".join(ROW_COLUMNS)}
+    );
+    CREATE TABLE lives (
+        life PRIMARY KEY, plan, first_sequence, last_sequence, heading, done, open, size
+    );
+    CREATE INDEX by_life ON rows (life, sequence);
+    CREATE INDEX by_file ON rows (day, file);
+    CREATE INDEX by_task ON rows (life, task_key, task_variant, sequence);
+    CREATE INDEX by_task_id ON rows (life, task_id, sequence);
+    CREATE INDEX by_time ON rows (timestamp, sequence);
+    CREATE INDEX by_result_key ON rows (result_key) WHERE result_key != '';
+    CREATE INDEX troubles ON rows (life) WHERE is_last_trouble;
+    CREATE INDEX adoptions ON rows (plan) WHERE is_adopted;
+    CREATE INDEX about_plans ON rows (sequence) WHERE is_about_plan
+"""
+
+_LARGEST_INTEGER = 2**63 - 1
+_NO_TASK = Identity(key="", id=None, title="", under="", twin="")
+
+
+def json_of(row: Row) -> str:
+    return storable(compact_json(row.to_fields()))
+
+
+def values_of(row: Row, as_json: str) -> tuple[object, ...]:
+    task = row.task or _NO_TASK
+    task_id = storable(task.id or "")
+    is_a_turning_point = row.lineage is not None and row.lineage.is_a_turning_point
+    columns = _RowColumns(
+        day=row.day,
+        file=storable(row.file),
+        id_checksum=zlib.crc32(utf8(row.id)),
+        sequence=within_range(row.sequence),
+        timestamp=row.timestamp,
+        result_key=storable(row.result_id or ""),
+        is_adopted=int(row.adopted),
+        is_about_plan=int(row.task is None or is_a_turning_point),
+        life=row.life,
+        plan=storable(row.plan),
+        plan_id=storable(row.plan_id),
+        task_key=task.key,
+        task_id=task_id.lower(),
+        task_variant=storable(f"{task.under} {task.twin} {task_id}"),
+        json=as_json,
+    )
+    counters = Counters.of(row)
+    if abs(counters.duration_ms) > _LARGEST_INTEGER:
+        counters = counters._replace(duration_ms=within_range(counters.duration_ms))
+    return columns + counters
+
+
+def storable(text: str) -> str:
+    """A path or title that is not UTF-8 holds lone surrogates, which SQLite refuses."""
+    if text.isascii():
+        return text
+    return utf8(text).decode()
+
+
+def within_range(number: int) -> int:
+    """A record that was written by hand may hold any number."""
+    return max(-_LARGEST_INTEGER, min(number, _LARGEST_INTEGER))
+
+
+def row_from(columns: sqlite3.Row) -> Row:
+    return Row.from_fields(json.loads(columns["json"]))
+
+
+def rows_from(cached: Iterable[sqlite3.Row]) -> list[Row]:
+    return [row_from(columns) for columns in cached]
+
+
+def counters_from(columns: sqlite3.Row) -> Counters:
+    return Counters._make([int(columns[name]) for name in Counters._fields])

@@ -1,0 +1,136 @@
+"""Changing the history's cache. `History` decides when, and what to do if the database fails."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from plansync.history.day_reader import Day
+from plansync.history.rows import Row
+from plansync.history.schema import (
+    COUNTERS,
+    ROW_COLUMNS,
+    TOTALS,
+    json_of,
+    rows_from,
+    storable,
+    values_of,
+    within_range,
+)
+from plansync.history.stamps import Stamp
+from plansync.history.tables import Tables
+from plansync.storage.database import Database, Parameters
+from plansync.text import compact_json
+
+
+class TableWriter:
+    """Call its methods inside `Database.writing`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._query = database.query
+        self._tables = Tables(database)
+
+    def replace_day(self, day: str, content: Day, stamp: Stamp, listing: int) -> None:
+        """Rows that are cached already keep their numbers."""
+        wanted = {json_of(row): row for row in content.rows}
+        gone = []
+        for cached in self._query("SELECT number, json FROM rows WHERE day = ?", [day]).fetchall():
+            if wanted.pop(cached["json"], None) is None:
+                gone.append(cached)
+        self._delete_rows(gone)
+        self._insert_rows(wanted)
+        unreadable = compact_json([problem._asdict() for problem in content.unreadable])
+        self._query(
+            "INSERT OR REPLACE INTO days (day, is_summarised, unreadable) VALUES (?, ?, ?)",
+            [day, content.is_summarised, storable(unreadable)],
+        )
+        self._total_up(day)
+        self.set_stamp(day, stamp, listing)
+
+    def add_rows(self, day: str, rows: list[Row]) -> None:
+        self._insert_rows({json_of(row): row for row in rows})
+        self.set_summarised(day, False)
+        self._total_up(day)
+
+    def remove_day(self, day: str) -> None:
+        rows = self._query("SELECT number, json FROM rows WHERE day = ?", [day]).fetchall()
+        self._delete_rows(rows)
+        self._query("DELETE FROM days WHERE day = ?", [day])
+
+    def set_stamp(self, day: str, stamp: Stamp, listing: int) -> None:
+        self._query(
+            "UPDATE days SET stamp = ?, is_young = ?, listing = ? WHERE day = ?",
+            [stamp.text, stamp.is_young, listing, day],
+        )
+
+    def set_summarised(self, day: str, is_summarised: bool) -> None:
+        self._query("UPDATE days SET is_summarised = ? WHERE day = ?", [is_summarised, day])
+
+    def _insert_rows(self, rows_by_json: dict[str, Row]) -> None:
+        last_old_number = self._tables.last_number()
+        placeholders = ", ".join("?" for _ in ROW_COLUMNS)
+        self._database.execute_many(
+            f"INSERT INTO rows ({', '.join(ROW_COLUMNS)}) VALUES ({placeholders})",
+            (values_of(row, as_json) for as_json, row in rows_by_json.items()),
+        )
+        # New rows may end the troubles of their plans, and may be troubles themselves.
+        lives = {row.life for row in rows_by_json.values()}
+        self._mark_last_troubles("life = ? AND is_last_trouble", [[life] for life in lives])
+        self._mark_last_troubles("number > ?", [[last_old_number]])
+        self._update_lives(lives)
+
+    def _delete_rows(self, cached_rows: list[sqlite3.Row]) -> None:
+        numbers = [[cached["number"]] for cached in cached_rows]
+        self._database.execute_many("DELETE FROM rows WHERE number = ?", numbers)
+        # An earlier trouble may now be its task's last record again.
+        rows = rows_from(cached_rows)
+        tasks = {(row.life, row.task.key) for row in rows if row.task}
+        self._mark_last_troubles("life = ? AND task_key = ?", tasks)
+        self._update_lives({row.life for row in rows})
+
+    def _update_lives(self, lives: set[str]) -> None:
+        for life in lives:
+            self._query("DELETE FROM lives WHERE life = ?", [life])
+            latest = self._tables.latest_of_life(life)
+            if latest is None:
+                continue
+            seen = latest.seen or self._tables.recorded_titles(life, latest.sequence)
+            self._query(
+                """
+                INSERT INTO lives VALUES (
+                    :life, :plan, (SELECT min(sequence) FROM rows WHERE life = :life), :sequence,
+                    :heading, :done, :open, :size
+                )
+                """,
+                {
+                    "life": life,
+                    "plan": latest.plan.encode("utf-8", "surrogatepass"),
+                    "sequence": within_range(latest.sequence),
+                    **seen._asdict(),
+                },
+            )
+
+    def _mark_last_troubles(self, condition: str, parameter_sets: Iterable[Parameters]) -> None:
+        self._database.execute_many(
+            f"""
+            UPDATE rows SET is_last_trouble = NOT EXISTS (
+                SELECT 1 FROM rows AS later
+                WHERE later.life = rows.life
+                  AND later.task_key = rows.task_key
+                  AND later.task_variant = rows.task_variant
+                  AND later.sequence > rows.sequence
+            )
+            WHERE {condition} AND NOT succeeded AND task_key != ''
+            """,
+            parameter_sets,
+        )
+
+    def _total_up(self, day: str) -> None:
+        self._query(
+            f"""
+            UPDATE days SET (last_sequence, id_checksum, {COUNTERS}) = (
+                SELECT max(sequence), total(id_checksum), {TOTALS} FROM rows WHERE day = :day
+            )
+            WHERE day = :day
+            """,
+            {"day": day},
+        )
