@@ -39,7 +39,16 @@ def merged_tick(base: Tick | None, ours: Tick, theirs: Tick) -> Tick:
         return theirs
     if theirs == base:
         return ours
+    if _has_only_lost_its_date(base, ours) and not theirs.is_done:
+        return theirs
+    if _has_only_lost_its_date(base, theirs) and not ours.is_done:
+        return ours
     return min(ours, theirs, key=_precedence)
+
+
+def _has_only_lost_its_date(base: Tick | None, side: Tick) -> bool:
+    """A remark after the date makes that part of the words. It does not finish the task anew."""
+    return base is not None and base.is_done and side.is_done and side.date is None
 
 
 def _precedence(tick: Tick) -> list[bool | str]:

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
-from plansync.plans.follow import follow_any_rewording
+from plansync.plans.follow import Likeness, follow_any_rewording
 from plansync.plans.model import Identity, Plan, Task, short_key
 from plansync.text import JsonObject
 
 # Of a larger plan, a sketch has the lowest keys. As keys are hashes, those are a fair sample, and
 # two versions of a plan are sampled alike.
 MAX_KEYS = 48
+_MOST_SHARED_CHORES = 3
 _MAX_SIZE = 16**4  # There are no more short keys than this.
 
 
@@ -117,8 +118,19 @@ def is_another_plan(before: Plan, after: Plan) -> bool:
     """Whether a file was given a different plan, where both its versions are at hand."""
     if not before.short_keys:
         return False  # Tasks were added to an empty plan.
-    identities = (task.identity for task in before.tasks)
-    return compare(sketch_of(before), after, identities) is Relation.DIFFERENT
+    seen = sketch_of(before)
+    if compare(seen, after) is Relation.SAME:
+        return False
+    remaining = {short_key(task.key) for task in before.tasks if _remains_in(after, task)}
+    remaining &= seen.keys
+    if _relation(seen, after, remaining) is Relation.DIFFERENT:
+        return True
+    return _shares_only_a_few(seen, after, remaining)
+
+
+def _remains_in(plan: Plan, task: Task) -> bool:
+    followed = follow_any_rewording(plan, task.identity, task.plan.short_keys)
+    return followed is not None and followed.likeness >= Likeness.REWORDED
 
 
 def has_its_ticks(seen: Sketch, plan: Plan) -> bool:
@@ -134,8 +146,7 @@ def _relation(seen: Sketch, plan: Plan, remaining: set[str]) -> Relation:
     seen_count = len(seen.keys)
     is_half_left = 2 * len(remaining) >= seen_count
     is_most_left = 2 * len(remaining) > seen_count
-    new_count = _count_new_tasks(seen, plan, remaining)
-    has_new_tasks = seen.is_partial or new_count > 0
+    has_new_tasks = seen.is_partial or _count_new_tasks(seen, plan, remaining) > 0
     has_new_heading = not seen.is_partial and plan.outline.heading not in ("", seen.heading)
 
     if _is_beyond_the_sample(seen, plan):
@@ -148,10 +159,16 @@ def _relation(seen: Sketch, plan: Plan, remaining: set[str]) -> Relation:
         return Relation.DIFFERENT
     if not has_new_tasks or len(remaining) == seen_count:
         return Relation.SAME  # It has only shrunk, or only grown.
-    # Two plans may both end in "Write tests" and "Update the docs", and share nothing else.
-    if len(remaining) == 1 or new_count > len(remaining):
+    if len(remaining) == 1 or _shares_only_a_few(seen, plan, remaining):
         return Relation.DOUBTFUL
     return Relation.SAME
+
+
+def _shares_only_a_few(seen: Sketch, plan: Plan, remaining: set[str]) -> bool:
+    """Two plans may both end in "Write tests" and "Update the docs", and share nothing else."""
+    if seen.is_a_sample or remaining == seen.keys or len(remaining) > _MOST_SHARED_CHORES:
+        return False
+    return _count_new_tasks(seen, plan, remaining) > len(remaining)
 
 
 def _count_new_tasks(seen: Sketch, plan: Plan, remaining: set[str]) -> int:

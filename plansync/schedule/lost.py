@@ -121,7 +121,8 @@ def _was_listed_again(snapshot: Snapshot, task: Task, success: Row) -> bool:
     if not task.is_step and snapshot.lives.was_seen_without(success):
         return True
     seen = snapshot.lives.seen_by(success)
-    return snapshot.lives.past.has_left_since(success, seen, task.plan.path)
+    earlier = [row for row in snapshot.rows(task) if row.is_success and row != success]
+    return snapshot.lives.past.has_left_since(success, seen, task.plan.path, earlier)
 
 
 def _was_reopened_since(snapshot: Snapshot, task: Task, success: Row) -> bool:

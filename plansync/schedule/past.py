@@ -53,16 +53,16 @@ class Past:
             self._cache.put(name, json.dumps(entry).encode())
         return Sketch.from_fields(entry["sketch"])
 
-    def has_left_since(self, row: Row, seen: Sketch, path: str) -> bool:
+    def has_left_since(self, row: Row, seen: Sketch, path: str, earlier: list[Row]) -> bool:
         """Whether any commit since a record lacks its task. If so, a task of that title is new.
 
-        `path` is where the plan is now.
+        `path` is where the plan is now, and `earlier` are the task's successes before this one.
         """
         with suppress(PlansyncError):
-            return self._has_left_since(row, seen, path)
+            return self._has_left_since(row, seen, path, earlier)
         return False
 
-    def _has_left_since(self, row: Row, seen: Sketch, path: str) -> bool:
+    def _has_left_since(self, row: Row, seen: Sketch, path: str, earlier: list[Row]) -> bool:
         """Goes back through the plan's versions, as far as the one that still has the tick."""
         assert row.task
         paths = list(dict.fromkeys([path, row.plan]))
@@ -71,7 +71,7 @@ class Past:
         for commit in self._commits_that_changed(*paths):
             versions = [plan for plan in self._plans_in(commit, paths) if _has(plan, row, seen)]
             if any(is_done_in(plan, row.task) for plan in versions):
-                return was_missing
+                return was_missing and not self._is_an_older_tick(commit, row, earlier)
             if not versions:
                 # The tick may never have been committed. Then the record shows what came first.
                 if self._holds(last_commit_of_version, self._record_path(row)):
@@ -79,6 +79,11 @@ class Past:
                 was_missing = True
             last_commit_of_version = f"{commit}^"
         return False
+
+    def _is_an_older_tick(self, commit: str, row: Row, earlier: list[Row]) -> bool:
+        if self._holds(commit, self._record_path(row)):
+            return False
+        return any(self._holds(commit, self._record_path(other)) for other in earlier)
 
     def _plan_when_recorded(self, row: Row) -> Plan | None:
         """The version that was committed with the record, or else the one before that.

@@ -44,13 +44,8 @@ class Finder:
             return Placement(plan)
         seen = sought.seen
         at_its_path = self._at_its_path(sought)
-        lookalikes = {
-            plan: relation
-            for plan in self._sharing_a_title(seen)
-            if plan is not self._plans.get(sought.path)
-            and is_available(plan)
-            and (relation := compare(seen, plan))
-        }
+        all_lookalikes = self._lookalikes_elsewhere(sought)
+        lookalikes = {plan: all_lookalikes[plan] for plan in all_lookalikes if is_available(plan)}
         with_its_ticks = [plan for plan in lookalikes if has_its_ticks(seen, plan)]
 
         archived = self._archived_from.get(sought.path, [])
@@ -64,7 +59,9 @@ class Finder:
         if not sought.is_replaced and (plan := self.archived_from(sought.path)):
             return Placement(plan)
         if sought.restricted:
-            return Placement(candidates=list(lookalikes))
+            # A plan that one branch moves and another works on has two lives at the same time.
+            twins = [plan for plan in all_lookalikes if all_lookalikes[plan] is Relation.SAME]
+            return Placement(candidates=list(lookalikes) or twins)
         if _is_telling(seen):
             return Placement(candidates=with_its_ticks)
         return Placement()
@@ -91,6 +88,14 @@ class Finder:
         if sought.seen.is_partial and sought.restricted:
             return plan  # Too little is known to lift a restriction.
         return None
+
+    def _lookalikes_elsewhere(self, sought: Sought) -> dict[Plan, Relation]:
+        lookalikes: dict[Plan, Relation] = {}
+        for plan in self._sharing_a_title(sought.seen):
+            relation = compare(sought.seen, plan)
+            if plan is not self._plans.get(sought.path) and relation is not Relation.DIFFERENT:
+                lookalikes[plan] = relation
+        return lookalikes
 
     def _sharing_a_title(self, seen: Sketch) -> list[Plan]:
         """In plan order."""

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from tests.histories import oracle
 from tests.histories.oracle import Plan, Progress, Task
-from tests.support import NOW, result
+from tests.support import NOW, codes, result
 
 PATHS = ("PLAN.md", "docs/plans/next.md", "docs/plans/later.md", "docs/plans/spare.md")
 # Plan after plan has these, and each time they are new work.
@@ -150,7 +150,8 @@ class History:
         self._set_progress(task, is_done=True)
         self._tell("save the buffer from before that", plan)
         self.project.write(path, buffer)
-        assert "lost-tick" in [finding.code for finding in self.api.check()]
+        # If another branch has the tick, `check` takes the record for that branch's.
+        assert {"lost-tick", "partial-commit"} & set(codes(self.api.check()))
         self.api.sync(restore=True)
         assert self.is_ticked(plan, task)
 

@@ -271,3 +271,15 @@ def test_deleting_a_whole_plan_removes_no_task(garden):
     garden.write("docs/plans/kitchen.md", checklist(KITCHEN[:3]))
     (garden / "PLAN.md").unlink()
     assert "task-removed" not in codes(garden.api().check())
+
+
+def test_a_chore_that_was_listed_again_can_lose_its_new_tick(garden):
+    record(garden, SHARED)
+    garden.commit()
+    garden.write("PLAN.md", checklist(GARDEN[:3], "Garden")).commit()
+    listed_again = checklist(GARDEN, "Garden")
+    garden.write("PLAN.md", listed_again).commit()
+    record(garden, SHARED, evidence="Did it again.")
+    garden.write("PLAN.md", listed_again)
+    garden.api().sync(restore=True)
+    assert ticked(garden) == [SHARED]
