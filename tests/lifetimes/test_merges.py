@@ -41,14 +41,16 @@ def test_a_remark_after_the_date_does_not_undo_another_branchs_reopen(garden):
     assert "the soil is poor" in garden.read()
 
 
-def test_a_tick_stays_off_a_new_plan_whose_titles_are_only_similar(garden):
-    similar = ["Weed the beds now", "Pick the beans", "Water the apple seedlings less", SHARED]
-    with garden.branch("side"):
-        garden.write("PLAN.md", checklist(similar, "Garden"))
-    record(garden, SHARED)
-    merge_side(garden)
-    assert ticked(garden) == []
-    assert_no_tick_to_restore(garden)
+def test_a_tick_stays_off_a_new_plan_whose_titles_are_only_similar(empty):
+    old = ["Dig north beds", "Sow broad beans", "Prune apple trees", SHARED]
+    new = ["Weed north beds", "Pick broad beans", "Fell apple trees", SHARED]
+    empty.write("PLAN.md", checklist(old)).start_repository()
+    with empty.branch("side"):
+        empty.write("PLAN.md", checklist(new))
+    record(empty, SHARED)
+    merge_side(empty)
+    assert ticked(empty) == []
+    assert_no_tick_to_restore(empty)
 
 
 def test_a_tick_reaches_a_plan_that_another_branch_has_pruned_and_extended(empty):
