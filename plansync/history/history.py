@@ -144,7 +144,8 @@ class History:
             return True
         if listing_of(self.days, day) != cached.listing:
             return False
-        if not stamp.is_young:
+        # The latest day is about to get another record, which would undo that write.
+        if not stamp.is_young and day != max(self._cached_days):
             self._stop_listing(day, cached)
         return True
 

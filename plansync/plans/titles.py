@@ -82,9 +82,9 @@ _MOST_TRAILERS = 4
 _LONGEST_TRAILER = 240
 
 _SPACED_SCRIPTS = r"0-9a-z\u00c0-\u1fff"  # Digits, and the alphabets that put spaces between words.
-_SPACE_THAT_SEPARATES_NO_WORDS = pattern(
-    rf"(?<! [{_SPACED_SCRIPTS}] ) [ ] | [ ] (?! [{_SPACED_SCRIPTS}] )", re.VERBOSE
-)
+_IDLE_SPACE = "(?<! [{letters}] ) [ ] | [ ] (?! [{letters}] )"  # It separates no two words.
+_IDLE_SPACE_IN_ANY_SCRIPT = pattern(_IDLE_SPACE.format(letters=_SPACED_SCRIPTS), re.VERBOSE)
+_IDLE_SPACE_IN_ASCII = pattern(_IDLE_SPACE.format(letters="0-9a-z"), re.VERBOSE)
 _KANA_AND_HAN = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = pattern(
     rf"""
@@ -100,7 +100,9 @@ _EMOJI_PADDING = " \ufe0f"
 
 def title_key(title: str) -> str:
     """A hash that two titles share if they are the same, as "Add **login**" and "add login" are."""
-    return digest(_SPACE_THAT_SEPARATES_NO_WORDS().sub("", plain_title(title)))
+    plain = plain_title(title)
+    idle_space = _IDLE_SPACE_IN_ASCII if plain.isascii() else _IDLE_SPACE_IN_ANY_SCRIPT
+    return digest(idle_space().sub("", plain))
 
 
 def words(title: str) -> frozenset[str]:
