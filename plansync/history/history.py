@@ -109,7 +109,7 @@ class History:
             if cached and cached.stamp.is_young:
                 # Safe to renew, because the listing still shows any record that came meanwhile.
                 self._renew_stamp(day, cached.listing)
-        self._load()
+        self._cached_days[day] = self._cached_days[day]._replace(is_summarised=True)
 
     def _catch_up(self, *, trust_stamps: bool = True, progress: Progress | None = None) -> None:
         places_by_day = self.days.all()

@@ -220,10 +220,11 @@ class Lives:
 
     @cached_property
     def _placements(self) -> dict[str, Placement]:
+        """Lives of which there is no trace are left out."""
         sought = {
             life: self._sought(life)
             for life in self._history.lives
-            if life.id not in self._joined_to
+            if life.id not in self._joined_to and self._finder.has_any_trace(life.path, life.seen)
         }
         unmoved = {life: plan for life in sought if (plan := self._finder.unmoved(sought[life]))}
         began_at: dict[Plan, int] = {}
@@ -258,7 +259,7 @@ class Lives:
         )
         if not needs_a_full_sketch and self._finder.unmoved(sought):
             return sought
-        if not self._finder.has_any_trace(sought):
+        if sought.is_replaced and not self._finder.has_any_title(life.seen):
             return sought
         if life.seen.is_partial and (latest := self._history.latest_of_life(life.id)):
             sought = sought._replace(seen=self.seen_by(latest))
@@ -267,9 +268,14 @@ class Lives:
         return sought._replace(restricted=restricted)
 
     @cached_property
+    def _placed_lives(self) -> list[Life]:
+        placements = self._placements
+        return [life for life in self._history.lives if life.id in placements]
+
+    @cached_property
     def _by_plan(self) -> dict[Plan, list[Life]]:
         by_plan = defaultdict(list)
-        for life in self._history.lives:
+        for life in self._placed_lives:
             if plan := self.plan_of(life.id):
                 by_plan[plan].append(life)
         return by_plan
@@ -277,7 +283,7 @@ class Lives:
     @cached_property
     def _by_candidate(self) -> dict[Plan, list[Life]]:
         by_plan = defaultdict(list)
-        for life in self._history.lives:
+        for life in self._placed_lives:
             for plan in self._placements[life.id].candidates:
                 by_plan[plan].append(life)
         return by_plan

@@ -73,11 +73,14 @@ class Finder:
             return None
         return archived[0]
 
-    def has_any_trace(self, sought: Sought) -> bool:
+    def has_any_trace(self, path: str, seen: Sketch) -> bool:
         """A quick test. Most of a long history is about plans that have simply gone."""
-        if self._plans.get(sought.path) and not sought.is_replaced:
+        if path in self._archived_from or self._plans.get(path):
             return True
-        return any(key in self._by_short_key for key in sought.seen.keys)
+        return self.has_any_title(seen)
+
+    def has_any_title(self, seen: Sketch) -> bool:
+        return not self._short_keys.isdisjoint(seen.done.split() + seen.open.split())
 
     def _at_its_path(self, sought: Sought) -> Plan | None:
         plan = self._plans.get(sought.path)
@@ -99,11 +102,18 @@ class Finder:
 
     def _sharing_a_title(self, seen: Sketch) -> list[Plan]:
         """In plan order."""
-        shared_keys = seen.keys & self._by_short_key.keys()
-        if not shared_keys:
-            return []
-        sharing = {plan for key in shared_keys for plan in self._by_short_key[key]}
-        return [plan for plan in self._plans if plan in sharing]
+        sharing = set()
+        for key in seen.keys & self._short_keys:
+            sharing.update(self._by_short_key[key])
+        return sorted(sharing, key=self._positions.__getitem__)
+
+    @cached_property
+    def _positions(self) -> dict[Plan, int]:
+        return {plan: position for position, plan in enumerate(self._plans)}
+
+    @cached_property
+    def _short_keys(self) -> set[str]:
+        return set(self._by_short_key)
 
     @cached_property
     def _by_short_key(self) -> dict[str, list[Plan]]:
