@@ -78,6 +78,7 @@ _TRAILER = pattern(
     """,
     re.VERBOSE,
 )
+_LETTERS_THAT_END_NO_TRAILER = tuple("ghijklmnopqrstuvwxyz")
 _MOST_TRAILERS = 4
 _LONGEST_TRAILER = 240
 
@@ -182,6 +183,8 @@ def _without_trailers(text: str) -> str:
     """Strip emoji and trailers in turn, but never the whole title."""
     for _ in range(_MOST_TRAILERS):
         text = text.strip(emoji_in(text)) or text
+        if text.endswith(_LETTERS_THAT_END_NO_TRAILER):
+            break
         earliest_start = max(1, len(text) - _LONGEST_TRAILER)
         trailer = _TRAILER().search(text, earliest_start)
         if not trailer:

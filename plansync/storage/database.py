@@ -22,6 +22,7 @@ Parameters = Sequence[object] | Mapping[str, object]
 
 _SEALED_AT = 1_000_000_000
 _BUSY_SECONDS = 5
+_JOURNAL_BYTES_KEPT = 1024 * 1024
 
 
 class Unsound(sqlite3.DatabaseError):
@@ -113,8 +114,8 @@ class Database:
         return self._open_connection
 
     def _open_file(self) -> None:
-        self._connect_to_file()
         try:
+            self._connect_to_file()
             with self.reading():
                 is_sound = self._is_sound()
         except sqlite3.OperationalError:
@@ -145,6 +146,9 @@ class Database:
     def _connect_to_file(self) -> None:
         self._open_connection = _connect(self._path)
         self.query("PRAGMA synchronous = NORMAL")
+        # Creating and deleting the journal at each commit would cost more than the commit.
+        self.query("PRAGMA journal_mode = PERSIST")
+        self.query(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES_KEPT}")
         if not self._writable:
             self.query("PRAGMA query_only = ON")
 
