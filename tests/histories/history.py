@@ -19,7 +19,7 @@ PARTS = ("export", "importer", "settings", "screen", "queue", "schema", "search"
 REMARKS = (" - ask the team", " (see the wiki)", ", soon")
 
 _BOX = re.compile(r"- \[(?P<mark>.)\] (?P<text>.*)")
-_DATE = re.compile(r" \(completed [\d-]+\)")
+_ADDED_WORD = " new"
 _TIME_BETWEEN_STEPS = timedelta(hours=7)
 
 
@@ -111,9 +111,9 @@ class History:
     def reword(self):
         plan, task = self._any_task()
         self._tell("reword", plan, task)
-        title = task.title.replace(" ", " new ", 1)
-        self._replace_line(plan, task, self._line_of(plan, task).replace(task.title, title) + "\n")
-        task.title = title
+        verb, _, _ = task.title.partition(" ")
+        line = self._line_of(plan, task).replace(verb, verb + _ADDED_WORD, 1)
+        self._replace_line(plan, task, f"{line}\n")
 
     def reorder(self):
         plan, task = self._any_task()
@@ -212,7 +212,7 @@ class History:
 
     def _line_of(self, plan, task):
         lines = self.project.read(self.path_of(plan)).splitlines()
-        (line,) = [line for line in lines if f"] {task.title}" in _DATE.sub("", line)]
+        (line,) = [line for line in lines if f"] {task.title}" in line.replace(_ADDED_WORD, "")]
         return line
 
     # The parts that the steps share.

@@ -15,7 +15,7 @@ class Progress:
 
 @dataclass
 class Task:
-    title: str
+    title: str  # As it was first written.
     progress: Progress = Progress()
 
 
@@ -52,8 +52,7 @@ def _merged_plan(base, ours, theirs):
 
 
 def _merged_task(base, ours, theirs):
-    title = theirs.title if ours.title == base.title else ours.title
-    return Task(title, _merged_progress(base.progress, ours.progress, theirs.progress))
+    return Task(base.title, _merged_progress(base.progress, ours.progress, theirs.progress))
 
 
 def _merged_progress(base, ours, theirs):
