@@ -270,6 +270,10 @@ class History:
     def totals_of_life(self, life: str) -> LifeTotals:
         return self._tables.life_totals(life)
 
+    def lives_last_at(self, path: str) -> list[Life]:
+        """Those whose latest record has this path. The most recent comes last."""
+        return [life for life in self.lives if life.path == path]
+
     @_surviving_cache_failure
     def latest_of_life(self, life: str) -> Row | None:
         return self._tables.latest_of_life(life)

@@ -66,7 +66,7 @@ class Blockers:
 
     def _was_done(self, address: TaskAddress) -> bool:
         history = self._snapshot.history
-        lives = [life.id for life in history.lives if life.path == address.plan][-1:]
+        lives = [life.id for life in history.lives_last_at(address.plan)][-1:]
         if address.plan == self._block.plan:
             lives = [self._block.life]
         rows = []

@@ -75,9 +75,8 @@ class Claims:
     def _has_a_later_record(self, claim: Claim) -> bool:
         history = self._snapshot.history
         rows = []
-        for life in history.lives:
-            if life.path == claim.address.plan:
-                rows += history.rows_with_title(life.id, claim.address.task.key)
+        for life in history.lives_last_at(claim.address.plan):
+            rows += history.rows_with_title(life.id, claim.address.task.key)
         return any(row.sequence > claim.after for row in rows)
 
     def holding(self, task: Task) -> Claim | None:

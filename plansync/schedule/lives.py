@@ -141,20 +141,18 @@ class Lives:
         moved = self._formerly_at(address.plan)
         if moved and compare(address.seen, moved, [address.task]) is not Relation.DIFFERENT:
             return [moved]
-        placement = self._finder.place(sought, is_available=self._is_newcomer)
-        return [placement.plan] if placement.plan else list(placement.candidates)
+        return self._finder.place(sought, is_available=self._is_newcomer).possible_plans
 
     def plans_for_shared(self, row: Row) -> list[Plan]:
         """For a record that this checkout's history lacks. Its life may be known here, or not."""
         if row.life in self._placements and row.lineage:
-            placement = self._placements[row.life]
-            return [placement.plan] if placement.plan else list(placement.candidates)
+            return self._placements[row.life].possible_plans
         if row.address is None:
             return []
         return self.plans_for(row.address)
 
     def _formerly_at(self, path: str) -> Plan | None:
-        last_there = [life.id for life in self._history.lives if life.path == path]
+        last_there = [life.id for life in self._history.lives_last_at(path)]
         if path in self._moved_from:
             last_there.insert(0, self._moved_from[path])
         for life_id in reversed(last_there):
@@ -172,7 +170,7 @@ class Lives:
 
     def left_behind_at(self, path: str, plan: Plan) -> list[Life]:
         """The lives that were last seen at a path, and may be those of `plan`."""
-        last_there = [life for life in self._history.lives if life.path == path]
+        last_there = self._history.lives_last_at(path)
         recognised = [life for life in last_there if life in self.restricting(plan)]
         unplaced = [life for life in last_there if not self.plan_of(life.id)]
         unjoined = [life for life in unplaced if life.id not in self._joined_to]
@@ -195,11 +193,8 @@ class Lives:
         seen = sketch_of(plan)
         lives = [life for life in (*self.of(plan), *also) if life.id not in self._joined_to]
         own_ids = {life.id for life in lives}
-        earlier_plans = [
-            life.id
-            for life in self._history.lives
-            if life.path == plan.path and life.id not in own_ids
-        ]
+        last_there = self._history.lives_last_at(plan.path)
+        earlier_plans = [life.id for life in last_there if life.id not in own_ids]
         still_unreplaced = set(earlier_plans) - self._replaced - self._joined_to.keys()
         lineage = Lineage(
             # Two branches that begin the same plan then choose the same id.
@@ -240,7 +235,7 @@ class Lives:
 
     def _place_moved(self, life: Life, sought: Sought, began_at: dict[Plan, int]) -> Placement:
         def is_available(plan: Plan) -> bool:
-            """A plan that had records of its own while this one did is another plan."""
+            """A plan that had records of its own while this one did may be a copy of it."""
             return plan not in began_at or began_at[plan] > life.last_sequence
 
         return self._finder.place(sought, is_available)
@@ -251,7 +246,7 @@ class Lives:
         return life_id
 
     def _sought(self, life: Life) -> Sought:
-        """The cheapest description that is good enough."""
+        """What to look for. Git and the failures are read only if the plan is hard to find."""
         sought = Sought(life.path, life.seen, is_replaced=life.id in self._replaced)
         is_restricting = life.id in self._history.troubled_lives
         needs_a_full_sketch = life.seen.is_partial and (

@@ -26,6 +26,12 @@ class Placement(NamedTuple):
     plan: Plan | None = None
     candidates: Sequence[Plan] = ()
 
+    @property
+    def possible_plans(self) -> list[Plan]:
+        if self.plan:
+            return [self.plan]
+        return list(self.candidates)
+
 
 class Finder:
     def __init__(self, plans: Plans) -> None:
@@ -39,7 +45,7 @@ class Finder:
         return None
 
     def place(self, sought: Sought, is_available: Callable[[Plan], bool]) -> Placement:
-        """`is_available` rules out the plans that are known to be others."""
+        """A plan for which `is_available` is false can be a candidate, but never a sure match."""
         if plan := self.unmoved(sought):
             return Placement(plan)
         seen = sought.seen
@@ -60,8 +66,8 @@ class Finder:
             return Placement(plan)
         if sought.restricted:
             # A plan that one branch moves and another works on has two lives at the same time.
-            twins = [plan for plan in all_lookalikes if all_lookalikes[plan] is Relation.SAME]
-            return Placement(candidates=list(lookalikes) or twins)
+            copies = [plan for plan in all_lookalikes if all_lookalikes[plan] is Relation.SAME]
+            return Placement(candidates=list(lookalikes) or copies)
         if _is_telling(seen):
             return Placement(candidates=with_its_ticks)
         return Placement()
