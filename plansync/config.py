@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from plansync.errors import InvalidInput, UsageError
 from plansync.text import JsonObject, decode, nearest
+from plansync.words import USUAL_WORDS, Words
 
 FILE_NAME = "plansync.toml"
 SEVERITIES = ("none", "low", "medium", "high")
@@ -70,6 +71,7 @@ class Config(NamedTuple):
     scrub_patterns: Sequence[str] = ()
     verify: Verify = Verify()
     autonomy: Autonomy = Autonomy()
+    words: Words = USUAL_WORDS
 
 
 class _Rule:
@@ -114,6 +116,20 @@ def _is_list_of_texts(value: object) -> bool:
     return isinstance(value, list) and all(map(_is_text, value))
 
 
+def _is_list_of_words(value: object) -> bool:
+    return isinstance(value, list) and all(_is_text(word) and word.strip() for word in value)
+
+
+def _is_list_of_marks(value: object) -> bool:
+    return isinstance(value, list) and all(map(_is_mark, value))
+
+
+def _is_mark(value: object) -> bool:
+    if not isinstance(value, str):
+        return False
+    return re.fullmatch(r"o|_|[^\w\s\[\]]+", value) is not None
+
+
 def _is_command(value: object) -> bool:
     if not value:
         return False
@@ -140,6 +156,7 @@ _FLAG = _Rule("true or false", _is_flag)
 _COUNT = _Rule(f"a whole number from 1 to {_LARGEST_NUMBER}", _is_count)
 _TIME = _Rule(f"a number from 0 to {_LARGEST_NUMBER}", _is_number)
 _TEXTS = _Rule('a list of strings, such as ["a", "b"]', _is_list_of_texts)
+_WORDS = _Rule('a list of words, such as ["Later", "Ideas"]', _is_list_of_words)
 _PATH = _Rule("a relative path inside the project", _is_path_inside_project)
 
 _RULES_OF_A_PHASE: _Rules = {
@@ -176,6 +193,13 @@ _RULES: _Rules = {
             "max_total_errors": _COUNT,
             "on_limit_reached": _one_of("stop", "truncate"),
         },
+    },
+    "words": {
+        "later": _WORDS,
+        "closing": _WORDS,
+        "person": _WORDS,
+        "skipped": _WORDS,
+        "skipped_marks": _Rule('a list of symbols, such as ["-"]', _is_list_of_marks),
     },
 }
 
@@ -249,6 +273,8 @@ def _config_from(settings: JsonObject) -> Config:
             fields[key] = Verify(**value)
         elif key == "autonomy":
             fields[key] = _autonomy_from(value)
+        elif key == "words":
+            fields[key] = Words(**{name: tuple(words) for name, words in value.items()})
         else:
             fields[key] = value
     return Config(**fields)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from plansync.schedule.views import Next, TaskView
 
 Input = str | bytes | Mapping[str, Any]
+Names = str | Sequence[str]  # One name, or several.
 Progress = Callable[[int, int], None]
 
 
@@ -78,16 +79,18 @@ class Project:
         verify: bool = False,
         dry_run: bool = False,
         delivery: str | None = None,
+        whole: bool = False,
     ) -> Receipt:
         """Record one result. A refusal is a receipt too, with `outcome == "rejected"`.
 
         `delivery` names the event that brought the result; a repeat of that event is a duplicate.
+        With `whole`, a success also ticks the task's sub-boxes.
         """
         from plansync.engine.apply import apply
         from plansync.engine.arrivals import Options
         from plansync.results.framing import single
 
-        options = Options(plan, strict, verify, dry_run, delivery)
+        options = Options(plan, strict, verify, dry_run, delivery, whole)
         with self._workspace(dry_run=dry_run) as workspace:
             batch = [single([_encoded(result)])]
             (receipt,) = apply(workspace, [batch], options)
@@ -101,13 +104,14 @@ class Project:
         strict: bool = False,
         verify: bool = False,
         dry_run: bool = False,
+        whole: bool = False,
     ) -> Iterator[Receipt]:
         """Record each result of a stream as soon as it is complete, while you iterate."""
         from plansync.engine.apply import apply
         from plansync.engine.arrivals import Options
         from plansync.results.framing import batches
 
-        options = Options(plan, strict, verify, dry_run)
+        options = Options(plan, strict, verify, dry_run, whole=whole)
         with self._workspace(dry_run=dry_run) as workspace:
             yield from apply(workspace, batches(chunks), options)
 
@@ -119,15 +123,24 @@ class Project:
             snapshot = workspace.snapshot()
             return task_views(snapshot, snapshot.plans.chosen_by(plan), open_only=open_only)
 
-    def next(self, plan: str | None = None, *, claim: str | None = None, wait: float = 0) -> Next:
+    def next(
+        self,
+        plan: str | None = None,
+        *,
+        claim: str | None = None,
+        wait: float = 0,
+        task: str | None = None,
+        whole: bool = False,
+    ) -> Next:
         """The next ready task, claimed for that executor if `claim` is given.
 
         While the reason for having none is `waiting`, this asks again for up to `wait` seconds.
+        `task` asks for a certain one. With `whole`, a box comes together with its sub-boxes.
         """
         from plansync.engine import claims
 
         with self._workspace() as workspace:
-            return claims.next_task(workspace, plan, claim, wait)
+            return claims.next_task(workspace, claims.Wanted(plan, task, whole), claim, wait)
 
     def release(self, task: str, *, plan: str | None = None) -> Change:
         """Give a claim back."""
@@ -136,26 +149,65 @@ class Project:
         with self._workspace() as workspace:
             return claims.release(workspace, task, plan)
 
-    def reopen(self, task: str | None = None, *, plan: str | None = None) -> Change:
-        """Untick a task, clear its block and restart its attempts.
-
-        With only `plan`, this undoes `close`.
-        """
-        from plansync.engine import amend
+    def done(self, task: Names, *, note: str | None = None, plan: str | None = None) -> Change:
+        """Tick tasks on a person's word, also over a failure or a block."""
+        from plansync.engine import steering
 
         with self._workspace() as workspace:
-            if task is not None:
-                return amend.reopen_task(workspace, task, plan)
-            if plan is None:
-                raise UsageError("Name a task to reopen, or a closed plan with --plan.")
+            return steering.mark_done(workspace, steering.Request(_required(task), plan, note))
+
+    def skip(self, task: Names, *, note: str | None = None, plan: str | None = None) -> Change:
+        """Strike tasks out, so that they are neither offered nor counted."""
+        from plansync.engine import steering
+
+        with self._workspace() as workspace:
+            return steering.skip(workspace, steering.Request(_required(task), plan, note))
+
+    def add(
+        self,
+        title: str,
+        *,
+        after: str | None = None,
+        under: str | None = None,
+        plan: str | None = None,
+    ) -> Change:
+        """Insert a task after another, under another, or at the end of a plan's work."""
+        from plansync.engine.add import NewTask, add
+
+        with self._workspace() as workspace:
+            return add(workspace, NewTask(title, after, under, plan))
+
+    def reopen(
+        self,
+        task: Names | None = None,
+        *,
+        plan: str | None = None,
+        note: str | None = None,
+        stuck: bool = False,
+    ) -> Change:
+        """Untick or unskip tasks, clear their blocks and restart their attempts.
+
+        `note` goes to the next executor. `stuck` takes all that are blocked or escalated. With
+        only `plan`, this undoes `close`.
+        """
+        from plansync.engine import amend, steering
+
+        names = _listed(task)
+        with self._workspace() as workspace:
+            if names or stuck:
+                return steering.reopen(workspace, steering.Request(names, plan, note, stuck))
+            if plan is None or note:
+                raise UsageError("Name a task to reopen, or a closed plan with --plan alone.")
             return amend.reopen_plan(workspace, plan)
 
-    def close(self, plan: str) -> Change:
-        """Retire a plan without editing it."""
+    def close(
+        self, plan: Names | None = None, *, untouched: bool = False, dry_run: bool = False
+    ) -> Change:
+        """Retire plans without editing them. `untouched` takes all with no tick and no record."""
         from plansync.engine import amend
 
-        with self._workspace() as workspace:
-            return amend.close_plan(workspace, plan)
+        with self._workspace(dry_run=dry_run) as workspace:
+            return amend.close_plans(workspace, _listed(plan), untouched=untouched, dry_run=dry_run)
 
     def restart(self, plan: str) -> Change:
         """Open every box of a plan, and start its tasks afresh."""
@@ -336,6 +388,19 @@ class Project:
                 return write(workspace, source, request, progress)
             with open(source, "rb") as file:
                 return write(workspace, file, request, progress)
+
+
+def _listed(names: Names | None) -> list[str]:
+    if isinstance(names, str):
+        return [names]
+    return list(names or ())
+
+
+def _required(names: Names) -> list[str]:
+    listed = _listed(names)
+    if not listed:
+        raise UsageError("Name at least one task.")
+    return listed
 
 
 def _encoded(given: Input) -> bytes:

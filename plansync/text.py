@@ -31,6 +31,10 @@ def pattern(source: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
     return cache(lambda: re.compile(source, flags))
 
 
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 # Reading and writing files
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.

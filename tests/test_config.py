@@ -40,7 +40,7 @@ def test_the_commented_settings_are_valid_and_show_the_defaults(empty):
 
     not_default = {name for name in defaults if loaded[name] != defaults[name]}
     examples = {"plans", "extra_plans", "exclude", "state_file", "scrub_patterns", "verify"}
-    assert not_default == examples
+    assert not_default == examples | {"words"}
 
 
 def test_no_default_setting_can_be_changed_in_place():

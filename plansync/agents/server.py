@@ -1,4 +1,4 @@
-"""The MCP server: five tools that return the same JSON as the commands.
+"""The MCP server: six tools that return the same JSON as the commands.
 
 A tool's docstring, or its `description`, is what the agent reads.
 """
@@ -45,14 +45,29 @@ def server(project: Project) -> MCPServer:
     read_only = ToolAnnotations(read_only_hint=True)
 
     @app.tool(description=_APPLY_RESULT)
-    def apply_result(result: JsonObject | str, plan: str | None = None) -> JsonObject:
+    def apply_result(
+        result: JsonObject | str, plan: str | None = None, whole: bool = False
+    ) -> JsonObject:
         with _as_tool_errors():
-            return envelope(project.apply(result, plan=plan))
+            return envelope(project.apply(result, plan=plan, whole=whole))
 
     @app.tool(description=_NEXT_TASK)
-    def next_task(plan: str | None = None, claim: str | None = None) -> JsonObject:
+    def next_task(
+        plan: str | None = None,
+        claim: str | None = None,
+        task: str | None = None,
+        whole: bool = False,
+    ) -> JsonObject:
         with _as_tool_errors():
-            return envelope(project.next(plan, claim=claim))
+            return envelope(project.next(plan, claim=claim, task=task, whole=whole))
+
+    @app.tool()
+    def add_task(
+        title: str, after: str | None = None, under: str | None = None, plan: str | None = None
+    ) -> JsonObject:
+        """Add work that you have discovered to the plan, after or under a task (its ref)."""
+        with _as_tool_errors():
+            return envelope(project.add(title, after=after, under=under, plan=plan))
 
     @app.tool(annotations=read_only)
     def list_tasks(plan: str | None = None, open_only: bool = False) -> JsonObject:

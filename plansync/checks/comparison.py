@@ -62,6 +62,13 @@ class Comparison:
         """Those that are new, or differ from the base."""
         return [plan for plan in self.plans if self.before(plan) is not plan]
 
+    @property
+    def plans_worth_a_reminder(self) -> list[Plan]:
+        """The live plans, but for the hook only changed ones: it must not repeat itself."""
+        if not self.versions.is_staged:
+            return self.live_plans
+        return [plan for plan in self.live_plans if self.before(plan) is not plan]
+
     def conflicts_in(self, plan: Plan) -> list[int]:
         return unresolved_conflicts(plan.data, self.versions.old(plan.path))
 
@@ -142,7 +149,7 @@ class Comparison:
         for intent in self._intents:
             for edit in intent.task_edits:
                 edited = self.snapshot.locate(edit.address)
-                if edited and task in (edited, *edited.steps):
+                if edited and task in (edited, *edited.descendants):
                     return True
         return False
 

@@ -34,6 +34,7 @@ def arguments(parser: Parser) -> None:
     parser.flag("--dry-run", "validate and print the diff; write nothing")
     parser.flag("--strict", "refuse a result that has warnings")
     parser.flag("--verify", "let the [verify] command in plansync.toml decide a success")
+    parser.flag("--whole", "let a success tick the task's sub-boxes too")
     parser.flag("--exit-status", "exit with 10 for retry, 11 for reorder, 12 for escalate")
 
 
@@ -54,6 +55,7 @@ def _apply_file(name: str, args: Arguments, out: Output) -> int:
             strict=args.strict,
             verify=args.verify,
             dry_run=args.dry_run,
+            whole=args.whole,
         )
         for receipt in receipts:
             if args.exit_status:

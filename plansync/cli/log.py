@@ -17,7 +17,7 @@ _UP_TO_MINUTES = len("YYYY-MM-DDTHH:MM")
 def arguments(parser: Parser) -> None:
     parser.add_argument("--task", help="a ref, an id or a title")
     parser.plan_option()
-    parser.add_argument("--status", help="success, failure, blocked, reopen, restart or move")
+    parser.add_argument("--status", help="success, failure, blocked, or an action such as done")
     parser.add_argument("--executor", help="the result's metadata.executor_id")
     parser.add_argument("--since", help="a date, an ISO 8601 time, or an age such as 12h or 7d")
     parser.add_argument(
@@ -150,6 +150,7 @@ def _details(record: JsonObject) -> Iterator[str | None]:
         yield result.get("evidence")
     else:
         yield Result(result).reason
+    yield record.get("note")
     for error in record.get("errors", ()):
         yield error["message"]
     for issue in result.get("errors") or ():

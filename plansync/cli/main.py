@@ -20,8 +20,11 @@ from plansync.text import nearest
 VERBS = {
     "Record work": {
         "apply": "record results: tick the box, update STATE.md, say what is next",
-        "reopen": "untick a task, clear its block and restart its attempts",
-        "close": "retire a plan",
+        "done": "sign tasks off as a person",
+        "skip": "strike tasks out",
+        "add": "add a task to a plan",
+        "reopen": "untick or unskip tasks, or answer what blocked them",
+        "close": "retire plans",
         "restart": "open every box of a plan, to use it again",
         "move": "give a plan a new path, with its history",
     },

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from plansync.cli.output import Output, candidate_line, place_of, short_name
 from plansync.engine.receipts import CaptureReceipt, Change, Outcome, Receipt, Route
 from plansync.results.model import ResultStatus
+from plansync.schedule.left_out import sentence_about
 
 _WORD_BY_STATUS: dict[str | None, str] = {
     ResultStatus.SUCCESS: "Done",
@@ -73,8 +74,12 @@ def _about_this_task(receipt: Receipt) -> Iterator[str]:
 def _about_the_next_task(receipt: Receipt) -> Iterator[str]:
     if receipt.route == Route.RETRY:
         return
+    if receipt.plan_complete:
+        yield f"  {receipt.plan} is complete. {sentence_about(receipt.left_out or {})}".rstrip()
     if receipt.next:
         yield f"  next: {receipt.next.ref}  {short_name(receipt.next)}"
+    elif receipt.plan_complete:
+        return
     elif receipt.route == Route.NEXT and receipt.outcome != Outcome.DRY_RUN:
         yield "  next: no task is ready; `plansync next` says why"
 

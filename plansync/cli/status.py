@@ -7,6 +7,7 @@ from plansync.cli.cells import Meter, Row
 from plansync.cli.output import Output
 from plansync.cli.terminal import table
 from plansync.report.status import Attention, Progress, Status
+from plansync.schedule.left_out import sentence_about
 from plansync.schedule.states import State
 from plansync.text import count, duration, one_line, percent
 
@@ -41,6 +42,10 @@ def _totals(status: Status) -> Iterator[str]:
     if status.plans_retired:
         plans += f", {status.plans_retired} retired"
     yield f"Tasks: {tasks}. Plans: {plans}."
+
+    left_out = sentence_about(status.left_out)
+    if left_out and left_out not in (status.message or ""):
+        yield left_out
 
     if status.tasks_executed:
         yield (
@@ -92,7 +97,7 @@ def _attention_rows(item: Attention) -> Iterator[Row]:
     task = item.task
     name = one_line(task.name, _LONGEST_NAME)
     yield [task.state, f"{task.ref} {name}"]
-    if task.state == State.NEEDS_PERSON:
+    if task.state == State.NEEDS_PERSON and not item.reason.startswith("depends"):
         return  # The state is the whole reason.
     reason = item.reason
     if item.attempts:

@@ -8,6 +8,7 @@ from plansync.cli.cells import Row
 from plansync.cli.output import Output
 from plansync.cli.terminal import table
 from plansync.plans.model import Kind
+from plansync.schedule.left_out import IN_WORDS
 from plansync.schedule.views import TaskView
 
 
@@ -42,4 +43,8 @@ def _row(task: TaskView) -> Row:
     name = task.name
     if task.kind == Kind.STEP:
         name = f"- {name}"
+    if task.waits_for:
+        name += f"  (waits for {', '.join(task.waits_for)})"
+    elif task.left_out and task.left_out != task.state:
+        name += f"  (left out: {IN_WORDS[task.left_out]})"
     return [task.state, task.ref, name]

@@ -1,43 +1,67 @@
-"""A person's corrections: reopening a task, and closing, reopening or restarting a plan."""
+"""A person's decisions about whole plans: closing, reopening and restarting them."""
 
-from plansync.engine.decide import Header, decide_reopening, record_about_plan, record_of_restart
+from collections.abc import Sequence
+
+from plansync.engine.changes import change_of, completed, new_header, new_headers, still_says_done
+from plansync.engine.decide import record_about_plan, record_of_restart
 from plansync.engine.edits import Rewrite
 from plansync.engine.receipts import Change
-from plansync.engine.transaction import Transaction, Written, again_if_edited
+from plansync.engine.transaction import Transaction, again_if_edited
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import open_transaction
-from plansync.errors import Note, UsageError
+from plansync.errors import UsageError
 from plansync.history.records import RecordType
 from plansync.plans import edit
 from plansync.plans.discover import path_before_archiving
 from plansync.plans.model import Plan
-from plansync.schedule.idle import is_left_out
-from plansync.schedule.lookup import find_task
 from plansync.schedule.snapshot import Snapshot
-from plansync.schedule.views import view_of
-from plansync.storage import files
 from plansync.text import count
 
 
-def reopen_task(workspace: Workspace, name: str, plan_flag: str | None) -> Change:
-    workspace.require_plan(plan_flag)
-    with open_transaction(workspace) as transaction:
-        change = _reopen_task(transaction, name, plan_flag)
-    return completed(change, transaction)
-
-
-def close_plan(workspace: Workspace, name: str) -> Change:
-    workspace.require_plan(name)
+def close_plans(
+    workspace: Workspace, names: Sequence[str], *, untouched: bool, dry_run: bool
+) -> Change:
+    if not (names or untouched):
+        raise UsageError("Name a plan to close, or use --untouched.")
+    if dry_run:
+        return _closing(workspace.snapshot_with_plans(), names, untouched, verb="Would close")
+    workspace.require_plan(next(iter(names), None))
     with open_transaction(workspace) as transaction:
         snapshot = transaction.snapshot()
-        plan = snapshot.plans.named(name)
+        closing = _closing(snapshot, names, untouched, verb="Closed")
+        headers = new_headers(transaction, snapshot)
+        records = [
+            record_about_plan(RecordType.CLOSE, snapshot.plans.named(path), snapshot, next(headers))
+            for path in closing.plans
+        ]
+        change = change_of(closing.message, transaction.commit(records))
+    return completed(change._replace(plans=closing.plans), transaction)
+
+
+def _closing(snapshot: Snapshot, names: Sequence[str], untouched: bool, verb: str) -> Change:
+    """Which plans to close, and what to say of that."""
+    plans = [snapshot.plans.named(name) for name in names]
+    if untouched:
+        plans += [plan for plan in snapshot.plans_with_tasks if _is_untouched(snapshot, plan)]
+    lines = []
+    paths = []
+    for plan in dict.fromkeys(plans):
         if snapshot.is_retired(plan):
-            change = Change(f"{plan.path} is retired already.")
+            lines.append(f"{plan.path} is retired already.")
         else:
-            written = _record(transaction, RecordType.CLOSE, plan, snapshot)
-            message = f"Closed {plan.path}: its tasks are no longer offered or counted."
-            change = change_of(message, written)
-    return completed(change, transaction)
+            lines.append(f"{verb} {plan.path}: its tasks are no longer offered or counted.")
+            paths.append(plan.path)
+    message = "\n".join(lines) or "Every live plan has a tick, a record or a claim."
+    return Change(message, plans=paths)
+
+
+def _is_untouched(snapshot: Snapshot, plan: Plan) -> bool:
+    """Whether nothing shows that anyone has begun a plan, in any worktree."""
+    if snapshot.progress(plan).done or snapshot.lives.restricting(plan):
+        return False
+    if snapshot.troubled(plan) or snapshot.claims.is_any_held(plan):
+        return False
+    return not any(task.is_done for task in plan.tasks)
 
 
 def reopen_plan(workspace: Workspace, name: str) -> Change:
@@ -47,8 +71,9 @@ def reopen_plan(workspace: Workspace, name: str) -> Change:
         plan = snapshot.plans.named(name)
         _require_not_archived(plan, "reopen")
         if snapshot.is_retired(plan):
-            written = _record(transaction, RecordType.UNCLOSE, plan, snapshot)
-            change = change_of(f"Reopened {plan.path}.", written)
+            header = new_header(transaction, snapshot)
+            record = record_about_plan(RecordType.UNCLOSE, plan, snapshot, header)
+            change = change_of(f"Reopened {plan.path}.", transaction.commit([record]))
         else:
             change = Change(f"{plan.path} is live already.")
     return completed(change, transaction)
@@ -69,8 +94,11 @@ def _restart_plan(transaction: Transaction, name: str) -> Change:
     record = record_of_restart(plan, snapshot, new_header(transaction, snapshot))
     opened = Rewrite(plan.path, plan.data, edit.untick_all(plan).data)
     written = transaction.commit([record], [opened])
-    tasks = count(snapshot.progress(plan).total, "task")
-    return change_of(f"Restarted {plan.path}, with {tasks} open.", written)
+    said_done = [task for task in plan.tasks if task.says_done]
+    tasks = count(snapshot.progress(plan).total - len(said_done), "task")
+    change = change_of(f"Restarted {plan.path}, with {tasks} open.", written)
+    change.warnings.extend(map(still_says_done, said_done))
+    return change
 
 
 def _require_not_archived(plan: Plan, verb: str) -> None:
@@ -79,49 +107,3 @@ def _require_not_archived(plan: Plan, verb: str) -> None:
             f"{plan.path} is retired because it lies in an archive folder. "
             f"Move it back to {verb} it."
         )
-
-
-@again_if_edited
-def _reopen_task(transaction: Transaction, name: str, plan_flag: str | None) -> Change:
-    snapshot = transaction.snapshot()
-    task = find_task(snapshot, name, snapshot.plans.chosen_by(plan_flag)).task
-    decision = decide_reopening(task, snapshot, new_header(transaction, snapshot))
-    written = transaction.commit([decision.record], decision.edits)
-    change = change_of(f"Reopened {snapshot.ref(task)}: {snapshot.title(task)}", written)
-
-    snapshot = transaction.snapshot_after_commit()
-    reopened = snapshot.locate(decision.record.address)
-    if reopened is None:
-        return change  # Someone has removed it in this very moment.
-    if is_left_out(reopened):
-        message = "`next` leaves this task out: it is optional, an aside, or under a ticked parent."
-        change.warnings.append(Note("not-offered", message))
-    return change._replace(task=view_of(snapshot, reopened))
-
-
-def _record(
-    transaction: Transaction, record_type: RecordType, plan: Plan, snapshot: Snapshot
-) -> Written:
-    record = record_about_plan(record_type, plan, snapshot, new_header(transaction, snapshot))
-    return transaction.commit([record])
-
-
-def new_header(transaction: Transaction, snapshot: Snapshot) -> Header:
-    clock = transaction.workspace.clock
-    return Header(
-        id=files.unique(),
-        logged_at=clock.now().isoformat(),
-        sequence=clock.sequence_after(snapshot.last_sequence),
-    )
-
-
-def change_of(message: str, written: Written) -> Change:
-    return Change(message, written.changed, written.warnings, record=written.records[0])
-
-
-def completed(change: Change, transaction: Transaction) -> Change:
-    """With what the transaction did on its way in and out."""
-    return change._replace(
-        changed=change.changed + transaction.derived.changed,
-        warnings=change.warnings + transaction.all_warnings,
-    )

@@ -13,8 +13,10 @@ from plansync.history.rows import Row
 from plansync.plans.model import Plan, Task
 from plansync.results.model import ResultStatus
 from plansync.results.verdict import Verdict
+from plansync.schedule.left_out import left_out_of
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.views import TaskView, feedback_on, optional_view_of, view_of
+from plansync.schedule.wholes import first_offered
 from plansync.text import readable
 
 
@@ -81,6 +83,9 @@ def _receipt(
         receipt = receipt._replace(plan=task.plan.path, task=view_of(snapshot, task))
     if task and status is ResultStatus.FAILURE:
         receipt = receipt._replace(feedback=feedback_on(snapshot, task))
+    is_in_the_plan = status is ResultStatus.SUCCESS and outcome is not Outcome.DRY_RUN
+    if task and is_in_the_plan and snapshot.is_complete(task.plan):
+        receipt = receipt._replace(plan_complete=True, left_out=left_out_of(snapshot, [task.plan]))
     return receipt
 
 
@@ -98,7 +103,7 @@ def _next_task(submission: Submission, task: Task | None, snapshot: Snapshot) ->
     only = None
     if task and submission.keeps_to_plan:
         only = task.plan
-    return optional_view_of(snapshot, snapshot.schedule.first_ready(only))
+    return optional_view_of(snapshot, first_offered(snapshot, only, whole=submission.is_whole))
 
 
 def _diff(before: Plan, after: Plan) -> str:

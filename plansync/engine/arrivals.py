@@ -19,6 +19,7 @@ class Options(NamedTuple):
     verify: bool = False
     dry_run: bool = False
     delivery: str | None = None  # Names the event that brought the result, which may fire twice.
+    whole: bool = False
 
 
 class Valid(NamedTuple):
@@ -47,7 +48,7 @@ def validate(workspace: Workspace, document: Document, options: Options) -> Arri
         text=document.text,
         delivery=options.delivery,
         keeps_to_plan=bool(options.plan),
-    )
+    )._replace(is_whole=options.whole)
     if options.strict and submission.warnings:
         return Invalid(document.text, checked, submission.warnings)
     return Valid(document.text, checked, submission, Names(checked, options.plan, options.strict))

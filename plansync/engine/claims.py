@@ -4,17 +4,20 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from plansync.engine.receipts import Change
 from plansync.engine.workspace import Workspace
 from plansync.errors import UsageError
 from plansync.plans.model import Plan, Task
-from plansync.schedule.idle import why_idle
+from plansync.schedule.doubts import warnings_about_order
+from plansync.schedule.idle import Idle, why_idle, why_not_offered
+from plansync.schedule.left_out import left_out_of
 from plansync.schedule.lookup import find_task
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import Reason, State
 from plansync.schedule.views import Next, assignment_of, view_of, warnings_before_offering
+from plansync.schedule.wholes import first_offered, is_offered_whole
 
 if TYPE_CHECKING:
     from plansync.engine.transaction import Transaction
@@ -22,15 +25,22 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.5
 
 
-def next_task(
-    workspace: Workspace, plan_flag: str | None, executor: str | None, wait: float
-) -> Next:
+class Wanted(NamedTuple):
+    """What `next` may offer."""
+
+    plan_flag: str | None = None
+    task_name: str | None = None
+    whole: bool = False
+
+
+def next_task(workspace: Workspace, wanted: Wanted, executor: str | None, wait: float) -> Next:
     deadline = time.monotonic() + wait
     while True:
         if executor is None:
-            answer = _peek(workspace, plan_flag)
+            snapshot = workspace.snapshot()
+            answer = _answer(snapshot, wanted, _choose(snapshot, wanted, executor=None))
         else:
-            answer = _claim(workspace, plan_flag, executor)
+            answer = _claim(workspace, wanted, executor)
         if answer.reason != Reason.WAITING or time.monotonic() >= deadline:
             return answer
         time.sleep(_POLL_SECONDS)
@@ -48,24 +58,18 @@ def release(workspace: Workspace, name: str, plan_flag: str | None) -> Change:
     return Change(message, warnings=transaction.all_warnings, task=view)
 
 
-def _peek(workspace: Workspace, plan_flag: str | None) -> Next:
-    snapshot = workspace.snapshot()
-    only = snapshot.plans.chosen_by(plan_flag)
-    return _answer(snapshot, only, snapshot.schedule.first_ready(only))
-
-
-def _claim(workspace: Workspace, plan_flag: str | None, executor: str) -> Next:
+def _claim(workspace: Workspace, wanted: Wanted, executor: str) -> Next:
     if not executor.strip():
         raise UsageError("--claim needs the executor's name.")
     executor = workspace.scrubber.text(executor)
-    with _changing_claims(workspace, plan_flag) as transaction:
+    with _changing_claims(workspace, wanted.plan_flag) as transaction:
         snapshot = transaction.snapshot()
-        only = snapshot.plans.chosen_by(plan_flag)
-        task = _held_by(executor, snapshot, only) or snapshot.schedule.first_ready(only)
-        answer = _answer(snapshot, only, task)
-        if task and answer.task:
+        choice = _choose(snapshot, wanted, executor)
+        answer = _answer(snapshot, wanted, choice)
+        if isinstance(choice, Task) and answer.task:
             expires = snapshot.now + workspace.config.claim_minutes * 60
-            workspace.worktrees.save_claims(snapshot.claims.with_claim(task, executor, expires))
+            claims = snapshot.claims.with_claim(choice, executor, expires, whole=wanted.whole)
+            workspace.worktrees.save_claims(claims)
             until = datetime.fromtimestamp(expires, workspace.clock.now().tzinfo)
             claimed = answer.task._replace(
                 state=State.CLAIMED.value,
@@ -90,21 +94,38 @@ def _changing_claims(workspace: Workspace, plan_flag: str | None) -> Iterator["T
         yield transaction
 
 
-def _answer(snapshot: Snapshot, only: Plan | None, task: Task | None) -> Next:
-    warnings = snapshot.schedule.warnings()
-    if task is None:
-        idle = why_idle(snapshot, only)
-        return Next(task=None, reason=idle.reason.value, message=idle.message, warnings=warnings)
-    warnings += warnings_before_offering(snapshot, task)
-    return Next(assignment_of(snapshot, task), reason=None, message=None, warnings=warnings)
+def _choose(snapshot: Snapshot, wanted: Wanted, executor: str | None) -> Task | Idle:
+    only = snapshot.plans.chosen_by(wanted.plan_flag)
+    held = _held_by(executor, snapshot, only) if executor else []
+    if wanted.task_name is None:
+        task = held[0] if held else first_offered(snapshot, only, whole=wanted.whole)
+        return task or why_idle(snapshot, only, whole=wanted.whole)
+
+    task = find_task(snapshot, wanted.task_name, only).task
+    slot = snapshot.schedule.slot_of(task)
+    is_offered = slot is not None and slot.is_offered
+    if task in held or is_offered or (wanted.whole and is_offered_whole(snapshot, task)):
+        return task
+    return why_not_offered(snapshot, task)
 
 
-def _held_by(executor: str, snapshot: Snapshot, only: Plan | None) -> Task | None:
+def _answer(snapshot: Snapshot, wanted: Wanted, choice: Task | Idle) -> Next:
+    only = snapshot.plans.chosen_by(wanted.plan_flag)
+    left_out = left_out_of(snapshot, [only] if only else snapshot.live_plans)
+    warnings = warnings_about_order(snapshot)
+    if isinstance(choice, Idle):
+        return Next(None, choice.reason.value, choice.message, warnings, left_out)
+    warnings += warnings_before_offering(snapshot, choice)
+    return Next(assignment_of(snapshot, choice), None, None, warnings, left_out)
+
+
+def _held_by(executor: str, snapshot: Snapshot, only: Plan | None) -> list[Task]:
+    held = []
     for claim in snapshot.claims.all:
         if claim.executor != executor:
             continue
         for task in snapshot.claims.tasks_of(claim):
             is_in_force = snapshot.claims.holding(task) == claim and only in (None, task.plan)
             if is_in_force and snapshot.schedule.state(task) is State.CLAIMED:
-                return task
-    return None
+                held.append(task)
+    return held

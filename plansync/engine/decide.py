@@ -1,8 +1,10 @@
-"""What a result, or a person's action, means: a record, and edits to the plan.
+"""What a result means: a record, and edits to the plan.
 
 Nothing here writes, or reads a clock.
 """
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from plansync.engine.edits import TaskEdit, Verb
@@ -17,6 +19,7 @@ from plansync.results.model import Result, ResultStatus
 from plansync.schedule.blockers import Blockers
 from plansync.schedule.lost import step_keys
 from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.wholes import parts_to_tick
 from plansync.text import count
 
 _MAX_WAITS_NAMED = 5
@@ -39,50 +42,53 @@ def decide(submission: Submission, target: Target, snapshot: Snapshot, sequence:
     task = target.task
     result = submission.result
     waits_for = _blockers_to_wait_for(target, snapshot)
+    parts = parts_to_tick(task) if submission.is_whole else []
     warnings = [
         *submission.warnings,
         *target.warnings,
-        *_warnings_about_task(task, result.status, snapshot),
+        *_warnings_about_task(task, result.status, parts, snapshot),
         *_warnings_about_blockers(target, waits_for, snapshot),
         *_warnings_about_turn(task, result, snapshot),
     ]
     header = Header(submission.id, submission.at, sequence)
-    record = _record_about_task(RecordType.RESULT, task, snapshot, header)._replace(
+    record = record_about_task(RecordType.RESULT, task, snapshot, header)._replace(
         result=result,
         attempt=max(snapshot.standing(task).attempts + 1, result.attempt or 0),
         warnings=warnings,
         verification=submission.verification,
         received=submission.received,
         waits_for=tuple(waits_for),
-        steps=step_keys(task),
+        steps=keys_of_steps(task, parts),
         result_key=submission.result_key,
         digest=submission.digest,
     )
     if result.status is not ResultStatus.SUCCESS:
         return Decision(record, edits=[])
-    record = _with_seen(record, sketch_of(task.plan).with_tick(task))
-    return Decision(record, [tick(task, submission.day, snapshot)])
+    seen = reduce(Sketch.with_tick, [task, *parts], sketch_of(task.plan))
+    return Decision(with_seen(record, seen), [tick(task, submission.day, snapshot, parts)])
 
 
-def decide_reopening(task: Task, snapshot: Snapshot, header: Header) -> Decision:
-    record = _record_about_task(RecordType.REOPEN, task, snapshot, header)
-    record = _with_seen(record, sketch_of(task.plan).without_tick(task))
-    return Decision(record, [untick(task, snapshot)])
+def keys_of_steps(task: Task, parts: Sequence[Task] = ()) -> str:
+    """Of the boxes that are ticked once the task is."""
+    to_tick = task.steps_to_tick
+    steps = [step for step in task.steps if step.is_done or step in to_tick]
+    return step_keys([*steps, *parts])
 
 
 def record_of_restart(plan: Plan, snapshot: Snapshot, header: Header) -> Record:
     record = record_about_plan(RecordType.RESTART, plan, snapshot, header)
-    return _with_seen(record, sketch_of(plan).without_ticks())
+    return with_seen(record, sketch_of(plan).without_ticks())
 
 
-def untick(task: Task, snapshot: Snapshot) -> TaskEdit:
-    return TaskEdit(Verb.UNTICK, snapshot.address(task))
+def untick(task: Task, snapshot: Snapshot, parts: Sequence[Task] = ()) -> TaskEdit:
+    """`parts` are sub-boxes that go with the task."""
+    only_steps = tuple(map(snapshot.identity, parts)) or None
+    return TaskEdit(Verb.UNTICK, snapshot.address(task), only_steps=only_steps)
 
 
-def tick(task: Task, day: str, snapshot: Snapshot) -> TaskEdit:
-    if not snapshot.config.date_suffix:
-        return TaskEdit(Verb.TICK, snapshot.address(task))
-    return TaskEdit(Verb.TICK, snapshot.address(task), day)
+def tick(task: Task, day: str, snapshot: Snapshot, parts: Sequence[Task] = ()) -> TaskEdit:
+    date = day if snapshot.config.date_suffix else None
+    return untick(task, snapshot, parts)._replace(verb=Verb.TICK, date=date)
 
 
 def record_about_plan(
@@ -101,32 +107,39 @@ def record_about_plan(
     )
 
 
-def _with_seen(record: Record, seen: Sketch) -> Record:
+def with_seen(record: Record, seen: Sketch) -> Record:
     assert record.lineage
     return record._replace(lineage=record.lineage._replace(seen=seen))
 
 
-def _record_about_task(
+def record_about_task(
     record_type: RecordType, task: Task, snapshot: Snapshot, header: Header
 ) -> Record:
-    recorded_task = RecordedTask(
+    record = record_about_plan(record_type, task.plan, snapshot, header)
+    return record._replace(phase=snapshot.phase(task), task=recorded_task(task, snapshot))
+
+
+def recorded_task(task: Task, snapshot: Snapshot) -> RecordedTask:
+    return RecordedTask(
         identity=snapshot.identity(task),
         ref=snapshot.ref(task),
         kind=str(task.kind),
         line=task.line + 1,
     )
-    record = record_about_plan(record_type, task.plan, snapshot, header)
-    return record._replace(phase=snapshot.phase(task), task=recorded_task)
 
 
-def _warnings_about_task(task: Task, status: ResultStatus, snapshot: Snapshot) -> list[Note]:
+def _warnings_about_task(
+    task: Task, status: ResultStatus, parts: Sequence[Task], snapshot: Snapshot
+) -> list[Note]:
     is_success = status is ResultStatus.SUCCESS
     if task.is_done and not is_success:
         fix = f"If it is not, run `plansync reopen '{snapshot.ref(task)}'`."
         return [Note("already-done", "The task is already done, and stays ticked.", fix=fix)]
     if is_success and not task.is_done:
-        subtasks = set(task.descendants) - set(task.steps)
-        left_open = [subtask for subtask in subtasks if not subtask.is_done]
+        subtasks = set(task.descendants) - {*task.steps, *parts}
+        left_open = [subtask for subtask in subtasks if not (subtask.is_done or subtask.is_dropped)]
+        if parts:
+            left_open = [subtask for subtask in left_open if subtask.is_counted]
         if left_open:
             message = f"The task has {count(len(left_open), 'open subtask')}, left unticked."
             return [Note("open-children", message)]
@@ -144,6 +157,8 @@ def _warnings_about_turn(task: Task, result: Result, snapshot: Snapshot) -> list
         warnings.append(Note("claimed-by-another", message))
     if task.is_for_person:
         warnings.append(Note("meant-for-a-person", "The task is meant for a person."))
+    elif any(step.is_for_person for step in task.steps_to_tick):
+        warnings.append(Note("meant-for-a-person", "One of its steps is meant for a person."))
     if waits := snapshot.schedule.stated_waits(task):
         named = ", ".join(waits[:_MAX_WAITS_NAMED])
         message = f"The task depends on what is not done yet: {named}."

@@ -41,7 +41,7 @@ def _in_another_worktree(submission: Submission, snapshot: Snapshot) -> Row | No
     for shared in snapshot.all_shared_records:
         row = shared.row
         is_the_same = row.result_id == submission.result_key and row.digest == submission.digest
-        if is_the_same and not row.is_success:
+        if is_the_same and row.is_setback:
             return row
     return None
 

@@ -14,6 +14,8 @@ from plansync.text import JsonObject
 class Verb(StrEnum):
     TICK = "tick"
     UNTICK = "untick"
+    SKIP = "skip"
+    UNSKIP = "unskip"
 
 
 class TaskEdit(NamedTuple):
@@ -22,7 +24,8 @@ class TaskEdit(NamedTuple):
     verb: Verb
     address: TaskAddress
     date: str | None = None
-    only_steps: tuple[Identity, ...] | None = None  # By default, all of a heading's steps.
+    only_steps: tuple[Identity, ...] | None = None  # By default, a heading's steps. Or sub-boxes.
+    note: str = ""  # For a skip.
 
     def apply_to(self, plan: Plan) -> Plan | None:
         """The plan afterwards. None if it does not have the task."""
@@ -32,9 +35,17 @@ class TaskEdit(NamedTuple):
         followed = follow(plan, self.address.task, seen.keys if seen else ())
         if followed is None or followed.likeness < Likeness.REWORDED:
             return None
+        task = followed.task
+        if self.verb is Verb.TICK:
+            return edit.tick(task, self.date, self._steps_in(plan))
         if self.verb is Verb.UNTICK:
-            return edit.untick(followed.task)
-        return edit.tick(followed.task, self.date, self._steps_in(plan))
+            return edit.untick(task, self._steps_in(plan) or ())
+
+        from plansync.plans import skipping  # `apply` never needs it.
+
+        if self.verb is Verb.SKIP:
+            return skipping.skip(task, self.date or "", self.note)
+        return skipping.unskip(task)
 
     def _steps_in(self, plan: Plan) -> list[Task] | None:
         if self.only_steps is None:
@@ -50,6 +61,8 @@ class TaskEdit(NamedTuple):
         }
         if self.only_steps is not None:
             fields["only_steps"] = [step._asdict() for step in self.only_steps]
+        if self.note:
+            fields["note"] = self.note
         return fields
 
     @staticmethod
@@ -58,7 +71,8 @@ class TaskEdit(NamedTuple):
         if "only_steps" in fields:
             only_steps = tuple(Identity(**step) for step in fields["only_steps"])
         address = TaskAddress.from_fields(fields["task"])
-        return TaskEdit(Verb(fields["verb"]), address, fields["date"], only_steps)
+        note = fields.get("note", "")
+        return TaskEdit(Verb(fields["verb"]), address, fields["date"], only_steps, note)
 
 
 class Rewrite(NamedTuple):

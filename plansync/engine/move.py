@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from plansync.engine.amend import change_of, completed, new_header
+from plansync.engine.changes import change_of, completed, new_header
 from plansync.engine.decide import record_about_plan
 from plansync.engine.edits import Rewrite
 from plansync.engine.receipts import Change

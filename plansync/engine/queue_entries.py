@@ -50,6 +50,8 @@ class Entry(NamedTuple):
         if self.result:
             submission, tasks = self.result
             fields["result"] = [_store_submission(submission), _store_tasks(tasks)]
+            if submission.is_whole:
+                fields["whole"] = True
             if tasks.address.seen:
                 fields["seen"] = tasks.address.seen._asdict()
         fields["branch"] = self.branch
@@ -62,7 +64,7 @@ class Entry(NamedTuple):
             fields = json.loads(text)
             _require_intact(fields)
             return Entry(
-                _restore_result(fields["result"], Sketch.from_fields(fields.get("seen"))),
+                _restore_result(fields),
                 _restore_response(fields["response"]),
                 fields.get("branch"),
                 is_checksummed="checksum" in fields,
@@ -95,11 +97,14 @@ def _store_tasks(tasks: Pinned) -> list[Any]:
     return [tasks.address.plan, tasks.address.task, blockers, tasks.warnings]
 
 
-def _restore_result(stored: list[Any] | None, seen: Sketch | None) -> PinnedResult | None:
-    if not stored:
+def _restore_result(fields: JsonObject) -> PinnedResult | None:
+    if not fields["result"]:
         return None
-    submission, tasks = stored
-    return PinnedResult(_restore_submission(submission), _restore_tasks(tasks, seen))
+    submission, tasks = fields["result"]
+    return PinnedResult(
+        _restore_submission(submission)._replace(is_whole=bool(fields.get("whole"))),
+        _restore_tasks(tasks, Sketch.from_fields(fields.get("seen"))),
+    )
 
 
 def _restore_submission(stored: list[Any]) -> Submission:

@@ -1,5 +1,6 @@
 """What writing operations return. These are public, so their words are plain strings."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -47,6 +48,8 @@ class Receipt(NamedTuple):
     kept: str | None = None  # Where a refused or queued result lies.
     diff: str | None = None
     exit_code: int = 0
+    plan_complete: bool = False  # This success leaves its plan with no open task.
+    left_out: Mapping[str, int] | None = None  # In that plan, once it is complete.
 
 
 @with_own_lists
@@ -75,8 +78,11 @@ class Change(NamedTuple):
     message: str
     changed: list[str] = []
     warnings: list[Note] = []
-    task: TaskView | None = None
-    record: str | None = None
+    task: TaskView | None = None  # The first of `tasks`,
+    record: str | None = None  # and of `records`.
+    tasks: list[TaskView] = []
+    records: list[str] = []
+    plans: list[str] = []  # Those that were closed, or in a dry run would be.
 
 
 class Archived(NamedTuple):

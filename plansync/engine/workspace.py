@@ -36,7 +36,7 @@ class Workspace:
         self.history = History(self.layout, is_cache_writable=are_caches_writable)
         self.worktrees = Worktrees(self.layout)
         self._cache = Cache(self.layout, writable=are_caches_writable)
-        self.plan_cache = PlanCache(self._cache)
+        self.plan_cache = PlanCache(self._cache, self.config.words)
 
     def close(self) -> None:
         self.history.close()

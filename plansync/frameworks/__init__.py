@@ -34,9 +34,7 @@ FRAMEWORKS: tuple[Framework, ...] = (
 ARCHIVES = [framework.archive for framework in FRAMEWORKS if framework.archive]
 ROOT_MARKERS = [framework.root_marker for framework in FRAMEWORKS if framework.root_marker]
 STATE_FILES = [framework.state_file for framework in FRAMEWORKS if framework.state_file]
-_PHRASES_FOR_A_PERSON = [
-    phrase for framework in FRAMEWORKS for phrase in framework.phrases_for_a_person
-]
+_CHECKPOINTS = [phrase for framework in FRAMEWORKS for phrase in framework.checkpoints]
 
 
 def plan_patterns() -> list[str]:
@@ -49,13 +47,6 @@ def plan_name(path: str) -> str | None:
         if name := framework.plan_name(path):
             return name
     return None
-
-
-def plan_numbers(name: str) -> tuple[str, ...]:
-    for framework in FRAMEWORKS:
-        if numbers := framework.plan_numbers(name):
-            return numbers
-    return ()
 
 
 def summary_name(path: str) -> str | None:
@@ -80,9 +71,9 @@ def is_outside_the_phase_order(path: str) -> bool:
     return any(framework.is_outside_the_phase_order(path) for framework in FRAMEWORKS)
 
 
-def is_for_a_person(task_text: str) -> bool:
+def is_a_checkpoint(task_text: str) -> bool:
     lower = task_text.lower()
-    return any(phrase in lower for phrase in _PHRASES_FOR_A_PERSON)
+    return any(phrase in lower for phrase in _CHECKPOINTS)
 
 
 def is_reserved_label(label: str) -> bool:

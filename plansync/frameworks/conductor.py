@@ -11,4 +11,4 @@ class Conductor(Framework):
         added="archive/",
         removed="tracks/",
     )
-    phrases_for_a_person = ("user manual verification",)
+    checkpoints = ("user manual verification",)

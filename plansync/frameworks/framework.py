@@ -35,8 +35,8 @@ class Framework:
     root_marker: str | None = None
     # Its own state file. Where that exists, plansync keeps its block there.
     state_file: str | None = None
-    # Lower-case words that mark a task as meant for a person, in any plan.
-    phrases_for_a_person: tuple[str, ...] = ()
+    # Lower-case words that mark a task as a check by a person, in any plan.
+    checkpoints: tuple[str, ...] = ()
 
     def plan_name(self, path: str) -> str | None:
         """What the framework calls a plan. None for any other path, or to keep the usual name.
@@ -44,10 +44,6 @@ class Framework:
         That is the file's name, or its folder's for a file called `plan`, `tasks` or `fix_plan`.
         """
         return None
-
-    def plan_numbers(self, name: str) -> tuple[str, ...]:
-        """The numbers in a plan's lower-case name, by which other plans may refer to it."""
-        return ()
 
     def summary_name(self, path: str) -> str | None:
         """The lower-case name of the file beside a plan that says that the plan is finished."""

@@ -10,15 +10,6 @@ _QUICK_FOLDER = ".planning/quick/"
 _PLAN_FOLDERS = (".planning/phases/", _QUICK_FOLDER, ".planning/milestones/")
 _LOCK_LIFETIME = 60
 
-_NUMBERED_NAME = pattern(
-    r"""
-    (?P<numbers> [0-9.]+ (?: -[0-9]+ )? )  # A phase such as 02.1, and perhaps a plan in it.
-    (?: -plan )?
-    (?: \.md )?
-    """,
-    re.VERBOSE,
-)
-
 # GSD takes `Status: …` for a field of its own, wherever that stands in STATE.md.
 _FIELD = pattern(
     r"""
@@ -57,13 +48,6 @@ class Gsd(Framework):
         if _is_in_a_plan_folder(path) or re.fullmatch(r"[\d.-]+plan", stem):
             return stem.removesuffix("-plan")
         return None
-
-    def plan_numbers(self, name: str) -> tuple[str, ...]:
-        """`03-01-plan.md`, `03-01` and `3-1` all give ("3", "1")."""
-        match = _NUMBERED_NAME().fullmatch(name)
-        if not match:
-            return ()
-        return tuple(number.lstrip("0") for number in match["numbers"].split("-"))
 
     def summary_name(self, path: str) -> str | None:
         name = _file_name(path)

@@ -298,7 +298,7 @@ class History:
 
     @_surviving_cache_failure
     def last_troubles(self, life: str) -> list[Row]:
-        """Each task's latest record, where that is not a success."""
+        """Each task's latest record, where that is a setback."""
         if life not in self.troubled_lives:
             return []
         return self._tables.last_troubles(life)

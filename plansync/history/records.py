@@ -32,6 +32,9 @@ class RecordType(StrEnum):
 
     RESULT = "task-execution"
     REOPEN = "task-reopen"
+    DONE = "task-done"
+    SKIP = "task-skip"
+    ADD = "task-add"
     CLOSE = "plan-close"
     UNCLOSE = "plan-reopen"
     RESTART = "plan-restart"
@@ -44,12 +47,21 @@ class RecordType(StrEnum):
 _KNOWN_TYPES = tuple(RecordType)
 _ACTIONS = {
     RecordType.REOPEN: Action.REOPEN,
+    RecordType.DONE: Action.DONE,
+    RecordType.SKIP: Action.SKIP,
+    RecordType.ADD: Action.ADD,
     RecordType.CLOSE: Action.CLOSE,
     RecordType.UNCLOSE: Action.UNCLOSE,
     RecordType.RESTART: Action.RESTART,
     RecordType.MOVE: Action.MOVE,
 }
-_ABOUT_A_TASK = (RecordType.RESULT, RecordType.REOPEN)
+_ABOUT_A_TASK = (
+    RecordType.RESULT,
+    RecordType.REOPEN,
+    RecordType.DONE,
+    RecordType.SKIP,
+    RecordType.ADD,
+)
 
 
 class RecordedTask(NamedTuple):
@@ -132,6 +144,9 @@ class Record(NamedTuple):
     after_summary: bool = False  # The plan's framework called it finished already.
     adopted: bool = False  # The plan was named, not found by a pattern.
     lineage: Lineage | None = None
+    steps: str = ""  # Short keys of the steps or sub-boxes that belong to the task's tick.
+    note: str = ""  # A person's.
+    question: str = ""  # The block or failure that the note answers.
     # The rest is set only for a result.
     result: Result | None = None
     attempt: int = 0
@@ -139,7 +154,6 @@ class Record(NamedTuple):
     verification: Verification | None = None
     received: str | None = None  # The input as it came, if it needed a repair.
     waits_for: tuple[TaskAddress, ...] = ()
-    steps: str = ""  # Short keys of the steps that the task had.
     result_key: str | None = None  # A hash of the result's id.
     digest: str = ""  # A hash of the result's content.
 
@@ -165,9 +179,9 @@ class Record(NamedTuple):
 
     @property
     def reason(self) -> str:
-        """Why this is a failure or a block."""
+        """Why this is a failure or a block, or why a person acted."""
         if not self.result:
-            return ""
+            return self.note
         return self.result.reason
 
     @property
@@ -205,6 +219,9 @@ class Record(NamedTuple):
             fields["adopted"] = True
         if self.result:
             fields.update(self._result_fields(self.result))
+        else:
+            optional = {"note": self.note, "question": self.question, "steps": self.steps}
+            fields.update({name: value for name, value in optional.items() if value})
         if self.lineage:
             fields["lineage"] = self.lineage.to_fields()
         return documents.encode(fields)
@@ -236,7 +253,7 @@ class Record(NamedTuple):
             identity = _shortened(self.task.identity)
         reason = ""
         if self.status is not ResultStatus.SUCCESS:
-            reason = one_line(result.reason, _MAX_REASON)
+            reason = one_line(self.reason, _MAX_REASON)
         return Row(
             id=self.id,
             sequence=self.sequence,
@@ -336,6 +353,8 @@ def _from_fields(fields: JsonObject) -> Record:
         received=fields.get("received"),
         waits_for=tuple(_address_from(task) for task in fields.get("waits_for") or ()),
         steps=str(fields.get("steps") or ""),
+        note=str(fields.get("note") or ""),
+        question=str(fields.get("question") or ""),
         result_key=_optional_text(fields.get("result_key")),
         digest=str(fields.get("digest") or ""),
     )

@@ -19,11 +19,15 @@ class Action(StrEnum):
     UNCLOSE = "unclose"
     RESTART = "restart"
     MOVE = "move"
+    DONE = "done"
+    SKIP = "skip"
+    ADD = "add"
 
 
 RowStatus = ResultStatus | Action
 STATUSES: dict[str, RowStatus] = {status.value: status for status in ResultStatus}
 STATUSES |= {action.value: action for action in Action}
+_SETBACKS = (ResultStatus.FAILURE, ResultStatus.BLOCKED, Action.REOPEN)
 
 
 class TaskAddress(NamedTuple):
@@ -152,6 +156,19 @@ class Row(NamedTuple):
     @property
     def is_success(self) -> bool:
         return self.status is ResultStatus.SUCCESS
+
+    @property
+    def is_tick(self) -> bool:
+        """Whether it finished its task, be it an executor's word or a person's."""
+        return self.is_success or self.status is Action.DONE
+
+    @property
+    def ends_the_task(self) -> bool:
+        return self.is_tick or self.status is Action.SKIP
+
+    @property
+    def is_setback(self) -> bool:
+        return self.status in _SETBACKS
 
     def to_fields(self) -> JsonObject:
         """The stored form, which leaves out defaults."""

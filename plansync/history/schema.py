@@ -23,6 +23,8 @@ class _RowColumns(NamedTuple):
     result_key: str
     is_adopted: int
     is_about_plan: int  # It has no task, or is a turning point in its plan's life.
+    is_tick: int
+    is_setback: int
     life: str
     plan: str
     plan_id: str
@@ -45,7 +47,7 @@ SCHEMA = f"""
     );
     CREATE TABLE rows (
         number INTEGER PRIMARY KEY AUTOINCREMENT,  -- Rises with each row that is added.
-        is_last_trouble,  -- It is no success, and the same task has no later record.
+        is_last_trouble,  -- It is a setback, and the same task has no later record.
         {", ".join(ROW_COLUMNS)}
     );
     CREATE TABLE lives (
@@ -83,6 +85,8 @@ def values_of(row: Row, as_json: str) -> tuple[object, ...]:
         result_key=storable(row.result_id or ""),
         is_adopted=int(row.adopted),
         is_about_plan=int(row.task is None or is_a_turning_point),
+        is_tick=int(row.is_tick),
+        is_setback=int(row.is_setback),
         life=row.life,
         plan=storable(row.plan),
         plan_id=storable(row.plan_id),

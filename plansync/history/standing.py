@@ -9,28 +9,40 @@ from plansync.results.model import ResultStatus
 
 class Standing(NamedTuple):
     latest: Row | None
-    successes: tuple[Row, ...]  # Since the last reopen.
+    successes: tuple[Row, ...]  # Since the last reopen. A person's `done` is one too.
     failures: tuple[Row, ...]  # Since the last reopen or success.
     reopen: Row | None  # The last reopen of the task, or restart of its plan.
+    skip: Row | None  # Since the last reopen.
+    notes: tuple[Row, ...]  # The reopenings with a note, since the last success or restart.
 
     @staticmethod
     def of(rows: Iterable[Row]) -> "Standing":
         latest = None
         reopen = None
+        skip = None
+        notes: list[Row] = []
         successes: list[Row] = []
         failures: list[Row] = []
         for row in in_order(rows):
             latest = row
             if row.status in (Action.REOPEN, Action.RESTART):
                 reopen = row
+                skip = None
                 successes.clear()
                 failures.clear()
-            elif row.status is ResultStatus.SUCCESS:
+            elif row.is_tick:
                 successes.append(row)
                 failures.clear()
             elif row.status is ResultStatus.FAILURE:
                 failures.append(row)
-        return Standing(latest, tuple(successes), tuple(failures), reopen)
+            elif row.status is Action.SKIP:
+                skip = row
+
+            if row.status is Action.REOPEN and row.reason:
+                notes.append(row)
+            elif row.is_tick or row.status is Action.RESTART:
+                notes.clear()
+        return Standing(latest, tuple(successes), tuple(failures), reopen, skip, tuple(notes))
 
     @property
     def attempts(self) -> int:

@@ -6,7 +6,7 @@ last line carries what is needed to merge two blocks without their records.
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -33,17 +33,22 @@ FORMAT = 1
 # Together, these keep the block under 60 lines and 6 KB.
 MAX_STAGES = 20
 MAX_TROUBLES = 8
+MAX_FOR_A_PERSON = 5
 _MAX_OPEN_PLANS = 60
 LABEL_BYTES = 60
 TITLE_BYTES = 60
 REASON_BYTES = 120
 
 _STAGE_BAR_WIDTH = 10
+_PERSON_HEADING = "### Waiting for a person"
 
 # These read a block back, also after a formatter has changed its bullets and its table's spacing.
 _HIDDEN_LINE = pattern(r"^<!-- plansync:data (.*) -->$", re.MULTILINE)
 _LATEST_LINE = pattern(r"^[-*] Latest result: (?P<text>.*)", re.MULTILINE)
 _TROUBLE_LINE = pattern(r"^[-*] (\*\*(?:escalated|blocked|failing)\*\*.*)", re.MULTILINE)
+_PERSON_LINE = pattern(r"^[-*] \*\*person\*\*: (.*)", re.MULTILINE)
+_PERSON_SECTION = pattern(rf"{_PERSON_HEADING}\n\n(?:- .*\n)*")
+_MORE_FOR_A_PERSON = pattern(r"^[-*] and (\d+) more for a person", re.MULTILINE)
 _STAGE_ROW = pattern(
     r"""
     ^ \| [ ]* (?P<name> \S.*? ) [ ]*
@@ -107,6 +112,8 @@ class Block(NamedTuple):
     troubles: Mapping[int, str]  # By the sequence of the record behind each.
     trouble_count: int  # There may be more than are listed.
     latest: LatestResult
+    for_a_person: Sequence[str] = ()
+    person_count: int = 0  # Likewise.
 
 
 def literal(text: str, max_bytes: int) -> str:
@@ -126,6 +133,7 @@ def render(block: Block, logs_dir: str) -> str:
         *_total_lines(block),
         *_stage_lines(block),
         *_trouble_lines(block),
+        *_person_lines(block),
         "",
         f"`plansync status` and `plansync log` show the rest, from {logs}/executions.",
         "",
@@ -177,6 +185,16 @@ def _trouble_lines(block: Block) -> Iterator[str]:
         yield f"- and {count(block.trouble_count - len(listed), 'more task')}"
 
 
+def _person_lines(block: Block) -> Iterator[str]:
+    listed = block.for_a_person[:MAX_FOR_A_PERSON]
+    if listed:
+        yield from ("", _PERSON_HEADING, "")
+    for task in listed:
+        yield f"- **person**: {task}"
+    if block.person_count > len(listed):
+        yield f"- and {block.person_count - len(listed)} more for a person"
+
+
 def _listed_troubles(block: Block) -> list[int]:
     return sorted(block.troubles, reverse=True)[:MAX_TROUBLES]
 
@@ -220,6 +238,7 @@ def _parse(body: str) -> Block:
     stages = {}
     for row in _STAGE_ROW().finditer(body):
         stages[row["name"]] = Share(int(row["done"]), int(row["total"]))
+    for_a_person = _PERSON_LINE().findall(body)
     return Block(
         counters=Counters(*map(int, counters)),
         fingerprint=int(fingerprint),
@@ -229,10 +248,14 @@ def _parse(body: str) -> Block:
         troubles=dict(zip(map(int, sequences), _TROUBLE_LINE().findall(body), strict=True)),
         trouble_count=int(trouble_count),
         latest=latest,
+        for_a_person=for_a_person,
+        person_count=len(for_a_person) + sum(map(int, _MORE_FOR_A_PERSON().findall(body))),
     )
 
 
 def says_the_same(stored: str, fresh: str) -> bool:
     """Whether a stored block is current, though it may be in the layout of version 0.1.0."""
     stored = stored.replace(HEADING, "", 1)
+    if _PERSON_HEADING not in stored:
+        fresh = _PERSON_SECTION().sub("", fresh)
     return _INSIGNIFICANT().sub("", stored) == _INSIGNIFICANT().sub("", fresh)

@@ -14,7 +14,7 @@ from plansync.text import newline_of, pattern, split_lines
 # Every line that plansync writes in a block, also as a formatter may have changed it.
 _OWN_LINE = pattern(
     r"""
-      \#\#\#[ ]Needs[ ]attention
+      \#\#\#[ ] (?: Needs[ ]attention | Waiting[ ]for[ ]a[ ]person )
     | Tasks[ ]done: [ ] \d+/\d+ [ ] \( \d+% \) [ ] `[^`]*`
     | [-*+] [ ]+ (?:
           Plans[ ]done: [ ] \d+/\d+ (?: ,[ ]and[ ]\d+[ ]retired )?
@@ -23,7 +23,8 @@ _OWN_LINE = pattern(
         | Time: [ ] .+ [ ]in[ ]total, [ ] .+ [ ]on[ ]average
         | Latest[ ]result: [ ] .+ \( [\d: -]+ \)
         | \*\* (?: escalated | blocked | failing ) \*\* [,:] .* [ ]—[ ] .*
-        | and [ ] [\d,]+ [ ] more [ ] tasks?
+        | \*\* person \*\* : [ ] .*
+        | and [ ] [\d,]+ [ ] more [ ] (?: tasks? | for[ ]a[ ]person )
       )
     | (?P<table_header>
           \| [ ]* Stage [ ]* \| [ ]* Done [ ]* \| [ ]* Total [ ]* \| [ ]* Share [ ]* \|

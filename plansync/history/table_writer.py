@@ -119,7 +119,7 @@ class TableWriter:
                   AND later.task_variant = rows.task_variant
                   AND later.sequence > rows.sequence
             )
-            WHERE {condition} AND NOT succeeded AND task_key != ''
+            WHERE {condition} AND is_setback
             """,
             parameter_sets,
         )

@@ -186,7 +186,7 @@ class Tables:
         return titles
 
     def has_success(self, life: str) -> bool:
-        return self._has_row("life = ? AND succeeded", [life])
+        return self._has_row("life = ? AND is_tick", [life])
 
     def has_title(self, key: str) -> bool:
         return self._has_row("task_key = ?", [key])

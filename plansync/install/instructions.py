@@ -10,8 +10,9 @@ INSTRUCTIONS = """\
 plansync keeps the plan true. Never tick a box, or edit STATE.md's metrics or the logs, by hand.
 
 1. Take a task: `plansync next --claim YOUR_NAME`. It prints the task's ref, its text and any
-   earlier failures. Exit 3 means that none is ready: stop, and report the reason.
-2. Do the task, and run its check.
+   earlier failures and notes. Exit 3 means that none is ready: stop, and report the reason.
+2. Do the task, and run its check. For other work that you discover, run
+   `plansync add "its title" --after THE_REF`. `plansync done` and `skip` are for people.
 3. Report what happened, also when it went wrong. Keep the quotes around `EOF` and around text.
 
 ```sh

@@ -24,6 +24,8 @@ def merge_blocks(base: Block, ours: Block, theirs: Block) -> Block:
         troubles=_merge_troubles(base, ours, theirs),
         trouble_count=_moved(base.trouble_count, ours.trouble_count, theirs.trouble_count),
         latest=max(ours.latest, theirs.latest),
+        for_a_person=_merge_tasks_for_a_person(base, ours, theirs),
+        person_count=_moved(base.person_count, ours.person_count, theirs.person_count),
     )
 
 
@@ -64,6 +66,12 @@ def _merge_troubles(base: Block, ours: Block, theirs: Block) -> dict[int, str]:
     cleared = base.troubles.keys() - (ours.troubles.keys() & theirs.troubles.keys())
     both = {**ours.troubles, **theirs.troubles}
     return {sequence: line for sequence, line in both.items() if sequence not in cleared}
+
+
+def _merge_tasks_for_a_person(base: Block, ours: Block, theirs: Block) -> list[str]:
+    cleared = set(base.for_a_person) - (set(ours.for_a_person) & set(theirs.for_a_person))
+    both = dict.fromkeys([*ours.for_a_person, *theirs.for_a_person])
+    return [line for line in both if line not in cleared]
 
 
 def _merge_stages(base: Stages, ours: Stages, theirs: Stages) -> dict[str, Share]:

@@ -8,10 +8,12 @@ from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
+from plansync.plans import signs
 from plansync.plans.document import Document
 from plansync.plans.markdown import Item
 from plansync.plans.model import Task
 from plansync.plans.names import Name, parse_name
+from plansync.plans.prefixed_ids import with_any_id
 from plansync.plans.rewording import only_gains_or_loses_words
 from plansync.plans.titles import title_key
 
@@ -57,6 +59,7 @@ def borrow_boxes(tasks: list[Task], document: Document) -> Borrowed:
 
     for task, item in (entries | namesakes).items():
         task.box = item.box
+        task.is_skipped |= signs.is_skipped(parse_name(item.text), item.mark, document.words)
 
     return Borrowed(
         lenders=_tasks_of(namesakes.values(), tasks),
@@ -90,7 +93,7 @@ def _tasks_of(items: Iterable[Item], tasks: list[Task]) -> set[Task]:
 
 def _list_is_current(needing_entries: list[Task], entries: dict[Task, Item]) -> bool:
     for task in needing_entries:
-        if task.box is None:
+        if task.box is None and not task.says_done:
             return False
         if task in entries and not _has_same_name(entries[task], task):
             return False
@@ -127,18 +130,18 @@ def _pair(
 
 
 def _label_of_item(item: Item) -> _Label:
-    name = parse_name(item.text)
-    return _label(name, key=title_key(name.title or name.text))
+    return _label(parse_name(item.text))
 
 
 def _label_of_task(task: Task) -> _Label:
     # Not `task.id`, which may come from an attribute that an entry does not show.
-    return _label(parse_name(task.name), key=task.key)
+    return _label(parse_name(task.name))
 
 
-def _label(name: Name, key: str) -> _Label:
+def _label(name: Name) -> _Label:
+    name = with_any_id(name)
     task_id = name.id or ""
-    return _Label(task_id.lower(), key, name.title)
+    return _Label(task_id.lower(), title_key(name.title or name.text), name.title)
 
 
 def _is_rewording(task_label: _Label, item_label: _Label) -> bool:

@@ -1,10 +1,21 @@
 """A plan's text, read far enough for the shapes to find their tasks in it."""
 
+import re
 from functools import cached_property
 
 from plansync.plans import front_matter, markdown, task_list
 from plansync.plans.markdown import Heading, Item
 from plansync.plans.shapes.heading import title_looks_like_a_task
+from plansync.text import pattern
+from plansync.words import Words
+
+_LOOKS_LIKE_A_TASK = pattern(
+    r"""
+    [\s>]*+
+    (?: (?: [-*+] | \d{1,9} [.)] ) \s++ \[ .? \] \s | \#{1,6} \s++ task \s | <task [\s>] )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 class Document:
@@ -13,8 +24,9 @@ class Document:
     They leave out front matter, code fences, comments and the list that plansync appends.
     """
 
-    def __init__(self, path: str, lines: list[str]) -> None:
+    def __init__(self, path: str, lines: list[str], words: Words) -> None:
         self.path = path
+        self.words = words
         self.lines = lines  # With their endings.
         self.front_matter = front_matter.read(lines)
 
@@ -40,6 +52,12 @@ class Document:
         self.top_heading = top_headings[0] if top_headings else ""
         if title_looks_like_a_task(self.headings, self.items):
             self.headings[0] = self.headings[0]._replace(text="")
+
+    @property
+    def unclosed_hides_tasks(self) -> bool:
+        if self.unclosed is None:
+            return False
+        return any(_LOOKS_LIKE_A_TASK().match(line) for line in self.lines[self.unclosed :])
 
     @cached_property
     def visible_lines(self) -> list[str]:

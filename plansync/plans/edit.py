@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from plansync.errors import InvalidInput
 from plansync.plans import progress, task_list
-from plansync.plans.model import Plan, Task, short_keys_of
+from plansync.plans.model import Plan, Task
 from plansync.plans.size import require_within_limit
 from plansync.text import Encoding
 
@@ -26,12 +26,12 @@ def tick(
     date: str | None,
     only_steps: Collection[Task] | None = None,
 ) -> Plan:
-    """Tick and date a task, and its open steps or those of them in `only_steps`.
+    """Tick and date a task and its open steps, or in their place the boxes in `only_steps`.
 
     Boxes that are ticked already stay as they are, with their dates.
     """
     plan = task.plan
-    steps = task.steps
+    steps = task.steps_to_tick
     if task.is_done:
         return plan
     if task_list.must_be_updated_for(task):
@@ -41,9 +41,9 @@ def tick(
     return _with_boxes(plan, [task, *steps], ticked=True, date=date)
 
 
-def untick(task: Task) -> Plan:
-    """Open a task and its steps, and remove their dates."""
-    return _with_boxes(task.plan, [task, *task.steps], ticked=False, date=None)
+def untick(task: Task, sub_boxes: Collection[Task] = ()) -> Plan:
+    """Open a task, its steps and these boxes, and remove their dates."""
+    return _with_boxes(task.plan, [task, *task.steps, *sub_boxes], ticked=False, date=None)
 
 
 def untick_all(plan: Plan) -> Plan:
@@ -70,15 +70,12 @@ def _with_boxes(
         return plan
 
     progress.settle(tasks)
-    if any(_date_may_change_structure(plan, task) for task in targets):
+    if any(_may_read_differently(plan, task) for task in targets):
         return _parse_and_compare(lines, expected=tasks, subject=targets[0])
 
     # The tasks are known, and parsing again would take longer than all the rest of an `apply`.
-    outline = plan.outline._replace(
-        tally=progress.tally(tasks),
-        short_keys_done=short_keys_of(task for task in tasks if task.is_done),
-    )
-    edited = Plan(plan.path, _encode(plan, lines), outline, tasks)
+    outline = progress.with_progress(plan.outline, tasks)
+    edited = Plan(plan.path, _encode(plan, lines), outline, tasks, plan.words)
     require_within_limit(plan.path, edited.data)
     edited.lines = lines
     return edited
@@ -93,7 +90,13 @@ def _write_box(lines: list[str], task: Task, *, ticked: bool, date: str | None) 
     task.shape.write_box(lines, task.box, date)
     words_after = task.shape.read_box(lines, task.box)
     if words_before is None or words_after != words_before:
-        raise _unsafe_edit(task)
+        raise unsafe_edit(task)
+
+
+def _may_read_differently(plan: Plan, task: Task) -> bool:
+    if task.is_skipped:
+        return True  # That may have come from the mark in its box.
+    return _date_may_change_structure(plan, task)
 
 
 def _date_may_change_structure(plan: Plan, task: Task) -> bool:
@@ -111,19 +114,23 @@ def _with_current_list(plan: Plan) -> Plan:
     edited = _parse_and_compare(lines, expected=plan.tasks, subject=subject)
     for task in borrowers:
         if edited.tasks[task.index].box is None:  # Its entry did not read back as its own.
-            raise _unsafe_edit(subject)
+            raise unsafe_edit(subject)
     return edited
 
 
 def _parse_and_compare(lines: list[str], expected: list[Task], subject: Task) -> Plan:
     """The plan that `lines` make, provided that it has the expected tasks, done or open alike."""
+    edited = read_back(subject.plan, lines)
+    if _meaning(edited.tasks) != _meaning(expected):
+        raise unsafe_edit(subject)
+    return edited
+
+
+def read_back(plan: Plan, lines: list[str]) -> Plan:
+    """`plan` with these lines in place of its own."""
     from plansync.plans.parse import parse  # Slow to import, and most edits do without it.
 
-    plan = subject.plan
-    edited = parse(plan.path, _encode(plan, lines))
-    if _meaning(edited.tasks) != _meaning(expected):
-        raise _unsafe_edit(subject)
-    return edited
+    return parse(plan.path, _encode(plan, lines), plan.words)
 
 
 def _meaning(tasks: list[Task]) -> list[_Meaning]:
@@ -134,7 +141,7 @@ def _encode(plan: Plan, lines: list[str]) -> bytes:
     return Encoding.of(plan.data).encode("".join(lines))
 
 
-def _unsafe_edit(task: Task) -> InvalidInput:
+def unsafe_edit(task: Task) -> InvalidInput:
     return InvalidInput(
         f"{task.plan.path}:{task.line + 1}: the edited plan would not read back as intended, "
         "so it was left alone. Look for an unclosed fence, comment or tag there.",

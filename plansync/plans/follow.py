@@ -73,7 +73,7 @@ def is_done_in(plan: Plan | None, identity: Identity) -> bool:
 
 
 def _with_title(plan: Plan, key: str) -> list[Task]:
-    return plan.by_key.get(key) or plan.by_key_before_date.get(key, [])
+    return plan.by_key.get(key) or plan.by_earlier_key.get(key, [])
 
 
 def _follow_remark(plan: Plan, identity: Identity, older_tasks: Container[str]) -> Followed | None:

@@ -12,6 +12,14 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _QUOTE_MARKS = re.compile(r"(?:[ \t]*+>)++")
+_CAPTION = re.compile(
+    r"""
+      \W{0,4} \*\* [^*]+ \*\* (?: [ ] \( .* \) )? :? \s*  # In bold,
+    | [^#\s] .* : \s*                                     # or with a colon.
+    """,
+    re.VERBOSE,
+)
+_LONGEST_CAPTION = 80
 _CODE_INDENTS = ("    ", "\t")
 
 
@@ -25,7 +33,9 @@ class Item(NamedTuple):
     """A list item that opens with a box."""
 
     box: Box
+    mark: str
     text: str  # Its first paragraph, after the box.
+    caption: str  # A line above its list that serves as a heading, such as `**Nice to have:**`.
     end: int  # One past its last line, with all that is nested in it.
     parent_line: int | None  # Of the nearest item around it that has a box.
     tag: str | None  # The innermost tag that is open.
@@ -112,8 +122,11 @@ def _items(
     items = []
     open_items: list[_OpenItem] = []  # Outermost first.
     is_in_code = False
+    caption = ""
     for token in tokens:
-        if token.type == "list_item_open":
+        if token.level == 0 and token.type.endswith("_list_open"):
+            caption = _caption_above(source, _lines_of(token).start)
+        elif token.type == "list_item_open":
             lines = _lines_of(token)
             if open_items:
                 box_line = open_items[-1].box_line
@@ -125,16 +138,18 @@ def _items(
         elif token.type == "list_item_close":
             open_items.pop()
         elif token.type == BOX_TOKEN:
-            item = _item(token.meta[BOX_TOKEN], open_items[-1], is_in_code)
+            item = _item(token.meta[BOX_TOKEN], open_items[-1], caption, is_in_code)
             items.append(item)
             open_items[-1] = _OpenItem(item.end, item.box.line)
     return items
 
 
-def _item(paragraph: BoxParagraph, list_item: _OpenItem, is_in_code: bool) -> Item:
+def _item(paragraph: BoxParagraph, list_item: _OpenItem, caption: str, is_in_code: bool) -> Item:
     return Item(
         box=paragraph.box,
+        mark=paragraph.mark,
         text=paragraph.text,
+        caption=caption,
         end=list_item.end,
         parent_line=list_item.box_line,
         tag=paragraph.tag,
@@ -142,6 +157,13 @@ def _item(paragraph: BoxParagraph, list_item: _OpenItem, is_in_code: bool) -> It
         # Within a tag, indentation is only layout.
         looks_like_code=is_in_code and paragraph.tag is None,
     )
+
+
+def _caption_above(source: list[str], line: int) -> str:
+    above = [text for text in source[max(0, line - 2) : line] if not text.isspace()]
+    if not above or len(above[-1]) > _LONGEST_CAPTION or not _CAPTION.fullmatch(above[-1]):
+        return ""
+    return above[-1].strip()
 
 
 def _is_indented_code(source: list[str], line: int, follows_code: bool) -> bool:

@@ -37,7 +37,7 @@ _TAG = re.compile(
 _ITEM_WITH_A_BOX = re.compile(
     r"""
     (?: [-*+] | \d{1,9} [.)] ) [ \t]++  # A bullet or a number.
-    \[ .? \] \s
+    \[ (?: . \ufe0f? )? \] \s
     """,
     re.VERBOSE,
 )
@@ -47,6 +47,9 @@ _CODE_SPAN = re.compile(r"`[^`]*+`")
 # A table, a formula, and the markers of a merge conflict.
 _OTHER_BLOCK_OPENINGS = ("|", "$$", "<<<<<<< ", "=======")
 _CODE_INDENT = 4
+_MARKDOWN = ("markdown", "md", "mdx")
+# Each is read to the end of the plan, so many would take quadratic time.
+_MAX_UNBALANCED_EXAMPLES = 10
 _OUTER_TAGS_KEPT = 20
 
 
@@ -54,6 +57,7 @@ class BoxParagraph(NamedTuple):
     """The first paragraph of a list item, if it opens with a box."""
 
     box: Box
+    mark: str
     text: str
     is_optional: bool
     tag: str | None
@@ -67,6 +71,7 @@ class Scan:
         self.hidden: list[range] = []
         self.comment_lines: list[int] = []
         self.unclosed: int | None = None
+        self.unbalanced_examples = 0
         self.open_tags: list[str] = []  # Outermost first.
 
 
@@ -100,12 +105,45 @@ def _fence_rule(state: "StateBlock", start: int, end: int, silent: bool) -> bool
         return False
     if silent:
         return True
-    stop = _end_of_fence(state, opening, start, end)
+    stop = _end_of_example(state, opening, start, end) or _end_of_fence(state, opening, start, end)
     if stop is None:
         _scan(state).unclosed = start
         stop = end
     _hide(state, start, stop)
     return True
+
+
+def _end_of_example(state: "StateBlock", opening: Fence, start: int, end: int) -> int | None:
+    """One past the last line of a `markdown` block that holds code blocks of its own.
+
+    Authors give those the same fence, although markdown then ends the outer block too early.
+    """
+    scan = _scan(state)
+    if opening.info.lower() not in _MARKDOWN or scan.unbalanced_examples > _MAX_UNBALANCED_EXAMPLES:
+        return None
+    depth = 1
+    has_inner_blocks = False
+    for line in range(start + 1, end):
+        fence = _fence_on(_text(state, line))
+        if fence is None or not fence.is_long_enough_to_close(opening):
+            continue
+        opens_a_bare_block = depth == 1 and _stands_like_an_opening(state, line, end)
+        if _closes(fence, opening) and not opens_a_bare_block:
+            depth -= 1
+        else:
+            depth += 1
+            has_inner_blocks = True
+        if depth == 0:
+            return line + 1 if has_inner_blocks else None
+    scan.unbalanced_examples += 1
+    return None
+
+
+def _stands_like_an_opening(state: "StateBlock", line: int, end: int) -> bool:
+    """An opening fence has a gap or a colon above it, and its code right below."""
+    if line + 1 >= end or state.isEmpty(line + 1):
+        return False
+    return state.isEmpty(line - 1) or _text(state, line - 1).rstrip().endswith(":")
 
 
 def _end_of_fence(
@@ -310,6 +348,7 @@ def _push_box(
     token = state.push(BOX_TOKEN, "", 0)
     token.meta[BOX_TOKEN] = BoxParagraph(
         box=box,
+        mark=match["mark"],
         text=text,
         is_optional=bool(match["optional"]),
         tag=open_tags[-1] if open_tags else None,

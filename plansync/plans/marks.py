@@ -1,4 +1,4 @@
-"""The two things that a success writes on a line: the mark in its box, and the date."""
+"""What plansync writes on a task's line: the mark in its box, the date, and a skip."""
 
 import re
 
@@ -8,9 +8,11 @@ BOX = pattern(
     r"""
     \[
     (?P<mark>
-        [^\S\r\n]{0,3}  # Open.
-      | [-~/!]          # Open, with a meaning that other tools give it.
-      | [ ]? [xX] [ ]?  # Ticked.
+        [^\S\r\n]{0,3}
+      | [ ]? [xX] [ ]?
+      | [o_]
+      | [^\w\s\[\]\udc80-\udcff]  # One symbol, and whatever joins it to make one emoji.
+        (?: [\ufe0e\ufe0f\U0001f3fb-\U0001f3ff] | \u200d \S ){0,4}
     )
     \]
     (?P<optional> \\? \* (?! \S ) )?  # "[ ]* Add tests". A formatter may escape the star.
@@ -44,6 +46,32 @@ COMPLETED = pattern(
     """,
     re.VERBOSE,
 )
+# A skip as plansync writes it. Its note has no tilde, unless an escaped one.
+SKIP = pattern(
+    r"""
+    ~~ (?P<name> .+ ) ~~
+    [ ] \( skipped [ ] \d{4}-\d\d-\d\d (?: : [ ] .* )? \)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+# Obsidian and its Tasks plugin read these only at the very end of a line.
+_OBSIDIAN_FIELD = r"""
+    [📅📆🗓⏳⌛🛫➕] \ufe0f? [ ]? \d{4}-\d\d-\d\d
+  | [🔺⏫🔼🔽⏬] \ufe0f?
+  | 🔁 \ufe0f? [ ]? every (?: [ ] [\w,]+ ){1,8}
+"""
+_OBSIDIAN_ENDING = pattern(
+    rf"""
+    (?<= \S )
+    (?: [ ]++ (?: {_OBSIDIAN_FIELD} ) (?: [ ] \# [\w/-]+ )* )*
+    (?: [ ]++ \^ [A-Za-z0-9-]+ )?  # A block id.
+    $
+    """,
+    re.VERBOSE,
+)
+_LONGEST_OBSIDIAN_ENDING = 300
+
 _DATE_WITH_WORDS_AFTER = pattern(r"(?<=\S) \(completed \d{4}-\d\d-\d\d\)(?=\s*+\S)")
 
 
@@ -72,3 +100,23 @@ def text_before_date(text: str) -> str | None:
     if not match:
         return None
     return text[: match.start()]
+
+
+def without_skip(text: str) -> str:
+    """`text` as it was before plansync struck it out."""
+    if "~~ (skipped " not in text:
+        return text
+    skip = SKIP().match(text, text.index("~~"))
+    if skip is None:
+        return text
+    return text[: skip.start()] + skip["name"] + text[skip.end() :]
+
+
+def without_obsidian_ending(text: str) -> str:
+    """`text` without a final `^block-id`, `📅 2026-03-04` or the like."""
+    if text.isascii() and " ^" not in text:
+        return text
+    ending = _OBSIDIAN_ENDING().search(text, max(0, len(text) - _LONGEST_OBSIDIAN_ENDING))
+    if ending is None:
+        return text
+    return text[: ending.start()]

@@ -6,14 +6,18 @@ A name is tried in this order:
 2. As an id, a title, or both. Whatever is given must agree.
 3. Loosely, unless the title is another task's: the id agrees, and one title's words are all in
    the other. Words that negate or limit the work, as in "(part 1 of 3)", rule that out.
+   Without an id: it is a title's first line, or a title without its final note.
+4. All that again, with its id as the plans have it: a prefixed one such as "AC1", or "7" for "07".
 """
 
+import copy
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from plansync.plans.model import Plan, Task
-from plansync.plans.names import parse_name
+from plansync.plans.names import Name, parse_name, unpadded
+from plansync.plans.prefixed_ids import ITERATION, split_off
 from plansync.plans.rewording import means_less
 from plansync.plans.titles import (
     distinguishing_tag,
@@ -37,8 +41,8 @@ _REF = pattern(
 )
 _LINE_MARKUP = pattern(
     r"""
-    ^ (?: [-*+] [ ] )? \[ [ xX] \] \*? [ ]  # "- [ ] "
-  | ^ \#{1,6} [ ]                           # "### "
+    ^ (?: [-*+] [ ] )? \[ (?: [xX] | \W{1,2} ) \] \*? [ ]  # "- [ ] "
+  | ^ \#{1,6} [ ]                                         # "### "
     """,
     re.VERBOSE,
 )
@@ -66,11 +70,19 @@ class Query:
     def __init__(self, text: str) -> None:
         text = _without_copied_markup(text)
         self.ref = _read_ref(text)
-        self.name = parse_name(text)
-        self.id = (self.name.id or "").lower()
-        self.key = title_key(self.name.title) if self.name.title else ""
+        self._take(parse_name(text))
         # What reads as an id may be the start of a title: "2.5 GB upload limit".
         self.whole_key = title_key(self.name.text)
+
+    def _take(self, name: Name) -> None:
+        self.name = name
+        self.id = (name.id or "").lower()
+        self.key = title_key(name.title) if name.title else ""
+
+    def read_as(self, name: Name) -> "Query":
+        other = copy.copy(self)
+        other._take(name)
+        return other
 
 
 class Matches(NamedTuple):
@@ -89,6 +101,17 @@ def find(query: Query, groups: Sequence[Sequence[Plan]], plan_ids: dict[str, str
         if tasks:
             return Matches(tasks)
 
+    matches = _by_name(query, groups)
+    if matches.tasks:
+        return matches
+    query = _with_prefixed_id(query, all_plans) or query
+    if not query.id:
+        return matches
+    return _by_name(_padded_as_in(all_plans, query), groups)
+
+
+def _by_name(query: Query, groups: Sequence[Sequence[Plan]]) -> Matches:
+    all_plans = [plan for group in groups for plan in group]
     for plans in groups:
         tasks = _exactly(query, plans)
         if tasks:
@@ -99,6 +122,29 @@ def find(query: Query, groups: Sequence[Sequence[Plan]], plan_ids: dict[str, str
         if tasks:
             return Matches(tasks, is_loose=True)
     return Matches([])
+
+
+def _with_prefixed_id(query: Query, plans: Sequence[Plan]) -> Query | None:
+    """Whether the "AC1" in "AC1 Opens offline" is an id, only the plans can say."""
+    first_word, space, rest = query.name.title.partition(" ")
+    prefixed = split_off(query.name._replace(title=first_word.upper() + space + rest))
+    if prefixed is None or not _spellings_of(prefixed.name.id or "", plans):
+        return None
+    return query.read_as(prefixed.name)
+
+
+def _padded_as_in(plans: Sequence[Plan], query: Query) -> Query:
+    spellings = _spellings_of(query.id, plans)
+    if len(spellings) != 1:
+        return query
+    return query.read_as(query.name._replace(id=spellings.pop()))
+
+
+def _spellings_of(task_id: str, plans: Sequence[Plan]) -> set[str]:
+    """The ids that differ from this one at most by leading zeros."""
+    wanted = unpadded(task_id)
+    ids = {other for plan in plans for other in plan.outline.ids.split()}
+    return {other for other in ids if unpadded(other) == wanted}
 
 
 def _without_copied_markup(text: str) -> str:
@@ -122,10 +168,16 @@ def _read_ref(text: str) -> Ref | None:
 def _by_ref(ref: Ref, all_plans: Sequence[Plan], plan_ids: dict[str, str]) -> list[Task]:
     plans = [plan for plan in all_plans if plan_ids[plan.path] == ref.plan_id]
     tasks = [task for task in _tasks_in(plans) if task.ref_tail == ref.tail]
+    if not tasks:
+        from plansync.plans import first_release
+
+        earlier = [first_release.tasks_by_ref_tail(plan).get(ref.tail) for plan in plans]
+        tasks = [task for task in earlier if task]
     if not tasks or not ref.name:
         return tasks
     # plansync prints a ref with the task's name, and models copy both. They must agree.
-    if tasks[0] in _exactly(Query(ref.name), plans):
+    named = Query(ref.name)
+    if tasks[0] in _exactly(_with_prefixed_id(named, plans) or named, plans):
         return tasks
     return []
 
@@ -161,8 +213,13 @@ def _by_id_and_title(query: Query, plans: Sequence[Plan]) -> list[Task]:
 
 def _by_title_of_task_without_id(query: Query, plans: Sequence[Plan]) -> list[Task]:
     """Executors number the tasks that a plan does not, so "Task 3: Test" finds "Test"."""
-    tasks = [task for task in _by_title(query, plans) if not task.id]
+    tasks = [task for task in _by_title(query, plans) if _has_no_id_beside(query.key, task)]
     return [task for task in tasks if not _id_points_elsewhere(query, task)]
+
+
+def _has_no_id_beside(key: str, task: Task) -> bool:
+    """A prefixed id is part of its task's key."""
+    return not task.id or (bool(task.bare_key) and task.key == key)
 
 
 def _id_points_elsewhere(query: Query, task: Task) -> bool:
@@ -179,7 +236,7 @@ def _id_points_elsewhere(query: Query, task: Task) -> bool:
 def _loosely(query: Query, plans: Sequence[Plan]) -> list[Task]:
     if query.id:
         return _by_id_and_similar_title(query, plans)
-    return _by_first_line(query, plans)
+    return _by_first_line(query, plans) or _by_title_without_note(query, plans)
 
 
 def _by_id_and_similar_title(query: Query, plans: Sequence[Plan]) -> list[Task]:
@@ -203,6 +260,12 @@ def _by_first_line(query: Query, plans: Sequence[Plan]) -> list[Task]:
     return [task for task in _tasks_in(likely_plans) if task.first_line_key == query.key]
 
 
+def _by_title_without_note(query: Query, plans: Sequence[Plan]) -> list[Task]:
+    """The name "Scaffold package" finds "Scaffold package (pyproject, src layout)"."""
+    tasks = [task for task in _tasks_in(plans) if query.key in task.keys_without_notes]
+    return _agreeing_on_tag(query, tasks)
+
+
 # Looking tasks up. A plan's outline is asked first, so that most plans' tasks are never decoded.
 
 
@@ -218,7 +281,7 @@ def _by_key(key: str, plans: Sequence[Plan]) -> list[Task]:
     tasks = []
     for plan in plans:
         if key in plan.outline.keys:
-            tasks += plan.by_key.get(key, [])
+            tasks += plan.by_key.get(key) or plan.by_bare_key.get(key, [])
     return tasks
 
 
@@ -239,7 +302,10 @@ def _by_id_and_label(query: Query, plans: Sequence[Plan]) -> list[Task]:
     for plan in plans:
         if f" {query.id} " in plan.outline.ids:
             tasks += plan.by_id.get(query.id, [])
-    return [task for task in tasks if task.label == query.name.label]
+    same_label = [task for task in tasks if task.label == query.name.label]
+    if same_label or query.name.label:
+        return same_label
+    return [task for task in tasks if task.label == ITERATION]
 
 
 def _has_id(task: Task, lower_case_id: str) -> bool:

@@ -3,19 +3,21 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
 from plansync.plans.marks import text_before_date
 from plansync.plans.names import Name, parse_name
-from plansync.plans.rewording import without_remarks
+from plansync.plans.rewording import without_notes, without_remarks
 from plansync.plans.shapes import SHAPES
 from plansync.plans.shapes.shape import Box, Shape
 from plansync.plans.shapes.shape import CompletionDate as CompletionDate
 from plansync.plans.shapes.shape import Kind as Kind
 from plansync.plans.titles import title_key
 from plansync.text import JsonObject, compact_json, decode, readable, split_lines, utf8
+from plansync.words import Words
 
 _SHORT_KEY_LENGTH = 4
 
@@ -23,6 +25,18 @@ _SHORT_KEY_LENGTH = 4
 def short_key(key: str) -> str:
     """Enough of a title's key to tell the tasks of one plan apart, most of the time."""
     return key[:_SHORT_KEY_LENGTH]
+
+
+class LeftOut(StrEnum):
+    """Why an open box is neither offered nor counted."""
+
+    SKIPPED = "skipped"
+    LATER = "later"
+    OPTIONAL = "optional"
+    UNDER_TICKED_PARENT = "under_ticked_parent"
+    CRITERIA = "criteria"  # A closing check, in a plan of heading tasks.
+    WITHOUT_ID = "without_id"  # Among tasks that are numbered like T001.
+    EXAMPLE = "example"  # Indented like code.
 
 
 class Identity(NamedTuple):
@@ -46,10 +60,11 @@ class Task:
     shape: Shape
 
     name: str  # As typed, less the completion date.
-    label: str = ""  # "step" or "phase" where the id came with that word.
+    label: str = ""  # "step", "phase" or "iteration" where the id came with that word.
     id: str | None = None
     title: str
-    key: str  # A hash of the normalised title.
+    key: str  # A hash of the normalised title, with its id if that is a prefixed one.
+    bare_key: str = ""  # The key of the title alone, if it has a prefixed id.
     first_line_key: str = ""  # The key of the first line alone, if the title wraps.
 
     line: int
@@ -61,14 +76,26 @@ class Task:
     twin: str = ""  # As in `Identity`.
     ref_tail: str = ""  # The ref, after the `#`.
 
-    depends_on: Sequence[str] = ()  # The ids, as written.
+    dependency_indexes: Sequence[int] = ()
+    unknown_dependencies: Sequence[str] = ()  # The ids that name no task, as written.
+
+    # What the author says of it.
     is_step: bool = False
     is_parallel: bool = False
     is_optional: bool = False
+    is_skipped: bool = False
+    is_later: bool = False
+    is_closing: bool = False  # It checks the work above it.
     is_for_person: bool = False
-    is_aside: bool = False  # An example or a checklist, which does not count even when done.
+    is_checkpoint: bool = False  # For a person, and what follows must wait.
+    says_done: bool = False  # In words, such as a ✅ in its heading.
+    aside: str = ""  # A `LeftOut`, for a box that is no work and does not count even when done.
+
+    # What follows from that, and from the boxes.
     is_done: bool = False
+    left_out: str = ""  # A `LeftOut`, if it is open.
     is_counted: bool = False  # Part of progress and `next`.
+    needs_a_person: bool = False  # It is meant for one, or depends on a task that is left out.
 
     def __init__(self, shape: Shape, name: Name, line: int, end: int) -> None:
         self.shape = shape
@@ -101,6 +128,11 @@ class Task:
         return not self.is_step and not self.shape.borrows_a_box
 
     @property
+    def is_dropped(self) -> bool:
+        """Whether its author has said that it is not to be done, or not now."""
+        return self.left_out in (LeftOut.SKIPPED, LeftOut.LATER)
+
+    @property
     def waits_for_previous(self) -> bool:
         return self.is_step or self.shape.waits_for_previous
 
@@ -122,7 +154,22 @@ class Task:
         return self.shape.completion_dates(self.plan.lines, self.box)
 
     @property
-    def key_before_date(self) -> str | None:
+    def earlier_keys(self) -> list[str]:
+        """Other keys that records may have for this very title."""
+        keys = []
+        if key := self._key_before_date:
+            keys.append(key)
+        if self.is_struck_with_its_id:
+            keys.append(title_key(self.name))
+        return keys
+
+    @property
+    def is_struck_with_its_id(self) -> bool:
+        """Version 0.1.0 took the id in `~~Task 2: Add logout~~` for a part of the title."""
+        return self.id is not None and self.name.startswith("~~")
+
+    @property
+    def _key_before_date(self) -> str | None:
         """The key of the title alone, if someone has written more after plansync's date."""
         if self.box is None:
             return None
@@ -140,13 +187,26 @@ class Task:
     @property
     def keys_before_remarks(self) -> list[str]:
         """The keys that the title may have had before someone added a remark to it."""
-        return [title_key(title) for title in without_remarks(self.title)]
+        title = parse_name(self.name).title if self.bare_key else self.title
+        return [title_key(shorter) for shorter in without_remarks(title)]
+
+    @property
+    def keys_without_notes(self) -> set[str]:
+        """The keys of the title without a final parenthesis, or a note after a dash."""
+        return {title_key(title) for title in without_notes(self.title)}
 
     @property
     def parent(self) -> "Task | None":
         if self.parent_index is None:
             return None
         return self.plan.tasks[self.parent_index]
+
+    @property
+    def ancestors(self) -> "list[Task]":
+        """The parent, its parent, and so on."""
+        if self.parent is None:
+            return []
+        return [self.parent, *self.parent.ancestors]
 
     @property
     def children(self) -> "list[Task]":
@@ -174,6 +234,17 @@ class Task:
         return steps
 
     @property
+    def steps_to_tick(self) -> "list[Task]":
+        """A success leaves skipped steps alone, unless it would then tick nothing."""
+        open_steps = [step for step in self.steps if not step.is_done]
+        return [step for step in open_steps if not step.is_dropped] or open_steps
+
+    @property
+    def sub_boxes(self) -> "list[Task]":
+        """The boxes beneath a box, at any depth."""
+        return self.descendants if self.is_plain else []
+
+    @property
     def heading(self) -> "Task | None":
         """The heading task that owns this step."""
         if not self.is_step:
@@ -185,13 +256,8 @@ class Task:
 
     @property
     def dependencies(self) -> "list[Task]":
-        """The tasks that `depends_on` names. A bare "2" never means "Step 2" or "Phase 2"."""
-        dependencies = []
-        for task_id in self.depends_on:
-            for task in self.plan.by_id.get(task_id.lower(), []):
-                if task is not self and not task.label:
-                    dependencies.append(task)
-        return dependencies
+        """The tasks that it says it depends on."""
+        return [self.plan.tasks[index] for index in self.dependency_indexes]
 
 
 # Those that JSON can hold as they are.
@@ -213,6 +279,9 @@ class Outline(NamedTuple):
     wave: int | None
     depends_on: list[str]
     tally: list[PhaseProgress]
+    left_out: dict[str, int]  # By `LeftOut`.
+    needs_a_person: bool  # For any of its tasks.
+    has_unknown_dependencies: bool
     heading: str  # The short key of the top heading. Empty without one.
     short_keys: str  # Of the tasks that are no steps, with spaces between.
     short_keys_done: str
@@ -221,6 +290,7 @@ class Outline(NamedTuple):
     list_end: int | None  # The line of the appended task list's closing marker.
     list_is_current: bool  # Each task that needs an entry has one, under its present name.
     unclosed: int | None  # The line of a fence or comment that the plan never closes.
+    unclosed_hides_tasks: bool
 
 
 class Plan:
@@ -236,10 +306,12 @@ class Plan:
         data: bytes,
         outline: Outline,
         tasks: list[Task] | bytes,
+        words: Words,
     ) -> None:
         self.path = path
         self.data = data
         self.outline = outline
+        self.words = words  # Those that it was read with.
         self._tasks = tasks
 
     def pack(self) -> bytes:
@@ -250,11 +322,11 @@ class Plan:
         return utf8(compact_json(outline) + "\n" + compact_json(tasks))
 
     @staticmethod
-    def unpack(path: str, data: bytes, packed: bytes) -> "Plan":
+    def unpack(path: str, data: bytes, packed: bytes, words: Words) -> "Plan":
         packed_outline, _, packed_tasks = packed.partition(b"\n")
         outline = json.loads(packed_outline)
         outline["tally"] = [PhaseProgress(**phase) for phase in outline["tally"]]
-        return Plan(path, data, Outline(**outline), packed_tasks)
+        return Plan(path, data, Outline(**outline), packed_tasks, words)
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -280,10 +352,18 @@ class Plan:
         return by_key
 
     @cached_property
-    def by_key_before_date(self) -> dict[str, list[Task]]:
+    def by_bare_key(self) -> dict[str, list[Task]]:
         by_key: dict[str, list[Task]] = {}
         for task in self.tasks:
-            if key := task.key_before_date:
+            if task.bare_key not in ("", task.key):
+                by_key.setdefault(task.bare_key, []).append(task)
+        return by_key
+
+    @cached_property
+    def by_earlier_key(self) -> dict[str, list[Task]]:
+        by_key: dict[str, list[Task]] = {}
+        for task in self.tasks:
+            for key in task.earlier_keys:
                 by_key.setdefault(key, []).append(task)
         return by_key
 

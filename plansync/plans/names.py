@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from plansync.plans.marks import without_date
+from plansync.plans.marks import without_date, without_obsidian_ending, without_skip
 from plansync.plans.titles import emoji_in
 from plansync.text import pattern, readable
 
@@ -39,6 +39,7 @@ _LABEL_WITHOUT_ID = pattern(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_PADDING = pattern(r"(?<!\d)0+(?=\d)")
 _BRACKETED_ID = pattern(r"\[T\d")
 _LEADING_TAGS = pattern(
     r"""
@@ -48,6 +49,14 @@ _LEADING_TAGS = pattern(
         (?! [(\[] \w{4} )                             # Not a link.
         \s*
     )*+
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_STRUCK_OUT = pattern(
+    r"""
+    [*_]*+ ~~ (?: [^~] | ~ (?! ~ ) )++ ~~ [*_ ]*+
+    # Only a note may follow. In "~~Redis~~ Postgres" or "~~Redis~~ -> Postgres", work is left.
+    (?: $ | [(\[:,.—–❌✅🚫] | -+ [ ] | (?: deferred | moved | removed | superseded ) \b )
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -65,6 +74,7 @@ class Name(NamedTuple):
     label: str  # "step" or "phase" where the id came with that word, else empty.
     id: str | None
     title: str  # Empty if there is only an id.
+    is_struck_out: bool = False
 
 
 def parse_name(typed: str) -> Name:
@@ -74,6 +84,24 @@ def parse_name(typed: str) -> Name:
     """
     text = without_date(readable(typed))
     text = " ".join(text.split())
+    if "~~" not in text:
+        return _split(text)
+    unstruck = _without_strike(text)
+    return _split(unstruck)._replace(text=text, is_struck_out=unstruck != text)
+
+
+def _without_strike(text: str) -> str:
+    """The strike may cover the whole name, or only the title after its id."""
+    unskipped = without_skip(text)
+    if unskipped != text:
+        return unskipped
+    title = without_obsidian_ending(_split(text).title)
+    if _STRUCK_OUT().match(title):
+        return text.replace("~~", "", 2)
+    return text
+
+
+def _split(text: str) -> Name:
     visible = _without_comments(text)
     undecorated = _without_decoration(visible) or visible
 
@@ -146,3 +174,8 @@ def _tidy(title: str) -> str:
 def _is_all_bold(title: str) -> bool:
     """True of "**Add login**", but not of "**Add** a **login**"."""
     return title.startswith(_BOLD) and title.endswith(_BOLD) and title.count(_BOLD) == 2
+
+
+def unpadded(task_id: str) -> str:
+    """An id without its leading zeros: "T007" gives "t7"."""
+    return _PADDING().sub("", task_id.lower())

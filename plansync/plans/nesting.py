@@ -4,14 +4,17 @@ import re
 from typing import NamedTuple
 
 from plansync import frameworks
-from plansync.plans.dependencies import dependencies
+from plansync.plans import sections, signs
 from plansync.plans.document import Document
 from plansync.plans.markdown import Heading
-from plansync.plans.model import Task
+from plansync.plans.marks import without_skip
+from plansync.plans.model import LeftOut, Task
 from plansync.plans.names import parse_name
+from plansync.plans.sections import Role
 from plansync.plans.shapes.shape import Candidate, Shape
 from plansync.plans.titles import title_key
 from plansync.text import digest, one_line, readable
+from plansync.words import Words
 
 Finds = dict[Shape, list[Candidate]]
 
@@ -22,7 +25,6 @@ _HEADING_DECORATION = re.compile(
     """,
     re.VERBOSE,
 )
-_PHASE = re.compile(r"\W*+ (?P<name> phase \b .* )", re.VERBOSE | re.IGNORECASE)
 
 _MAX_HEADING_LENGTH = 200
 _UNDER_LENGTH = 6
@@ -32,10 +34,11 @@ class _Section(NamedTuple):
     level: int
     key: str  # A hash of the heading's title.
     phase: str | None
+    role: Role
     owner_index: int | None  # The heading task that the section is, or lies within.
 
 
-_WHOLE_PLAN = _Section(level=0, key="", phase=None, owner_index=None)
+_WHOLE_PLAN = _Section(level=0, key="", phase=None, role=Role.WORK, owner_index=None)
 
 
 class _Find(NamedTuple):
@@ -43,15 +46,19 @@ class _Find(NamedTuple):
     candidate: Candidate
 
 
-def arrange(document: Document, finds: Finds) -> list[Task]:
-    """The tasks in the order of their lines."""
+class Arranged(NamedTuple):
+    tasks: list[Task]  # In the order of their lines.
+    in_legends: set[Task]
+
+
+def arrange(document: Document, finds: Finds) -> Arranged:
     by_line: dict[int, list[_Find]] = {}
     for shape, candidates in finds.items():
         for candidate in candidates:
             by_line.setdefault(candidate.line, []).append(_Find(shape, candidate))
     headings = {heading.line: heading for heading in document.headings}
 
-    walk = _Walk(document.front_matter.phase)
+    walk = _Walk(document.front_matter.phase, document.words)
     for line in sorted(by_line.keys() | headings.keys()):
         if line in headings:
             walk.enter_section(headings[line])
@@ -60,14 +67,16 @@ def arrange(document: Document, finds: Finds) -> list[Task]:
                 walk.add_heading_task(shape, candidate)
             else:
                 walk.add_task(shape, candidate)
-    return walk.tasks
+    return Arranged(walk.tasks, walk.in_legends)
 
 
 class _Walk:
     """Goes down a plan, and knows the sections that enclose the line it is on."""
 
-    def __init__(self, plan_phase: str | None) -> None:
+    def __init__(self, plan_phase: str | None, words: Words) -> None:
         self.tasks: list[Task] = []
+        self.in_legends: set[Task] = set()
+        self._words = words
         self._plan_phase = plan_phase
         self._sections = [_WHOLE_PLAN]  # Outermost first.
         self._index_by_line: dict[int, int] = {}
@@ -79,12 +88,13 @@ class _Walk:
         self._index_by_id = {}
 
         outer = self._sections[-1]
-        text = _HEADING_DECORATION.sub("", readable(heading.text))
+        text = _HEADING_DECORATION.sub("", readable(without_skip(heading.text)))
         text = one_line(text, _MAX_HEADING_LENGTH)
         section = _Section(
             level=heading.level,
             key=title_key(parse_name(text).title),
-            phase=_phase_named(text) or outer.phase,
+            phase=sections.phase_named(text) or outer.phase or self._numbered_stage(text),
+            role=self._role_within(outer, text),
             owner_index=outer.owner_index,
         )
         self._sections.append(section)
@@ -92,8 +102,9 @@ class _Walk:
     def add_heading_task(self, shape: Shape, candidate: Candidate) -> None:
         """Add the task whose heading has just opened a section, and make it that one's owner."""
         section = self._sections.pop()
-        task = _new_task(shape, candidate)
+        task = _new_task(shape, candidate, self._words)
         self._place(task, parent_index=self._sections[-1].owner_index)
+        task.is_later = section.role is Role.LATER
         self._sections.append(section._replace(owner_index=len(self.tasks)))
         self.tasks.append(task)
 
@@ -103,9 +114,10 @@ class _Walk:
         if candidate.parent_line is not None:
             parent_index = self._index_by_line.get(candidate.parent_line, owner_index)
 
-        task = _new_task(shape, candidate)
+        task = _new_task(shape, candidate, self._words)
         task.is_step = owner_index is not None
         self._place(task, parent_index)
+        self._give_role(task, self._role_within(self._sections[-1], candidate.caption))
 
         index = len(self.tasks)
         if candidate.nests_by_id and task.id:
@@ -116,35 +128,64 @@ class _Walk:
         self._index_by_line[task.line] = index
         self.tasks.append(task)
 
+    def _numbered_stage(self, heading_text: str) -> str | None:
+        is_within_a_task = self._sections[-1].owner_index is not None
+        if is_within_a_task:
+            return None
+        return sections.numbered_stage_named(heading_text)
+
+    def _role_within(self, outer: _Section, name: str) -> Role:
+        if outer.role is Role.LATER or not name:
+            return outer.role
+        role = sections.role_of(name, self._words)
+        if role is Role.WORK and outer.role is Role.CLOSING and outer.level > 1:
+            return Role.CLOSING  # A plan called "Test plan" has ordinary sections, though.
+        return role
+
+    def _give_role(self, task: Task, role: Role) -> None:
+        owner_index = self._sections[-1].owner_index
+        is_later_anyway = owner_index is not None and self.tasks[owner_index].is_later
+        task.is_later = role is Role.LATER and not is_later_anyway
+        task.is_closing = role is Role.CLOSING and task.is_plain
+        if role is Role.LEGEND and task.is_plain:
+            self.in_legends.add(task)
+
     def _leave_section(self, line: int) -> None:
-        """A heading task's text ends with the first section in it that ends."""
         section = self._sections.pop()
-        if section.owner_index is not None:
-            owner = self.tasks[section.owner_index]
-            owner.end = min(owner.end, line)
+        is_a_task = section.owner_index != self._sections[-1].owner_index
+        if is_a_task and section.owner_index is not None:
+            self.tasks[section.owner_index].end = line
 
     def _place(self, task: Task, parent_index: int | None) -> None:
         section = self._sections[-1]
         task.phase = self._plan_phase or section.phase
         task.parent_index = parent_index
+        task.under = section.key[:_UNDER_LENGTH]
         if parent_index is None:
-            task.under = section.key[:_UNDER_LENGTH]
-        else:
-            parent = self.tasks[parent_index]
+            return
+        parent = self.tasks[parent_index]
+        # To version 0.1.0, and so to its records and refs, `### Tarea 2` was only a section.
+        has_a_prefixed_id = parent.shape.owns_steps and not parent.id
+        if not has_a_prefixed_id:
             task.under = digest(parent.key + parent.under, _UNDER_LENGTH)
 
 
-def _new_task(shape: Shape, candidate: Candidate) -> Task:
+def _new_task(shape: Shape, candidate: Candidate, words: Words) -> Task:
     typed = candidate.name
     name = parse_name(typed)
     task = Task(shape, name, candidate.line, candidate.end)
     task.id = name.id or candidate.default_id
     task.box = candidate.box
-    task.depends_on = dependencies(name.text)
-    task.is_parallel = "[P]" in typed
+    task.is_parallel = "[P]" in without_skip(typed)
     task.is_optional = candidate.is_optional
-    task.is_for_person = candidate.is_for_person or frameworks.is_for_a_person(typed)
-    task.is_aside = candidate.may_be_an_example
+    task.is_skipped = signs.is_skipped(name, candidate.mark, words)
+    task.is_checkpoint = candidate.is_checkpoint or frameworks.is_a_checkpoint(typed)
+    task.is_for_person = task.is_checkpoint or signs.is_for_a_person(name, words)
+    task.says_done = shape.owns_steps and signs.heading_says_done(without_skip(typed), name)
+    if candidate.may_be_an_example:
+        task.aside = LeftOut.EXAMPLE
+    elif candidate.may_be_a_criterion:
+        task.aside = LeftOut.CRITERIA
     if candidate.box and candidate.box.wraps:
         task.first_line_key = _first_line_key(typed)
     return task
@@ -156,10 +197,3 @@ def _first_line_key(typed: str) -> str:
     if not newline or not title:
         return ""
     return title_key(title)
-
-
-def _phase_named(heading_text: str) -> str | None:
-    match = _PHASE.match(heading_text)
-    if match is None:
-        return None
-    return match["name"]

@@ -1,9 +1,7 @@
 """From a plan's bytes to its tasks."""
 
-import re
-
 from plansync import frameworks
-from plansync.plans import nesting, progress, refs
+from plansync.plans import asides, dependencies, ids, nesting, progress, refs, signs
 from plansync.plans.borrowing import borrow_boxes
 from plansync.plans.document import Document
 from plansync.plans.model import Outline, Plan, Task, short_key, short_keys_of
@@ -13,24 +11,30 @@ from plansync.plans.shapes.xml import XmlShape
 from plansync.plans.size import require_within_limit
 from plansync.plans.titles import title_key
 from plansync.text import decode, split_lines
+from plansync.words import USUAL_WORDS, Words
 
-_T_ID = re.compile(r"T\d{3,}")
 
-
-def parse(path: str, data: bytes) -> Plan:
+def parse(path: str, data: bytes, words: Words = USUAL_WORDS) -> Plan:
     require_within_limit(path, data)
     text, _ = decode(data, path)
-    document = Document(path, split_lines(text))
+    document = Document(path, split_lines(text), words)
 
-    tasks = nesting.arrange(document, _find(document))
+    tasks, in_legends = nesting.arrange(document, _find(document))
+    tasks = _without(tasks, asides.explanations_of_marks(tasks, in_legends))
+    lines_beneath = _lines_beneath(tasks, document)
+    _read_status_lines(lines_beneath)
     borrowed = borrow_boxes(tasks, document)
     tasks = _without(tasks, borrowed.lenders)
-    tasks = _set_aside(tasks)
+    tasks = _without(tasks, asides.repeating_examples(tasks))
     refs.assign(tasks)
+
+    ids.recognise_prefixed(tasks)
+    asides.set_aside(tasks)
+    dependencies.resolve(tasks, lines_beneath)
     progress.settle(tasks)
 
     outline = _outline(document, tasks, borrowed.list_is_current)
-    return Plan(path, data, outline, tasks)
+    return Plan(path, data, progress.with_progress(outline, tasks), tasks, words)
 
 
 def _find(document: Document) -> Finds:
@@ -54,45 +58,6 @@ def _has_work(finds: Finds) -> bool:
     return False
 
 
-def _set_aside(tasks: list[Task]) -> list[Task]:
-    """Keep examples and checklists out of progress. So far, `is_aside` marks likely examples."""
-    real_tasks = [task for task in tasks if not task.is_aside]
-    if not real_tasks:
-        # The author indents every box, so indentation does not mark an example.
-        for task in tasks:
-            task.is_aside = False
-        return tasks
-
-    tasks = _without(tasks, _examples_of(real_tasks, tasks))
-    # Beside heading tasks, or beside tasks numbered like T001, other boxes are checklists.
-    has_headings = any(task.shape.owns_steps for task in real_tasks)
-    has_t_ids = any(_has_t_id(task) for task in real_tasks)
-    for task in tasks:
-        lacks_an_id = has_t_ids and not task.id
-        if (has_headings or lacks_an_id) and task.is_plain:
-            task.is_aside = True
-    return tasks
-
-
-def _has_t_id(task: Task) -> bool:
-    if not task.id:
-        return False
-    return bool(_T_ID.fullmatch(task.id))
-
-
-def _examples_of(real_tasks: list[Task], tasks: list[Task]) -> set[Task]:
-    """The examples that repeat a real task's title or id, and would make its name ambiguous."""
-    keys = {task.key for task in real_tasks}
-    ids = {task.id for task in real_tasks if task.id}
-    examples = set()
-    for task in tasks:
-        if not task.is_aside:
-            continue
-        if task.key in keys or task.id in ids:
-            examples.add(task)
-    return examples
-
-
 def _without(tasks: list[Task], dropped: set[Task]) -> list[Task]:
     """The children of a dropped task are left with no parent."""
     if not dropped:
@@ -109,9 +74,29 @@ def _without(tasks: list[Task], dropped: set[Task]) -> list[Task]:
     return kept
 
 
+def _lines_beneath(tasks: list[Task], document: Document) -> dict[Task, list[str]]:
+    """Each task's lines after its first, less those of the tasks within it."""
+    owners: dict[int, Task] = {}
+    for task in tasks:
+        owners.pop(task.line, None)
+        owners.update(dict.fromkeys(range(task.line + 1, task.end), task))
+    lines: dict[Task, list[str]] = {}
+    for number, task in owners.items():
+        if number < len(document.lines):
+            lines.setdefault(task, []).append(document.visible_lines[number])
+    return lines
+
+
+def _read_status_lines(lines_beneath: dict[Task, list[str]]) -> None:
+    for task, lines in lines_beneath.items():
+        if task.shape.owns_steps and signs.status_says_done(lines):
+            task.says_done = True
+
+
 def _outline(document: Document, tasks: list[Task], list_is_current: bool) -> Outline:
-    keys = [f"{task.key} {task.first_line_key}" for task in tasks]
-    ids = dict.fromkeys((task.id or "").lower() for task in tasks)
+    """All but the progress."""
+    keys = [f"{task.key} {task.bare_key} {task.first_line_key}" for task in tasks]
+    task_ids = dict.fromkeys((task.id or "").lower() for task in tasks)
     list_end = None
     if document.task_lists:
         list_end = document.task_lists[-1].stop
@@ -119,13 +104,17 @@ def _outline(document: Document, tasks: list[Task], list_is_current: bool) -> Ou
         phase=document.front_matter.phase,
         wave=document.front_matter.wave,
         depends_on=document.front_matter.depends_on,
-        tally=progress.tally(tasks),
+        tally=[],
+        left_out={},
+        needs_a_person=False,
+        has_unknown_dependencies=any(task.unknown_dependencies for task in tasks),
         heading=document.top_heading and short_key(title_key(document.top_heading)),
         short_keys=short_keys_of(tasks),
-        short_keys_done=short_keys_of(task for task in tasks if task.is_done),
+        short_keys_done="",
         keys=" ".join(keys),
-        ids=f" {' '.join(ids)} ",
+        ids=f" {' '.join(task_ids)} ",
         list_end=list_end,
         list_is_current=list_is_current,
         unclosed=document.unclosed,
+        unclosed_hides_tasks=document.unclosed_hides_tasks,
     )

@@ -1,26 +1,45 @@
-"""Which tasks are done, and which count towards progress."""
+"""Which tasks are done, which count towards progress, and why the others do not."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
-from plansync.plans.model import PhaseProgress, Task
+from plansync.plans.model import LeftOut, Outline, PhaseProgress, Task, short_keys_of
 
 
 def settle(tasks: list[Task]) -> None:
-    """Set `is_done` and `is_counted` from the boxes, for tasks that are not yet in a plan."""
-    excused = _excused(tasks)
+    """Work out what follows from the boxes, for tasks that are not yet in a plan."""
     for task in tasks:
-        task.is_done = task.box is not None and task.box.ticked
+        task.is_done = task.says_done or (task.box is not None and task.box.ticked)
 
+    excused = _excused_steps(tasks)
+    without_work = set()
     for heading, steps in _steps_by_heading(tasks).items():
         has_a_tick = heading.is_done or any(step.is_done for step in steps)
-        heading.is_done = has_a_tick and excused.issuperset(steps)
+        heading.is_done = heading.says_done or (has_a_tick and excused.issuperset(steps))
+        if all(step.is_skipped for step in steps):
+            without_work.add(heading)
 
     for task in tasks:
-        if task.is_step or task.is_aside:
-            task.is_counted = False
-        else:
-            task.is_counted = task.is_done or task not in excused
+        task.left_out = ""
+        if not task.is_done:
+            is_skipped = task.is_skipped or task in without_work
+            task.left_out = LeftOut.SKIPPED if is_skipped else _why_left_out(task, tasks)
+        task.is_counted = not (task.is_step or task.aside or task.left_out)
+
+    for task in tasks:
+        is_open = task.is_counted and not task.is_done
+        task.needs_a_person = is_open and _needs_a_person(task, tasks)
+
+
+def with_progress(outline: Outline, tasks: list[Task]) -> Outline:
+    """An outline that agrees with these settled tasks."""
+    return outline._replace(
+        tally=tally(tasks),
+        left_out=dict(Counter(task.left_out for task in tasks if _is_worth_a_mention(task, tasks))),
+        needs_a_person=any(task.needs_a_person for task in tasks),
+        short_keys_done=short_keys_of(task for task in tasks if task.is_done),
+    )
 
 
 def tally(
@@ -42,13 +61,54 @@ def tally(
     return phases
 
 
-def _excused(tasks: list[Task]) -> set[Task]:
-    """The boxes that nothing waits for: the ticked, the optional, and all that are below those."""
+def _why_left_out(task: Task, tasks: list[Task]) -> str:
+    """For an open task that is not skipped, once its parent is settled."""
+    parent = _parent_of(task, tasks)
+    if parent and parent.is_dropped:
+        return parent.left_out
+    if task.is_later:
+        return LeftOut.LATER
+    if task.aside:
+        return task.aside
+    if task.shape.borrows_a_box:
+        return ""
+    if task.is_optional:
+        return LeftOut.OPTIONAL
+    if parent is None:
+        return ""
+    if parent.is_done:
+        return LeftOut.UNDER_TICKED_PARENT
+    return "" if parent.aside else parent.left_out
+
+
+def _needs_a_person(task: Task, tasks: list[Task]) -> bool:
+    """A subtask shares this with its parent."""
+    if task.is_for_person:
+        return True
+    if any(tasks[index].left_out for index in task.dependency_indexes):
+        return True  # Nothing would ever offer that task.
+    parent = _parent_of(task, tasks)
+    return parent is not None and parent.needs_a_person
+
+
+def _is_worth_a_mention(task: Task, tasks: list[Task]) -> bool:
+    """A heading task that is left out stands for its steps."""
+    if not task.left_out:
+        return False
+    heading: Task | None = task
+    while heading and heading.is_step:
+        heading = _parent_of(heading, tasks)
+    return heading is task or not (heading and heading.left_out)
+
+
+def _excused_steps(tasks: list[Task]) -> set[Task]:
+    """Those that their heading does not wait for, and all that are below those."""
     excused: set[Task] = set()
     for task in tasks:
-        if task.box is None or task.shape.borrows_a_box:
+        if not task.is_step:
             continue
-        if task.box.ticked or task.is_optional or _parent_of(task, tasks) in excused:
+        is_not_required = task.is_optional or task.is_skipped or task.is_later
+        if task.is_done or is_not_required or _parent_of(task, tasks) in excused:
             excused.add(task)
     return excused
 

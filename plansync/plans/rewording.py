@@ -3,24 +3,20 @@
 import re
 from collections.abc import Iterator
 
+from plansync.plans.marks import without_obsidian_ending
 from plansync.plans.titles import one_within_other, word_list, words
-from plansync.text import pattern
-
-
-def _vocabulary(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from plansync.text import pattern, vocabulary
 
 # With one of these, a title means the opposite of the same title without it.
 # The "t" is what is left of "don't" or "can't".
-_NEGATING = _vocabulary(
+_NEGATING = vocabulary(
     """
     not no never without cannot t dont unable undo revert reverted
     nicht kein keine pas sans sin não sem не без 不 未 没
     """
 )
 # Added to a title, one of these says that less than the whole task is meant.
-_LIMITING = _vocabulary(
+_LIMITING = vocabulary(
     """
     part parts partial partially partly pt half some only except excluding mostly almost 半
     first initial draft stub stubs stubbed skeleton placeholder wip progress
@@ -29,7 +25,7 @@ _LIMITING = _vocabulary(
     skip skipped skipping later deferred postponed failed blocked
     """
 )
-_FILLER = _vocabulary("a an the to of for in on with and or by from")
+_FILLER = vocabulary("a an the to of for in on with and or by from")
 _FRACTION = pattern(r"\b\d+ ?(?:of|/) ?\d+\b|\d ?%", re.IGNORECASE)
 
 _START_OF_A_REMARK = pattern(
@@ -40,6 +36,8 @@ _START_OF_A_REMARK = pattern(
     re.VERBOSE,
 )
 _MAX_REMARKS = 6
+_FINAL_PARENTHESIS = pattern(r"(?<=\S) [*_]*\((?:[^()]|\([^()]*\))*+\)[*_.]*$")
+_DASH_BEFORE_A_NOTE = pattern(r"(?<=\S)(?: --? | ?— ?| – )")
 
 _SHORTEST_WORD_WITH_A_TYPO = 4
 _TYPO_RATIO = 0.8
@@ -67,6 +65,19 @@ def without_remarks(title: str) -> Iterator[str]:
             return
         if remark.start():
             yield title[: remark.start()]
+
+
+def without_notes(title: str) -> Iterator[str]:
+    """A title less each of its final notes in turn: "Dig (deep) - see map" gives "Dig" at last."""
+    bare = without_obsidian_ending(title)
+    if bare != title:
+        yield bare
+    for _ in range(_MAX_REMARKS):
+        note = _FINAL_PARENTHESIS().search(bare) or _DASH_BEFORE_A_NOTE().search(bare)
+        if note is None:
+            return
+        bare = bare[: note.start()]
+        yield bare
 
 
 def only_gains_or_loses_words(old: str, new: str) -> bool:

@@ -102,7 +102,7 @@ def compare(seen: Sketch, plan: Plan, restricted: Iterable[Identity] = ()) -> Re
     if relation is Relation.SAME or remaining == keys:
         return relation
 
-    remaining |= keys & _short_keys(plan.by_key_before_date, plan.by_key_before_remark)
+    remaining |= keys & _short_keys(plan.by_earlier_key, plan.by_key_before_remark)
     relation = _relation(seen, plan, remaining)
     if relation is not Relation.DIFFERENT:
         return relation

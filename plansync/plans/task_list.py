@@ -46,6 +46,8 @@ def spans(lines: list[str], comment_lines: list[int]) -> list[range]:
 
 def needs_an_entry(task: Task) -> bool:
     """Whether the task belongs in the list, unless its author gave it a box elsewhere."""
+    if task.says_done and task.box is None:
+        return False
     return task.shape.borrows_a_box and not task.steps
 
 
@@ -119,7 +121,7 @@ def _rename_entries(lines: list[str], borrowers: list[Task], list_end: int) -> N
         list_start -= 1
     for task in borrowers:
         box = task.box
-        if box is None or box.wraps:
+        if box is None or box.wraps or task.is_skipped:
             continue
         if list_start < box.line < list_end:
             entry = lines[box.line]
@@ -138,8 +140,12 @@ def _renamed(entry: str, box: Box, label: str) -> str:
 
 
 def _label(task: Task) -> str:
-    """The task's name. Outside code spans `<` is escaped, or it could open a tag or a comment."""
-    return _CODE_SPAN_OR_ANGLE_BRACKET().sub(_escape_unless_code, task.name)
+    return without_tags(task.name)
+
+
+def without_tags(text: str) -> str:
+    """Outside code spans `<` is escaped, or it could open a tag or a comment."""
+    return _CODE_SPAN_OR_ANGLE_BRACKET().sub(_escape_unless_code, text)
 
 
 def _escape_unless_code(match: re.Match[str]) -> str:

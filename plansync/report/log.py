@@ -105,7 +105,7 @@ def _entry_of(
 def _searched_texts(record: Record) -> list[str]:
     result = record.result
     if result is None:
-        return []
+        return [record.note]
     return [result.evidence, result.error, record.output, *result.errors, *result.warnings]
 
 

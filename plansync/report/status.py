@@ -1,6 +1,8 @@
 """Where a project stands: progress, what needs attention, and what comes next."""
 
 import os
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from plansync.engine.retention import due_days
@@ -10,7 +12,9 @@ from plansync.history.state_block import Share
 from plansync.plans.model import Plan, Task
 from plansync.report.trend import trend_of
 from plansync.schedule.blockers import Blockers
-from plansync.schedule.idle import why_idle
+from plansync.schedule.doubts import warnings_about_order
+from plansync.schedule.idle import why_idle, why_it_needs_a_person
+from plansync.schedule.left_out import left_out_of
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.stages import progress_by_stage
 from plansync.schedule.states import State
@@ -68,12 +72,13 @@ class Status(NamedTuple):
     total_duration_ms: int
     average_duration_ms: float | None
     files_modified_count: int
+    left_out: Mapping[str, int] = MappingProxyType({})  # The open boxes that do not count.
 
 
 def status(workspace: Workspace, snapshot: Snapshot) -> Status:
     plans = [snapshot.progress(plan) for plan in snapshot.plans_with_tasks]
     tasks = Share.sum(plans)
-    warnings = snapshot.schedule.warnings()
+    warnings = warnings_about_order(snapshot)
     reason = None
     message = None
     ready = snapshot.schedule.first_ready()
@@ -101,6 +106,7 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
         trend=trend.value if trend else None,
         archive_due=due_days(workspace),
         warnings=warnings,
+        left_out=left_out_of(snapshot, snapshot.live_plans),
         **snapshot.history.totals.published(),
     )
 
@@ -133,14 +139,14 @@ def _may_need_attention(snapshot: Snapshot, plan: Plan) -> list[Task]:
 
 def _why_it_needs_attention(snapshot: Snapshot, task: Task) -> str | None:
     state = snapshot.schedule.state(task)
-    if state is State.DONE:
+    if state is State.DONE or task.is_dropped:
         return None
     if worktree := snapshot.claims.finished_elsewhere(task):
         return f"finished in the worktree {worktree}; merge it here"
     if state is State.CLAIMED and (claim := snapshot.claims.holding(task)):
         return f"held by {claim.executor}"
     if state is State.NEEDS_PERSON:
-        return "meant for a person"
+        return why_it_needs_a_person(snapshot, task).removeprefix("is ")
     if trouble := snapshot.trouble(task):
         return _with_advice(snapshot, task, snapshot.cause_of(trouble, task))
     return None

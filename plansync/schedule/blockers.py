@@ -41,6 +41,8 @@ class Blockers:
         if self.gone:
             title = one_line(self.gone[0].task.title, 80)
             return f'its blocker "{title}" is no longer in {self.gone[0].plan}'
+        if dropped := [task for task in self.present if task.is_dropped]:
+            return f"its blocker {self._snapshot.ref(dropped[0])} is marked {dropped[0].left_out}"
         if self._names_something_unknown():
             return "one of its blockers is no known task"
         return None

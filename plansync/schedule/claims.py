@@ -40,7 +40,8 @@ class Claims:
         for claim in self.all:
             for task in self.tasks_of(claim):
                 if self._last_sequence(task) <= claim.after:
-                    by_plan[task.plan][task] = claim
+                    held = [task, *task.sub_boxes] if claim.is_whole else [task]
+                    by_plan[task.plan].update(dict.fromkeys(held, claim))
         return by_plan
 
     def tasks_of(self, claim: Claim) -> list[Task]:
@@ -86,12 +87,21 @@ class Claims:
             return claim
         return None
 
+    def is_any_held(self, plan: Plan) -> bool:
+        return any(map(self.holding, self.unanswered(plan)))
+
     def finished_elsewhere(self, task: Task) -> str | None:
-        """The worktree that has finished a task which is still open here."""
+        """The worktree that has finished or skipped a task, or a box around it."""
+        worktree = self._finisher_of(task)
+        if worktree is None and task.parent and task.parent.is_plain:
+            return self.finished_elsewhere(task.parent)
+        return worktree
+
+    def _finisher_of(self, task: Task) -> str | None:
         successes = [
             shared
             for shared in self._snapshot.shared_records(task)
-            if shared.worktree and shared.row.is_success
+            if shared.worktree and shared.row.ends_the_task
         ]
         if not successes:
             return None
@@ -100,7 +110,9 @@ class Claims:
             return None
         return latest.worktree
 
-    def with_claim(self, task: Task, executor: str, expires: float) -> list[Claim]:
+    def with_claim(
+        self, task: Task, executor: str, expires: float, *, whole: bool = False
+    ) -> list[Claim]:
         """The claims to store once `executor` has claimed `task`."""
         snapshot = self._snapshot
         claim = Claim(
@@ -110,10 +122,12 @@ class Claims:
             after=self._last_sequence(task),
             ref=snapshot.ref(task),
             lookalikes=_lookalikes_of(task),
+            is_whole=whole,
         )
         renewed = self.holding(task)
         if renewed and renewed.executor == executor and renewed.ref:
-            claim = claim._replace(ref=renewed.ref)  # Its executor may still go by the old one.
+            # Its executor may still go by the old ref.
+            claim = claim._replace(ref=renewed.ref, is_whole=whole or renewed.is_whole)
         return [*self._worth_keeping(task), claim]
 
     def with_plan_moved(self, old_path: str, plan: Plan, *, even_if_found: bool) -> list[Claim]:
@@ -131,8 +145,12 @@ class Claims:
         return claims
 
     def with_release(self, task: Task) -> list[Claim]:
-        """The claims to store once `task` is released."""
+        """The claims to store once `task` is released, with any whole that it is a part of."""
         snapshot = self._snapshot
+        holding = self.holding(task)
+        for box in task.ancestors:
+            if self._finisher_of(box) or (holding and self.holding(box) == holding):
+                task = box
         release = Claim(
             snapshot.address(task),
             executor="",
@@ -166,11 +184,10 @@ class Claims:
         return max((row.sequence for row in rows), default=0)
 
     def _last_settled(self, task: Task) -> int:
-        """The sequence at which a task was last finished here, reopened or released."""
+        """The sequence at which a task was last finished here, skipped, reopened or released."""
         standing = self._snapshot.standing(task)
         sequences = [success.sequence for success in standing.successes]
-        if standing.reopen:
-            sequences.append(standing.reopen.sequence)
+        sequences += [row.sequence for row in (standing.reopen, standing.skip) if row]
         for claim in self.all:
             if claim.is_released and task in self.tasks_of(claim):
                 sequences.append(claim.after)

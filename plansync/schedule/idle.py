@@ -1,11 +1,13 @@
-"""Explaining why no task is ready."""
+"""Explaining why no task is ready, or why a certain one is not."""
 
 from typing import NamedTuple
 
 from plansync.history.state_block import Share
 from plansync.plans.model import Plan, Task
+from plansync.schedule.left_out import IN_WORDS, left_out_of, sentence_about
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import Reason, State
+from plansync.schedule.wholes import first_offered
 from plansync.text import count
 
 _WAITING_FOR_A_PERSON = (State.ESCALATED, State.BLOCKED, State.NEEDS_PERSON)
@@ -17,24 +19,56 @@ class Idle(NamedTuple):
     message: str
 
 
-def why_idle(snapshot: Snapshot, only: Plan | None) -> Idle:
+def why_idle(snapshot: Snapshot, only: Plan | None, *, whole: bool = False) -> Idle:
     plans = [plan for plan in snapshot.live_plans if only in (None, plan)]
     progress = Share.sum(snapshot.progress(plan) for plan in plans)
     if progress.open:
-        return _why_open_tasks_wait(snapshot)
+        return _why_open_tasks_wait(snapshot, whole)
     if snapshot.plans.unreadable and not only:
         return Idle(Reason.STUCK, "A plan cannot be read, so it may hold open tasks.")
+    left_out = sentence_about(left_out_of(snapshot, plans))
+    if left_out:
+        left_out = f" {left_out} `plansync tasks --open` lists them."
     if progress.total:
-        return _complete(plans, progress.total)
+        return Idle(Reason.COMPLETE, f"Done: all of {count(progress.total, 'task')}.{left_out}")
+    if left_out:
+        return Idle(Reason.EMPTY, f"No live plan has a task that counts.{left_out}")
     return _empty(snapshot)
 
 
-def is_left_out(task: Task) -> bool:
-    """Whether `next` never offers a task. A step is offered as part of its heading."""
-    return not task.is_counted and not task.is_step
+def why_not_offered(snapshot: Snapshot, task: Task) -> Idle:
+    ref = snapshot.ref(task)
+    state = snapshot.schedule.state(task)
+    if state is State.DONE:
+        return Idle(Reason.COMPLETE, f"{ref} is done.")
+    if snapshot.is_retired(task.plan):
+        return Idle(Reason.STUCK, f"{ref} is in {task.plan.path}, which is retired.")
+    if task.left_out:
+        return Idle(Reason.STUCK, f"{ref} is left out: it is {IN_WORDS[task.left_out]}.")
+    if task.heading:
+        return Idle(Reason.STUCK, f"{ref} is a step. Ask for {snapshot.ref(task.heading)}.")
+    if worktree := snapshot.claims.finished_elsewhere(task):
+        return _finished_elsewhere(ref, worktree)
+    if state is State.CLAIMED and (claim := snapshot.claims.holding(task)):
+        return Idle(Reason.WAITING, f"{ref} is held by {claim.executor}.")
+    if state is State.NEEDS_PERSON:
+        return Idle(Reason.STUCK, f"{ref} {why_it_needs_a_person(snapshot, task)}.")
+    waits_for = ", ".join(map(snapshot.ref, snapshot.schedule.waits_for(task)))
+    if not waits_for:
+        return Idle(Reason.STUCK, f"{ref} is {state}. `plansync reopen` frees it.")
+    return Idle(_why_open_tasks_wait(snapshot, whole=False).reason, f"{ref} waits for {waits_for}.")
 
 
-def _why_open_tasks_wait(snapshot: Snapshot) -> Idle:
+def why_it_needs_a_person(snapshot: Snapshot, task: Task) -> str:
+    """To follow the task's name."""
+    for dependency in snapshot.schedule.open_dependencies(task):
+        if dependency.left_out and not task.is_for_person:
+            reason = IN_WORDS[dependency.left_out]
+            return f"depends on {snapshot.ref(dependency)}, which is {reason}"
+    return "is meant for a person"
+
+
+def _why_open_tasks_wait(snapshot: Snapshot, whole: bool) -> Idle:
     states = {}
     for plan in snapshot.live_plans:
         for task, slot in snapshot.schedule.slots(plan).items():
@@ -42,15 +76,14 @@ def _why_open_tasks_wait(snapshot: Snapshot) -> Idle:
 
     for task in states:
         if worktree := snapshot.claims.finished_elsewhere(task):
-            message = f"{snapshot.ref(task)} is finished in the worktree {worktree}; merge it here."
-            return Idle(Reason.WAITING, message)
+            return _finished_elsewhere(snapshot.ref(task), worktree)
 
     claimed = [snapshot.ref(task) for task, state in states.items() if state is State.CLAIMED]
     if claimed:
         refs = ", ".join(claimed[:_MAX_CLAIMS_NAMED])
         return Idle(Reason.WAITING, f"Other executors hold {refs}. Ask again later.")
 
-    if ready := snapshot.schedule.first_ready():
+    if ready := first_offered(snapshot, only=None, whole=whole):
         return Idle(Reason.WAITING, f"This plan waits for others; {snapshot.ref(ready)} is ready.")
 
     stuck = [task for task, state in states.items() if state in _WAITING_FOR_A_PERSON]
@@ -65,17 +98,8 @@ def _why_open_tasks_wait(snapshot: Snapshot) -> Idle:
     return Idle(Reason.STUCK, message)
 
 
-def _complete(plans: list[Plan], total: int) -> Idle:
-    message = f"Done: all of {count(total, 'task')}."
-    left_out = []
-    for plan in plans:
-        left_out += [task for task in plan.tasks if is_left_out(task) and not task.is_done]
-    if left_out:
-        message += (
-            f" Open but not counted: {len(left_out)} (optional, or under a ticked parent); "
-            "see `plansync tasks --open`."
-        )
-    return Idle(Reason.COMPLETE, message)
+def _finished_elsewhere(ref: str, worktree: str) -> Idle:
+    return Idle(Reason.WAITING, f"{ref} is finished in the worktree {worktree}; merge it here.")
 
 
 def _empty(snapshot: Snapshot) -> Idle:

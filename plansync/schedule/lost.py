@@ -1,6 +1,6 @@
 """Finding boxes that have lost a tick, or an opening, which a record surely vouches for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from plansync.history.rows import Row
@@ -15,12 +15,16 @@ _STEP_KEY_LENGTH = 6
 class LostTick(NamedTuple):
     task: Task
     success: Row  # The first since the task was last reopened.
-    steps: list[Task]  # For a heading task: the open steps that it already had then.
+    steps: list[Task]  # The open steps or sub-boxes that were ticked with it.
 
 
-def step_keys(task: Task) -> str:
-    """What a record keeps of a task's steps, to tell them from steps that are added later."""
-    return " ".join(_short_key(step) for step in task.steps)
+def step_keys(steps: Iterable[Task]) -> str:
+    """What a record keeps of the boxes ticked with its task, to tell them from later ones."""
+    return " ".join(_short_key(step) for step in steps)
+
+
+def has_ticked(success: Row, step: Task) -> bool:
+    return _short_key(step) in success.steps.split()
 
 
 def is_surely_about(snapshot: Snapshot, row: Row, task: Task, likeness: Likeness) -> bool:
@@ -45,7 +49,7 @@ def lost_ticks(snapshot: Snapshot, plan: Plan) -> Iterator[LostTick]:
 
 
 def lost_tick_of(snapshot: Snapshot, task: Task) -> LostTick | None:
-    if task.is_done or not _has_ever_succeeded(snapshot, task):
+    if task.is_done or task.is_skipped or not _has_ever_succeeded(snapshot, task):
         return None
     successes = [
         success
@@ -57,7 +61,7 @@ def lost_tick_of(snapshot: Snapshot, task: Task) -> LostTick | None:
     latest = successes[-1]
     if _was_reopened_since(snapshot, task, latest) or _may_be_a_twins(snapshot, task):
         return None
-    steps = [step for step in task.steps if _is_step_lost(snapshot, task, step, latest)]
+    steps = [step for step in _parts(task) if _is_step_lost(snapshot, task, step, latest)]
     if task.steps and not steps:
         return None  # The task is open only because of steps that are new, or were reopened.
     if _was_listed_again(snapshot, task, latest):
@@ -88,9 +92,7 @@ def _has_an_old_tick(snapshot: Snapshot, task: Task) -> bool:
         if any(success.sequence > standing.reopen.sequence for success in successes):
             return False
     earlier = [
-        row
-        for row in rows
-        if row.is_success and is_surely_about(snapshot, row, task, Likeness.SURE)
+        row for row in rows if row.is_tick and is_surely_about(snapshot, row, task, Likeness.SURE)
     ]
     if not snapshot.config.date_suffix:
         return len(earlier) > 1  # Only two branches that each finished it can be told by this.
@@ -101,8 +103,8 @@ def _has_an_old_tick(snapshot: Snapshot, task: Task) -> bool:
 def _has_ever_succeeded(snapshot: Snapshot, task: Task) -> bool:
     """Most open tasks have not, and this is the quickest way to see that."""
     for life in snapshot.lives.of(task.plan):
-        for key in {task.key, task.key_before_date or task.key}:
-            if any(row.is_success for row in snapshot.history.rows_with_title(life.id, key)):
+        for key in {task.key, *task.earlier_keys}:
+            if any(row.is_tick for row in snapshot.history.rows_with_title(life.id, key)):
                 return True
     return False
 
@@ -121,7 +123,7 @@ def _was_listed_again(snapshot: Snapshot, task: Task, success: Row) -> bool:
     if not task.is_step and snapshot.lives.was_seen_without(success):
         return True
     seen = snapshot.lives.seen_by(success)
-    earlier = [row for row in snapshot.rows(task) if row.is_success and row != success]
+    earlier = [row for row in snapshot.rows(task) if row.is_tick and row != success]
     return snapshot.lives.past.has_left_since(success, seen, task.plan.path, earlier)
 
 
@@ -135,9 +137,13 @@ def _is_step_lost(snapshot: Snapshot, heading: Task, step: Task, success: Row) -
         return False
     # Of steps with the same words, only as many as the task had then can have been ticked.
     ticked_then = success.steps.split().count(_short_key(step))
-    twins = [twin for twin in heading.steps if twin.key == step.key]
+    twins = [twin for twin in _parts(heading) if twin.key == step.key]
     ticked_first = sorted(twins, key=lambda twin: not twin.is_done)
     return step in ticked_first[:ticked_then]
+
+
+def _parts(task: Task) -> list[Task]:
+    return task.steps or task.sub_boxes
 
 
 def _short_key(step: Task) -> str:

@@ -6,16 +6,18 @@ phase after another, holds unless the `order` setting is "any", and passes over 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from plansync.config import Order
-from plansync.errors import Note
 from plansync.plans.model import Plan, Task
 from plansync.schedule.blockers import Blockers
 from plansync.schedule.plan_order import PlanNames, Rank, rank_of
 from plansync.schedule.states import State
+from plansync.schedule.turns import MAX_WAITS, Turns
 
 if TYPE_CHECKING:
     from plansync.schedule.snapshot import Snapshot
@@ -29,6 +31,7 @@ class Slot(NamedTuple):
     state: State
     is_offered: bool = False
     holds_up_others: bool = False  # Tasks that follow it by implied order must wait.
+    waits_for: Sequence[Task] = ()
 
 
 class Schedule:
@@ -44,6 +47,10 @@ class Schedule:
         return [plan for plan in self._snapshot.live_plans if self._snapshot.progress(plan).open]
 
     def first_ready(self, only: Plan | None = None) -> Task | None:
+        return next(self.ready(only), None)
+
+    def ready(self, only: Plan | None = None) -> Iterator[Task]:
+        """The tasks that may start now, in the order in which they are offered."""
         nearby_first = sorted(self.open_plans, key=self._snapshot.plans.is_nearby, reverse=True)
         for plan in nearby_first:
             if only not in (None, plan):
@@ -51,18 +58,31 @@ class Schedule:
             for task, slot in self._arrange(plan):
                 if slot.is_offered:
                     self._offered[task] = slot
-                    return task
-        return None
+                    yield task
 
     def state(self, task: Task) -> State:
         if self._snapshot.is_done(task):
             return State.DONE
-        slot = self._offered.get(task)
-        if slot is None and not self._snapshot.is_retired(task.plan):
-            slot = self.slots(task.plan).get(task)
+        if task.is_dropped:
+            return State(task.left_out)
+        if slot := self.slot_of(task):
+            return slot.state
+        return self._snapshot.trouble(task) or State.WAITING
+
+    def waits_for(self, task: Task) -> list[Task]:
+        """A few of the tasks that hold it up: those that it needs, then the nearest ahead of it."""
+        slot = self.slot_of(task)
         if slot is None:
-            return self._snapshot.trouble(task) or State.WAITING
-        return slot.state
+            return []
+        return list(dict.fromkeys(slot.waits_for))[:MAX_WAITS]
+
+    def slot_of(self, task: Task) -> Slot | None:
+        """None for a task that is done, does not count, or is in a retired plan."""
+        if task in self._offered:
+            return self._offered[task]
+        if task.is_done or not task.is_counted or self._snapshot.is_retired(task.plan):
+            return None
+        return self.slots(task.plan).get(task)
 
     def slots(self, plan: Plan) -> dict[Task, Slot]:
         """The open tasks that count, in the order in which they are offered."""
@@ -78,49 +98,46 @@ class Schedule:
         """The refs of the open tasks, and the ids of the open plans, that a task depends on."""
         snapshot = self._snapshot
         plans = [plan for plan in self.plan_dependencies(task.plan) if plan in self.open_plans]
-        tasks = list(self._open_dependencies(task))
-        if task in snapshot.troubled(task.plan) and (block := snapshot.standing(task).block):
-            blockers = Blockers(snapshot, block).present
-            tasks += [blocker for blocker in blockers if not snapshot.is_done(blocker)]
+        tasks = self.open_dependencies(task) + self._open_blockers(task)
         return [*map(snapshot.plans.id_of, plans), *map(snapshot.ref, tasks)]
 
-    def warnings(self) -> list[Note]:
-        """What may make the order wrong."""
-        warnings = [error.note for error in self._snapshot.plans.unreadable.values()]
-        warnings += [move.warning for move in self._snapshot.lives.possible_moves]
-        for plan in self.open_plans:
-            for name in plan.outline.depends_on:
-                if self._plan_names.find(name, plan) is None:
-                    message = f'{plan.path} depends on "{name}", which names no plan.'
-                    warnings.append(Note("unknown-dependency", message))
-        return warnings
+    def open_dependencies(self, task: Task) -> list[Task]:
+        """A subtask also waits for what its parents depend on."""
+        stated = [other for part in (task, *task.ancestors) for other in part.dependencies]
+        return [dependency for dependency in stated if not self._snapshot.is_done(dependency)]
+
+    def unknown_plan_dependencies(self, plan: Plan) -> list[str]:
+        return [name for name in plan.outline.depends_on if not self._plan_names.find(name, plan)]
 
     def _arrange(self, plan: Plan) -> Iterator[tuple[Task, Slot]]:
         has_implied_order = self._snapshot.config.order == Order.PLAN
-        is_behind_other_plans = has_implied_order and self._waits_for_earlier_plans(plan)
-        is_plan_free = not any(other in self.open_plans for other in self.plan_dependencies(plan))
-        open_tasks = set(self._snapshot.open_tasks(plan))
+        in_earlier_plans = self._ahead_in_earlier_plans(plan) if has_implied_order else []
+        in_needed_plans = self._open_in_needed_plans(plan)
+        open_in_order = self._snapshot.open_tasks(plan)
+        open_tasks = set(open_in_order)
+        work = list(filter(_is_awaited_by_closing_checks, open_in_order))
         with_history = self._tasks_with_history(plan)
-        turns = _Turns(plan)
+        turns = Turns(plan)
         for task in _children_first(plan):
             turns.move_to(task)
             if task not in open_tasks:
                 continue
-            is_free = (
-                is_plan_free
-                and open_tasks.isdisjoint(task.descendants)
-                and not any(self._open_dependencies(task))
-            )
-            waits_its_turn = has_implied_order and (is_behind_other_plans or turns.must_wait(task))
-            slot = self._slot(task, task in with_history, is_free, waits_its_turn)
+            needed = self.open_dependencies(task) + in_needed_plans
+            needed += [subtask for subtask in task.descendants if subtask in open_tasks]
+            if task.is_closing:
+                needed += _checked_by(task, work)
+            ahead = []
+            if has_implied_order:
+                ahead = turns.ahead_of(task) or in_earlier_plans
+            slot = self._slot(task, task in with_history, needed, ahead)
             if slot.holds_up_others:
                 turns.hold_up_later_tasks(task)
             yield task, slot
 
-    def _slot(self, task: Task, has_history: bool, is_free: bool, waits_its_turn: bool) -> Slot:
-        """`is_free` says that no stated dependency and no subtask is open.
+    def _slot(self, task: Task, has_history: bool, needed: list[Task], ahead: list[Task]) -> Slot:
+        """`needed` must be done first, whatever happens. `ahead` only have an earlier turn.
 
-        A task that is not free holds up nothing by itself. Say that task 2 depends on task 1,
+        A task that needs others holds up nothing by itself. Say that task 2 depends on task 1,
         which is blocked: task 3 can go ahead.
         """
         trouble = None
@@ -129,20 +146,23 @@ class Schedule:
                 return Slot(State.WAITING, holds_up_others=True)
             trouble = self._worst_trouble(task)
             if trouble is State.ESCALATED or trouble is State.BLOCKED:
-                return Slot(trouble)
+                return Slot(trouble, waits_for=self._open_blockers(task))
             if self._snapshot.claims.holding(task):
                 return Slot(State.CLAIMED, holds_up_others=True)
-        if task.is_for_person:
-            return Slot(State.NEEDS_PERSON, holds_up_others=is_free)
-        if is_free and not waits_its_turn:
+        waits_for = needed + ahead
+        if task.needs_a_person:
+            holds_up_others = task.is_checkpoint and not needed
+            return Slot(State.NEEDS_PERSON, holds_up_others=holds_up_others, waits_for=waits_for)
+        if not waits_for:
             return Slot(trouble or State.READY, is_offered=True, holds_up_others=True)
-        return Slot(trouble or State.WAITING, holds_up_others=is_free)
+        return Slot(trouble or State.WAITING, holds_up_others=not needed, waits_for=waits_for)
 
     def _tasks_with_history(self, plan: Plan) -> set[Task]:
         """Those whose records or claims can affect their slots."""
         troubled = self._snapshot.troubled(plan)
         headings = {task.heading for task in troubled if task.heading}
-        return troubled | headings | self._snapshot.claims.unanswered(plan).keys()
+        parts = {part for task in troubled for part in task.sub_boxes}
+        return troubled | headings | parts | self._snapshot.claims.unanswered(plan).keys()
 
     def _worst_trouble(self, task: Task) -> State | None:
         """Of a task and its steps."""
@@ -152,25 +172,28 @@ class Schedule:
                 return state
         return None
 
-    def _open_dependencies(self, task: Task) -> Iterator[Task]:
-        """A subtask also waits for what its parents depend on."""
-        for dependency in task.dependencies:
-            if not self._snapshot.is_done(dependency):
-                yield dependency
-        if task.parent:
-            yield from self._open_dependencies(task.parent)
+    def _open_blockers(self, task: Task) -> list[Task]:
+        snapshot = self._snapshot
+        if task not in snapshot.troubled(task.plan):
+            return []
+        block = snapshot.standing(task).block
+        blockers = Blockers(snapshot, block).present if block else []
+        return [blocker for blocker in blockers if not snapshot.is_done(blocker)]
 
-    def _waits_for_earlier_plans(self, plan: Plan) -> bool:
+    def _open_in_needed_plans(self, plan: Plan) -> list[Task]:
+        needed = [other for other in self.plan_dependencies(plan) if other in self.open_plans]
+        return [task for other in needed for task in self._snapshot.open_tasks(other)][-MAX_WAITS:]
+
+    def _ahead_in_earlier_plans(self, plan: Plan) -> list[Task]:
         rank = rank_of(plan)
         if rank is None:
-            return False
-        for other, other_rank in self._ranks.items():
-            if other_rank.comes_before(rank) and self._holds_up_others(other):
-                return True
-        return False
-
-    def _holds_up_others(self, plan: Plan) -> bool:
-        return any(slot.holds_up_others for slot in self.slots(plan).values())
+            return []
+        earlier = (other for other, its_rank in self._ranks.items() if its_rank.comes_before(rank))
+        for other in earlier:
+            holders = [task for task, slot in self.slots(other).items() if slot.holds_up_others]
+            if holders:
+                return holders[-MAX_WAITS:]
+        return []
 
     @cached_property
     def _ranks(self) -> dict[Plan, Rank]:
@@ -185,38 +208,19 @@ class Schedule:
         return PlanNames([*snapshot.retired_plans, *snapshot.live_plans], snapshot.plans.ids)
 
 
-class _Turns:
-    """The implied order within one plan, kept up while its tasks are visited in turn.
-
-    Neighbouring `[P]` tasks form a group, and every other task is a group of its own.
-    """
-
-    def __init__(self, plan: Plan) -> None:
-        self._plan_uses_groups = any(task.is_parallel and task.is_counted for task in plan.tasks)
-        self._previous: Task | None = None
-        self._group = 0
-        # The first group and the first phase with a task that holds up others.
-        self._open_group: int | None = None
-        self._open_phase: str | None = None
-
-    def move_to(self, task: Task) -> None:
-        if not (self._previous and _run_together(self._previous, task)):
-            self._group += 1
-        self._previous = task
-
-    def must_wait(self, task: Task) -> bool:
-        if task.phase and self._open_phase not in (None, task.phase):
-            return True
-        runs_in_sequence = self._plan_uses_groups or task.waits_for_previous
-        return runs_in_sequence and self._open_group not in (None, self._group)
-
-    def hold_up_later_tasks(self, task: Task) -> None:
-        self._open_group = self._open_group or self._group
-        self._open_phase = self._open_phase or task.phase
+def _is_awaited_by_closing_checks(task: Task) -> bool:
+    """A task for a person holds up only what depends on it, unless it is a checkpoint."""
+    return task.is_checkpoint or not (task.is_closing or task.is_for_person)
 
 
-def _run_together(previous: Task, task: Task) -> bool:
-    return previous.is_parallel and task.is_parallel and previous.phase == task.phase
+def _checked_by(closing: Task, work: list[Task]) -> list[Task]:
+    """A closing check waits for the work above it. At the top of a plan, it waits for all."""
+    tasks = closing.plan.tasks
+    first_work = next((task for task in tasks if task.is_counted and not task.is_closing), closing)
+    if closing.index > first_work.index:
+        work = work[: bisect(work, closing.index, key=attrgetter("index"))]
+    ancestors = closing.ancestors
+    return [task for task in work[-MAX_WAITS - len(ancestors) :] if task not in ancestors]
 
 
 def _children_first(plan: Plan) -> Iterator[Task]:

@@ -96,7 +96,7 @@ class Past:
         commit = added_in[0]
         if row.task is None:
             return self._first_with_task(row, f"{commit}^", commit)
-        if not row.is_success:
+        if not row.is_tick:
             return self._first_with_task(row, commit, f"{commit}^")
         for plan in self._plans_in(commit, [row.plan]):
             if is_done_in(plan, row.task):

@@ -3,12 +3,15 @@
 from plansync.plans.model import Plan
 from plansync.storage.cache import Cache
 from plansync.text import digest
+from plansync.words import Words
 
 
 class PlanCache:
-    """Entries are checked against the plan's content, so no edit can go unnoticed."""
+    """Entries are checked against the plan's content and the words, so no edit can go unnoticed."""
 
-    def __init__(self, cache: Cache) -> None:
+    def __init__(self, cache: Cache, words: Words) -> None:
+        self._words = words
+        self._words_hash = digest(repr(words))
         self._cache = cache
         self._in_memory: dict[str, Plan] = {}
         self._unsaved: dict[str, Plan] = {}
@@ -21,7 +24,7 @@ class PlanCache:
         if plan is None:
             from plansync.plans.parse import parse
 
-            plan = parse(path, data)
+            plan = parse(path, data, self._words)
             self.remember(plan, version)
         return plan
 
@@ -32,7 +35,7 @@ class PlanCache:
 
     def save(self) -> None:
         for name, plan in self._unsaved.items():
-            self._cache.put(name, _content_hash(plan.data) + plan.pack())
+            self._cache.put(name, self._content_hash(plan.data) + plan.pack())
         self._unsaved.clear()
 
     def _look_up(self, path: str, data: bytes, version: str) -> Plan | None:
@@ -41,16 +44,16 @@ class PlanCache:
         if plan and plan.data == data:
             return plan
         stored = self._cache.get(name)
-        content_hash = _content_hash(data)
+        content_hash = self._content_hash(data)
         if stored is None or not stored.startswith(content_hash):
             return None
-        self._in_memory[name] = Plan.unpack(path, data, stored.removeprefix(content_hash))
+        packed = stored.removeprefix(content_hash)
+        self._in_memory[name] = Plan.unpack(path, data, packed, self._words)
         return self._in_memory[name]
+
+    def _content_hash(self, data: bytes) -> bytes:
+        return (digest(data, 32) + self._words_hash).encode()
 
 
 def _entry_name(path: str, version: str) -> str:
     return f"plans/{digest(path)}{version}"
-
-
-def _content_hash(data: bytes) -> bytes:
-    return digest(data, 32).encode()

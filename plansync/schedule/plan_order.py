@@ -1,11 +1,13 @@
 """How plans are ordered among themselves: by `depends_on`, and by phase and wave."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from plansync import frameworks
 from plansync.plans.model import Plan
+from plansync.plans.plan_numbers import with_number, with_number_in_its_phase
 from plansync.text import pattern
 
 _PHASE_NUMBER = pattern(
@@ -45,25 +47,22 @@ class PlanNames:
 
     def __init__(self, plans: Iterable[Plan], ids: Mapping[str, str]) -> None:
         """Of two plans with one name, the later one gets it."""
+        self._plans = list(plans)
         self._by_name: dict[str, Plan] = {}
-        self._by_numbers: dict[tuple[str, ...], Plan] = {}
-        self._by_numbers_in_folder: dict[tuple[str, tuple[str, ...]], Plan] = {}
-        for plan in plans:
+        self._by_folder: dict[str, list[Plan]] = defaultdict(list)
+        for plan in self._plans:
             path = plan.path.lower()
             folder, _, file_name = path.rpartition("/")
+            self._by_folder[folder].append(plan)
             for name in (ids[plan.path], path, file_name):
                 self._by_name[name] = plan
-            if numbers := frameworks.plan_numbers(file_name):
-                self._by_numbers[numbers] = plan
-                self._by_numbers_in_folder[folder, numbers] = plan
-                # Within its phase, plan 03-01 is also just 01.
-                self._by_numbers_in_folder[folder, numbers[-1:]] = plan
 
     def find(self, name: str, beside: Plan) -> Plan | None:
         folder, _, _ = beside.path.lower().rpartition("/")
-        numbers = frameworks.plan_numbers(name.lower())
-        return (
-            self._by_numbers_in_folder.get((folder, numbers))
-            or self._by_name.get(name.lower())
-            or self._by_numbers.get(numbers)
-        )
+        neighbours = self._by_folder[folder]
+        nearby = with_number(name, neighbours) or with_number_in_its_phase(name, neighbours)
+        if nearby:
+            return nearby[-1]
+        if name.lower() in self._by_name:
+            return self._by_name[name.lower()]
+        return next(reversed(with_number(name, self._plans)), None)

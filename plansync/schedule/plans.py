@@ -11,6 +11,7 @@ from plansync.errors import InvalidInput, PlansyncError, StorageError, UsageErro
 from plansync.plans import discover
 from plansync.plans.model import Plan
 from plansync.plans.plan_ids import plan_ids
+from plansync.plans.plan_numbers import with_number
 from plansync.plans.size import MAX_PLAN_WITH_TICKS
 from plansync.schedule.folders import Folders
 from plansync.schedule.plan_cache import PlanCache
@@ -131,6 +132,7 @@ class Plans:
             or self._with_id_or_path(wanted)
             or self._in_file(wanted)
             or self._ending_in(wanted)
+            or self._with_number(wanted)
         )
         if plan is None:
             message = f'No plan is called "{one_line(name, 80)}". {self._hint(wanted)}'
@@ -187,6 +189,15 @@ class Plans:
             folder, _, _ = path.rpartition("/")
             if path.endswith(ending) or folder.endswith(ending):
                 fitting.append(plan)
+        if len(fitting) != 1:
+            return None
+        return fitting[0]
+
+    def _with_number(self, wanted: str) -> Plan | None:
+        """Numbers start afresh after plans are archived, so a plan that is not comes first."""
+        numbered = with_number(wanted, self)
+        current = [plan for plan in numbered if not discover.path_before_archiving(plan.path)]
+        fitting = current or numbered
         if len(fitting) != 1:
             return None
         return fitting[0]

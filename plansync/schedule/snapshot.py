@@ -138,7 +138,7 @@ class Snapshot:
         return [row for row in rows if _is_about(row, task)]
 
     def _title_keys(self, task: Task, life: Life) -> set[str]:
-        earlier = {*task.keys_before_remarks, task.key_before_date or task.key}
+        earlier = {*task.keys_before_remarks, *task.earlier_keys}
         earlier.update(self._troubled_keys(task.plan).get(task, ()))
         if task.id:
             for key, title in self.history.earlier_titles(life.id, task.id).items():
@@ -147,7 +147,7 @@ class Snapshot:
         return earlier | {task.key}
 
     def _troubled_keys(self, plan: Plan) -> dict[Task, set[str]]:
-        """The titles under which each task's latest record is no success."""
+        """The titles under which each task's latest record is a setback."""
         if plan not in self._troubled_keys_by_plan:
             by_task = defaultdict(set)
             for life in self.lives.restricting(plan):
@@ -191,7 +191,7 @@ class Snapshot:
     def standing(self, task: Task) -> Standing:
         if task not in self._standings:
             # Failures and blocks count from every worktree. A success counts once it is merged.
-            rows = [shared.row for shared in self.shared_records(task) if not shared.row.is_success]
+            rows = [shared.row for shared in self.shared_records(task) if shared.row.is_setback]
             # Reopening a heading reopens its steps.
             if task.heading and (reopen := self.standing(task.heading).reopen):
                 rows.append(reopen)
@@ -235,6 +235,10 @@ class Snapshot:
     def progress(self, plan: Plan) -> Share:
         return Share.sum(Share(phase.done, phase.total) for phase in self.progress_by_phase(plan))
 
+    def is_complete(self, plan: Plan) -> bool:
+        progress = self.progress(plan)
+        return progress.total > 0 and not progress.open
+
     # Trouble.
 
     def troubled(self, plan: Plan) -> set[Task]:
@@ -253,7 +257,7 @@ class Snapshot:
 
     def trouble(self, task: Task) -> State | None:
         """Whether an open task is escalated, blocked or failing."""
-        if task not in self.troubled(task.plan) or self.is_done(task):
+        if task not in self.troubled(task.plan) or self.is_done(task) or task.is_dropped:
             return None
         standing = self.standing(task)
         if standing.attempts >= self.config.max_attempts:
@@ -281,7 +285,7 @@ def follow_row(plan: Plan, row: Row) -> Followed | None:
     if row.task is None:
         return None
     older_tasks = row.seen.keys if row.seen else set()
-    if row.is_success:
+    if not row.is_setback:
         return follow(plan, row.task, older_tasks)
     return follow_any_rewording(plan, row.task, older_tasks)
 
@@ -293,4 +297,4 @@ def _is_about(row: Row, task: Task) -> bool:
 
 def _ends_in_success(rows: list[Row]) -> bool:
     latest = Standing.of(rows).latest
-    return latest is not None and latest.is_success
+    return latest is not None and latest.is_tick

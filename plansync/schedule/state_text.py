@@ -6,6 +6,7 @@ from plansync import frameworks
 from plansync.history import state_block
 from plansync.history.state_block import (
     LABEL_BYTES,
+    MAX_FOR_A_PERSON,
     MAX_STAGES,
     MAX_TROUBLES,
     REASON_BYTES,
@@ -43,6 +44,7 @@ def _block(snapshot: Snapshot) -> Block:
             open_by_plan[digest(plan.path, _PLAN_HASH_LENGTH)] = open_tasks
     live = len(snapshot.plans_with_tasks)
     troubles = _troubles(snapshot)
+    for_a_person = _tasks_for_a_person(snapshot)
     return Block(
         counters=snapshot.history.totals,
         fingerprint=snapshot.history.fingerprint,
@@ -55,6 +57,8 @@ def _block(snapshot: Snapshot) -> Block:
         },
         trouble_count=len(troubles),
         latest=_latest_result(snapshot),
+        for_a_person=[_named(snapshot, task) for task in for_a_person[:MAX_FOR_A_PERSON]],
+        person_count=len(for_a_person),
     )
 
 
@@ -97,11 +101,21 @@ def _trouble_line(snapshot: Snapshot, trouble: _Trouble) -> str:
     line = f"**{trouble.state}**"
     if trouble.state is not State.BLOCKED:
         line += f", {count(snapshot.standing(task).attempts, 'attempt')}"
-    line += f": {literal(snapshot.title(task), TITLE_BYTES)}"
+    cause = literal(snapshot.cause_of(trouble.state, task), REASON_BYTES)
+    return f"{line}: {_named(snapshot, task)} — {cause}"
+
+
+def _tasks_for_a_person(snapshot: Snapshot) -> list[Task]:
+    plans = [plan for plan in snapshot.schedule.open_plans if plan.outline.needs_a_person]
+    return [task for plan in plans for task in snapshot.open_tasks(plan) if task.needs_a_person]
+
+
+def _named(snapshot: Snapshot, task: Task) -> str:
+    title = literal(snapshot.title(task), TITLE_BYTES)
     ref = snapshot.ref(task)
-    if len(ref) <= _MAX_REF_SHOWN:
-        line += f" (`{ref}`)"
-    return f"{line} — {literal(snapshot.cause_of(trouble.state, task), REASON_BYTES)}"
+    if len(ref) > _MAX_REF_SHOWN:
+        return title
+    return f"{title} (`{ref}`)"
 
 
 def _latest_result(snapshot: Snapshot) -> LatestResult:

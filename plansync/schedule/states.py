@@ -12,6 +12,8 @@ class State(StrEnum):
     ESCALATED = "escalated"
     BLOCKED = "blocked"
     NEEDS_PERSON = "needs_person"
+    SKIPPED = "skipped"
+    LATER = "later"
 
 
 class Reason(StrEnum):

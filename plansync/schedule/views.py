@@ -1,16 +1,21 @@
 """Tasks as users and programs see them."""
 
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from plansync.errors import Note
-from plansync.history.rows import Row
+from plansync.history.rows import Row, in_order
 from plansync.plans.model import Plan, Task
 from plansync.plans.names import parse_name
+from plansync.plans.prefixed_ids import with_any_id
 from plansync.schedule.lost import lost_tick_of
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import State
+from plansync.schedule.wholes import parts_to_tick
 
 _ATTEMPTS_SHOWN = 3
+_NOTES_SHOWN = 5
 
 
 class TaskView(NamedTuple):
@@ -23,11 +28,13 @@ class TaskView(NamedTuple):
     done: bool
     state: str
     phase: str | None
+    waits_for: Sequence[str] = ()  # The refs of a few tasks that hold it up.
+    left_out: str | None = None  # Why it is neither offered nor counted, if it is open.
 
     @property
     def name(self) -> str:
         """The id and title together, as a result may give them."""
-        is_only_an_id = not parse_name(self.title).title
+        is_only_an_id = not with_any_id(parse_name(self.title)).title
         if not self.id or is_only_an_id:
             return self.title
         if not self.id.isdigit():
@@ -36,6 +43,8 @@ class TaskView(NamedTuple):
             return f"Step {self.id}: {self.title}"
         if "#phase-" in self.ref:
             return f"Phase {self.id}: {self.title}"
+        if "#iteration-" in self.ref:
+            return f"Iteration {self.id}: {self.title}"
         return f"Task {self.id}: {self.title}"
 
 
@@ -53,6 +62,14 @@ class Feedback(NamedTuple):
     error: str
     output: str | None
     attempts: list[Attempt]
+
+
+class Answer(NamedTuple):
+    """What a person noted when reopening a task."""
+
+    at: str
+    question: str | None  # The block or failure that it was reopened from.
+    note: str
 
 
 class Assignment(NamedTuple):
@@ -73,6 +90,10 @@ class Assignment(NamedTuple):
     part_of: list[str]  # The tasks around this one, outermost first.
     claimed_by: str | None = None
     claim_expires: str | None = None
+    waits_for: Sequence[str] = ()
+    left_out: str | None = None
+    notes: Sequence[Answer] = ()  # Oldest first.
+    parts: Sequence[str] = ()  # The open sub-boxes, if it is offered whole.
 
 
 class Next(NamedTuple):
@@ -82,6 +103,7 @@ class Next(NamedTuple):
     reason: str | None
     message: str | None
     warnings: list[Note]
+    left_out: Mapping[str, int] = MappingProxyType({})  # The open boxes that do not count.
 
 
 def view_of(snapshot: Snapshot, task: Task) -> TaskView:
@@ -96,6 +118,9 @@ def view_of(snapshot: Snapshot, task: Task) -> TaskView:
         done=state is State.DONE,
         state=state.value,
         phase=snapshot.phase(task),
+        # A tuple, so that a view can be hashed.
+        waits_for=tuple(map(snapshot.ref, snapshot.schedule.waits_for(task))),
+        left_out=None if state is State.DONE else str(task.left_out) or None,
     )
 
 
@@ -115,18 +140,49 @@ def task_views(snapshot: Snapshot, only: Plan | None, *, open_only: bool) -> lis
 
 
 def assignment_of(snapshot: Snapshot, task: Task) -> Assignment:
-    part_of: list[str] = []
-    parent = task.parent
-    while parent:
-        part_of.insert(0, snapshot.scrubber.keys(parent.name))
-        parent = parent.parent
+    view = view_of(snapshot, task)
+    parts = parts_to_tick(task)
+    if parts:
+        # On its own, a box waits for its sub-boxes. With them, it waits for nothing.
+        view = view._replace(state=(snapshot.trouble(task) or State.READY).value, waits_for=())
     return Assignment(
-        **view_of(snapshot, task)._asdict(),
-        text=snapshot.scrubber.keys(task.text),
+        **view._asdict(),
+        text=snapshot.scrubber.keys(_text_with(task, parts)),
         attempt=snapshot.standing(task).attempts + 1,
         failures=_failed_attempts(snapshot, task),
-        part_of=part_of,
+        part_of=[snapshot.scrubber.keys(parent.name) for parent in reversed(task.ancestors)],
+        notes=_answers(snapshot, task),
+        parts=[snapshot.scrubber.keys(part.name) for part in parts],
     )
+
+
+def _text_with(task: Task, parts: list[Task]) -> str:
+    """Some plans write 2.1 beside its parent 2, and so outside that one's text."""
+    texts = [task.text]
+    end = task.end
+    for part in parts:
+        if part.line >= end:
+            texts.append(part.text)
+            end = part.end
+    return "\n".join(texts)
+
+
+def _answers(snapshot: Snapshot, task: Task) -> list[Answer]:
+    """A note on a step, or on what the task is part of, concerns the task too."""
+    troubled = snapshot.troubled(task.plan)
+    relatives = [other for other in (*task.ancestors, task, *task.descendants) if other in troubled]
+    about = {row: other for other in relatives for row in snapshot.standing(other).notes}
+    latest = in_order(about)[-_NOTES_SHOWN:]
+    return [_answer_in(snapshot, row, about[row]) for row in latest]
+
+
+def _answer_in(snapshot: Snapshot, reopen: Row, task: Task) -> Answer:
+    if record := snapshot.history.days.record(reopen):
+        return Answer(reopen.at, record.question or None, record.note)
+    for shared in snapshot.shared_records(task):
+        if shared.row.id == reopen.id:
+            return Answer(reopen.at, shared.output or None, shared.error)
+    return Answer(reopen.at, None, reopen.reason)
 
 
 def feedback_on(snapshot: Snapshot, task: Task) -> Feedback | None:
@@ -147,10 +203,10 @@ def warnings_before_offering(snapshot: Snapshot, task: Task) -> list[Note]:
 
 def _failed_attempts(snapshot: Snapshot, task: Task) -> list[Attempt]:
     failures = snapshot.standing(task).failures[-_ATTEMPTS_SHOWN:]
-    return [_attempt_of(snapshot, task, failure) for failure in failures]
+    return [full_text_of(snapshot, task, failure) for failure in failures]
 
 
-def _attempt_of(snapshot: Snapshot, task: Task, failure: Row) -> Attempt:
+def full_text_of(snapshot: Snapshot, task: Task, failure: Row) -> Attempt:
     """With the fullest text that is at hand: the record's, another worktree's, or the row's."""
     days = snapshot.history.days
     attempt = Attempt(failure.attempt, failure.at, failure.reason, None, days.home_of(failure.file))

@@ -38,6 +38,7 @@ class Claim(NamedTuple):
     is_released: bool = False
     ref: str = ""  # The ref that its executor was given.
     lookalikes: tuple[str, ...] = ()  # The short keys of other tasks with similar titles.
+    is_whole: bool = False  # It covers the task's sub-boxes.
 
     def to_fields(self) -> JsonObject:
         return self._asdict() | {"address": self.address.to_fields()}
@@ -47,7 +48,7 @@ class Claim(NamedTuple):
         if isinstance(stored, list):
             plan, task, executor, expires, after, is_released = stored
             return Claim(TaskAddress(plan, Identity(*task)), executor, expires, after, is_released)
-        claim = Claim(**{name: stored[name] for name in Claim._fields})
+        claim = Claim(**{name: stored[name] for name in Claim._fields if name in stored})
         address = TaskAddress.from_fields(stored["address"])
         return claim._replace(address=address, lookalikes=tuple(claim.lookalikes))
 
@@ -57,8 +58,8 @@ class SharedRecord(NamedTuple):
 
     row: Row
     worktree: str | None  # None for this worktree, and for one that was removed.
-    error: str
-    output: str
+    error: str  # Or a person's note,
+    output: str  # and the question that it answers.
 
 
 class Worktrees:
@@ -102,11 +103,13 @@ class Worktrees:
         }
         if row.status is ResultStatus.FAILURE:
             entry["output"] = record.output[-_MAX_FEEDBACK:]
+        if record.question:
+            entry["output"] = record.question[:_MAX_FEEDBACK]
         line = utf8(f"\n{compact_json(entry)}")
         files.make_folder(self._folder)
         token = self._own_token(self._checkout.git_dir)
         files.append(self._log_of(token), line, max_bytes=_MAX_LOG_BYTES, scratch=self._folder)
-        if not row.is_success:
+        if row.is_setback:
             setbacks = self._setbacks_of(token)
             files.append(setbacks, line, max_bytes=_MAX_SETBACK_BYTES, scratch=self._folder)
 

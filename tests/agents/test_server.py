@@ -15,7 +15,14 @@ async def call(client, tool, **arguments):
 async def check_the_tools_at_the_start(client):
     listing = await client.list_tools()
     names = {tool.name for tool in listing.tools}
-    assert names == {"apply_result", "next_task", "list_tasks", "status", "task_history"}
+    assert names == {
+        "add_task",
+        "apply_result",
+        "next_task",
+        "list_tasks",
+        "status",
+        "task_history",
+    }
     status = await call(client, "status")
     assert status["tasks_done"] == 0
 
@@ -38,6 +45,9 @@ async def check_the_answers(client, project):
     assert await call(client, "task_history", task="3") == project.json("log", "--task", "3")
     assignment = await call(client, "next_task", claim="a")
     assert assignment["task"]["id"] == "17"
+    added = await call(client, "add_task", title="Mend the hinge", after="17")
+    assert ": Mend the hinge\n" in project.read()
+    assert added["task"]["state"] == "ready"
 
 
 async def check_the_refusals(client):
@@ -61,7 +71,7 @@ def test_the_server_works_beside_command_line_writers(empty):
 
     asyncio.run(drive())
     assert project.read().count(DATED) == 16
-    assert len(project.records()) == 16
+    assert len(project.records()) == 16 + 1
 
 
 def test_without_the_extra_the_message_says_what_to_install(project):

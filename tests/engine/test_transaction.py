@@ -2,8 +2,9 @@
 
 import pytest
 
-from plansync.engine.decide import Header, decide_reopening, tick
+from plansync.engine.decide import Header, tick
 from plansync.engine.edits import Rewrite
+from plansync.engine.steering import decide_reopening
 from plansync.engine.transaction import again_if_edited
 from plansync.engine.writing import open_transaction
 from plansync.storage import files

@@ -2,9 +2,9 @@
 
 import pytest
 
-from plansync.plans.dependencies import dependencies
 from plansync.plans.marks import BOX, without_date
 from plansync.plans.names import parse_name
+from plansync.plans.parse import parse
 from plansync.plans.titles import distinguishing_tag, one_within_other, title_key, words
 from tests.cases import each_case
 
@@ -41,7 +41,11 @@ def test_titles_are_the_same_similar_or_different(case):
 @each_case("plans/dependencies.toml")
 def test_a_line_depends_on_these_ids(case):
     for line in case["lines"]:
-        assert list(dependencies(line)) == case["ids"], line
+        others = "".join(f"- [ ] {name}: Build\n" for name in case["others"])
+        plan = parse("PLAN.md", f"{others}- [ ] {line}\n".encode())
+        task = plan.tasks[len(case["others"])]
+        assert [other.id for other in task.dependencies] == case["ids"], line
+        assert list(task.unknown_dependencies) == case.get("unknown", []), line
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_a_task_knows_its_text_and_dates():
 @pytest.mark.parametrize("text", [NESTED, "<task id='7'><name>A</name></task>", ""])
 def test_a_packed_plan_comes_back_whole(text):
     plan = parse("PLAN.md", text.encode())
-    unpacked = Plan.unpack(plan.path, plan.data, plan.pack())
+    unpacked = Plan.unpack(plan.path, plan.data, plan.pack(), plan.words)
     assert unpacked.outline == plan.outline
     assert list(map(attributes, unpacked.tasks)) == list(map(attributes, plan.tasks))
 
@@ -122,5 +122,6 @@ def test_a_packed_plan_comes_back_whole(text):
 def attributes(task):
     values = {name: getattr(task, name) for name in type(task).__annotations__}
     values["plan"] = task.plan.path
-    values["depends_on"] = list(task.depends_on)
+    values["dependency_indexes"] = list(task.dependency_indexes)
+    values["unknown_dependencies"] = list(task.unknown_dependencies)
     return values

@@ -45,6 +45,9 @@ def test_a_signature_only_gains_optional_parameters(api, function):
     kept = [parameter for parameter in current if parameter["name"] in names(released)]
     added = [parameter for parameter in current if parameter not in kept]
 
+    for parameter, original in zip(kept, released, strict=True):
+        if "default" not in original:
+            parameter.pop("default", None)  # Becoming optional breaks no caller.
     assert kept == released
     assert_starts_with(positional(current), positional(released))
     assert [parameter for parameter in added if "default" not in parameter] == []

@@ -136,7 +136,7 @@ def test_a_subtask_comes_with_its_parents_and_uncounted_boxes_are_mentioned(empt
     empty.write("PLAN.md", "- [ ] 1. Settings\n  - [ ] Add a getter\n")
     assert "Part of: 1. Settings" in empty.run("next")
     empty.apply("Settings")
-    assert "Open but not counted: 1" in empty.api().next().message
+    assert "Open but left out: 1 under a ticked parent." in empty.api().next().message
 
 
 def test_offering_a_task_that_lost_its_tick_warns(empty):

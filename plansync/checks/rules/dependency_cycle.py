@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from plansync.checks.comparison import Comparison
 from plansync.checks.findings import Code, Finding, Severity
-from plansync.plans.model import Plan, Task
+from plansync.plans.model import Task
+from plansync.schedule.doubts import line_of_depends_on
 from plansync.schedule.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ def _among_tasks(comparison: Comparison) -> Iterator[Finding]:
     waits = {}
     for plan in snapshot.schedule.open_plans:
         for task in plan.tasks:
-            if not task.is_done and (awaited := _awaited_by(snapshot, task)):
+            if not (task.is_done or task.is_dropped) and (awaited := _awaited_by(snapshot, task)):
                 waits[task] = awaited
     if cycle := _cycle_in(waits):
         first = cycle[0]
@@ -40,6 +41,8 @@ def _among_tasks(comparison: Comparison) -> Iterator[Finding]:
 def _awaited_by(snapshot: Snapshot, task: Task) -> list[Task]:
     """Its open dependencies and subtasks, and what it is blocked by."""
     awaited = [other for other in task.dependencies + task.children if not other.is_done]
+    if task.is_closing and (slot := snapshot.schedule.slot_of(task)):
+        awaited += slot.waits_for
     if task in snapshot.troubled(task.plan) and (block := snapshot.standing(task).block):
         blockers = [snapshot.locate(address) for address in block.waits_for]
         awaited += [blocker for blocker in blockers if blocker]
@@ -54,17 +57,10 @@ def _among_plans(snapshot: Snapshot) -> Iterator[Finding]:
         ids = " -> ".join(snapshot.plans.id_of(plan) for plan in cycle)
         yield DEPENDENCY_CYCLE.at(
             first.path,
-            _line_of_depends_on(first),
+            line_of_depends_on(first),
             message=f"These plans depend on each other: {ids}.",
             fix=f"remove one from depends_on, or plansync close {snapshot.plans.id_of(first)}",
         )
-
-
-def _line_of_depends_on(plan: Plan) -> int:
-    for number, line in enumerate(plan.lines, 1):
-        if line.startswith("depends"):
-            return number
-    return 1
 
 
 def _cycle_in(waits: Mapping[T, list[T]]) -> list[T]:

@@ -11,11 +11,8 @@ DUPLICATE_ID = Code("duplicate-id", Severity.WARNING)
 
 
 def findings(comparison: Comparison) -> Iterator[Finding]:
-    for plan in comparison.live_plans:
-        is_unchanged = comparison.before(plan) is plan
-        # The hook must not repeat itself at every commit.
-        if not (comparison.versions.is_staged and is_unchanged):
-            yield from _duplicates_in(plan)
+    for plan in comparison.plans_worth_a_reminder:
+        yield from _duplicates_in(plan)
 
 
 def _duplicates_in(plan: Plan) -> Iterator[Finding]:

@@ -16,11 +16,12 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
         for task in lost_reopenings(comparison.snapshot, plan):
             if _is_worth_reporting(comparison, task):
                 name = comparison.name_of(task)
+                ref = comparison.ref_of(task)
                 yield LOST_REOPEN.at(
                     plan.path,
                     comparison.line_of_box(task),
                     message=f"{name} was reopened, but its old tick is back.",
-                    fix="plansync sync --restore; or, if it is done, apply a success for it",
+                    fix=f"plansync sync --restore; or, if it is done, plansync done {ref}",
                 )
 
 

@@ -7,7 +7,7 @@ from plansync.checks.findings import Code, Finding, Severity, unstaged
 from plansync.history.rows import Row
 from plansync.plans.follow import Likeness, follow_any_rewording
 from plansync.plans.model import Plan, Task
-from plansync.schedule.lost import is_surely_about, lost_reopenings
+from plansync.schedule.lost import has_ticked, is_surely_about, lost_reopenings
 
 TICK_CONTRADICTS_RECORD = Code("tick-contradicts-record", Severity.ERROR)
 TICK_WITHOUT_RECORD = Code("tick-without-record", Severity.WARNING)
@@ -58,7 +58,7 @@ def _judge(comparison: Comparison, task: Task, *, is_plan_new: bool) -> Finding 
         task.plan.path,
         comparison.line_of_box(task),
         message=f"{comparison.name_of(task)} was ticked by hand.",
-        fix=_command_to_report(comparison, task),
+        fix=_command_to_sign_off(comparison, task),
     )
 
 
@@ -75,9 +75,12 @@ def _setbacks(comparison: Comparison, task: Task) -> list[Row]:
 def _successes(comparison: Comparison, task: Task) -> list[Row]:
     """The task's own. A step is also ticked by a success of what it is part of."""
     successes = list(comparison.standing(task).successes)
-    if not successes and task.is_step and task.parent:
-        return _successes(comparison, task.parent)
-    return successes
+    if successes or not task.parent:
+        return successes
+    of_parent = _successes(comparison, task.parent)
+    if task.is_step:
+        return of_parent
+    return [success for success in of_parent if has_ticked(success, task)]
 
 
 def _later_successes_of_steps(comparison: Comparison, task: Task, setbacks: list[Row]) -> list[Row]:
@@ -111,7 +114,7 @@ def _contradiction(comparison: Comparison, task: Task, setbacks: list[Row]) -> F
         message = f"The tick of {name} is staged; its {latest.status} record is not."
         return unstaged(comparison.path_of(latest), message)
     reason = latest.reason or "no reason given"
-    report = _command_to_report(comparison, task)
+    report = _command_to_sign_off(comparison, task)
     return TICK_CONTRADICTS_RECORD.at(
         task.plan.path,
         comparison.line_of_box(task),
@@ -120,6 +123,5 @@ def _contradiction(comparison: Comparison, task: Task, setbacks: list[Row]) -> F
     )
 
 
-def _command_to_report(comparison: Comparison, task: Task) -> str:
-    result = f'{{status: success, task_name: "{comparison.snapshot.ref(task)}"}}'
-    return f"echo '{result}' | plansync apply"
+def _command_to_sign_off(comparison: Comparison, task: Task) -> str:
+    return f"plansync done {comparison.ref_of(task)}"

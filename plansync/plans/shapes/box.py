@@ -3,12 +3,13 @@
 import re
 from typing import TYPE_CHECKING
 
-from plansync.plans.marks import BOX, final_date, without_date
+from plansync.plans.marks import BOX, final_date, without_date, without_obsidian_ending
 from plansync.plans.shapes.shape import (
     Box,
     Candidate,
     Kind,
     Shape,
+    Span,
     TaskLine,
     Tick,
     completed_on,
@@ -32,13 +33,7 @@ _BEFORE_A_BOX = pattern(
     re.VERBOSE,
 )
 # A date just as plansync writes it. To a merge, any other is part of a person's words.
-_WRITTEN_DATE = pattern(
-    r"""
-    [ ] \( completed [ ] (?P<date> \d{4}-\d\d-\d\d ) \)
-    (?= \s* $ )
-    """,
-    re.VERBOSE,
-)
+_WRITTEN_DATE = pattern(r" \(completed (?P<date>\d{4}-\d\d-\d\d)\)$")
 
 # In any other tag, such as <verification>, boxes tend to be criteria and not work.
 _TAGS_AROUND_TASKS = ("tasks", "details")
@@ -61,12 +56,13 @@ class BoxShape(Shape):
         return TaskLine(name, tick)
 
     def write_line(self, line: str, tick: Tick) -> str:
-        line = _WRITTEN_DATE().sub("", line)
         box = _box_on(line)
         if box and tick.mark is not None:
             start, end = box.span("mark")
             line = line[:start] + tick.mark + line[end:]
-        text = line.rstrip()
+        dated = without_obsidian_ending(line.rstrip())
+        line = _WRITTEN_DATE().sub("", dated) + line.removeprefix(dated)
+        text = without_obsidian_ending(line.rstrip())
         return text + _spaced(tick.date) + line.removeprefix(text)
 
     def write_box(self, lines: list[str], box: Box, date: str | None) -> None:
@@ -99,10 +95,18 @@ class BoxShape(Shape):
         words = without_date(text[match.end() :]).split()
         return "".join(words)
 
+    def box_span(self, lines: list[str], box: Box) -> Span | None:
+        first_line = lines[box.line]
+        match = BOX().match(first_line, box.column)
+        if match is None:
+            return None
+        column = len(first_line) - len(first_line[match.end() :].lstrip())
+        return Span(box.line, column, box.last, _end_of_text(lines[box.last]))
+
 
 def date_on(line: str) -> str | None:
     """The date that plansync wrote at the end of a line, which need not have a box."""
-    match = _WRITTEN_DATE().search(line)
+    match = _WRITTEN_DATE().search(without_obsidian_ending(line.rstrip()))
     if match is None:
         return None
     return match["date"]
@@ -122,6 +126,8 @@ def _candidate(item: "Item") -> Candidate:
         parent_line=item.parent_line,
         nests_by_id=item.parent_line is None,
         is_optional=item.is_optional,
+        mark=item.mark,
+        caption=item.caption,
         may_be_an_example=item.looks_like_code,
         may_be_a_criterion=item.tag is not None and item.tag not in _TAGS_AROUND_TASKS,
     )
@@ -157,9 +163,9 @@ def _is_blank(text: str) -> bool:
 
 
 def _end_of_text(line: str) -> int:
-    """Where a date belongs: before trailing space, and before a comment that runs on."""
+    """Where a date belongs: before trailing space, Obsidian's ending, or a comment left open."""
     comment_start = line.rfind("<!--")
     is_unclosed = comment_start > line.rfind("-->")
     if is_unclosed and "`" not in line[comment_start:]:
         line = line[:comment_start]
-    return len(line.rstrip())
+    return len(without_obsidian_ending(line.rstrip()))

@@ -3,10 +3,11 @@
 import re
 from typing import TYPE_CHECKING
 
-from plansync.plans.marks import BOX
+from plansync.plans.marks import BOX, without_skip
 from plansync.plans.names import parse_name
+from plansync.plans.prefixed_ids import ITERATION, split_off
 from plansync.plans.shapes.box import BoxShape
-from plansync.plans.shapes.shape import Box, Candidate, Kind, is_done_mark
+from plansync.plans.shapes.shape import Box, Candidate, Kind, Span, is_done_mark
 from plansync.text import pattern
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ _TASK_LABEL = pattern(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_TEXT_OF_A_HEADING = pattern(r"[\s>]*+#*+\s*+(?P<text>.*?)(?:\s+#+)?\s*$")
 
 
 class HeadingShape(BoxShape):
@@ -38,17 +40,28 @@ class HeadingShape(BoxShape):
     borrows_a_box = True
 
     def find(self, document: "Document") -> list[Candidate]:
-        candidates = []
-        for heading in document.headings:
-            if _names_a_task(heading.text):
-                candidate = Candidate(
-                    name=_without_box(heading.text),
-                    line=heading.line,
-                    end=len(document.lines),  # Until the parser meets the end of its section.
-                    box=_box_in(heading, document.lines),
-                )
-                candidates.append(candidate)
-        return candidates
+        headings = [heading for heading in document.headings if _names_a_task(heading.text)]
+        # Beside headings such as "Task 1", an iteration is only a group of those.
+        tasks = [heading for heading in headings if not _names_an_iteration(heading.text)]
+        return [_candidate(heading, document.lines) for heading in tasks or headings]
+
+    def name_span(self, lines: list[str], task_lines: range) -> Span | None:
+        number = task_lines.start
+        heading = _TEXT_OF_A_HEADING().match(lines[number])
+        if heading is None or BOX().match(heading["text"]):
+            return None
+        return Span(number, heading.start("text"), number, heading.end("text"))
+
+
+def _candidate(heading: "Heading", lines: list[str]) -> Candidate:
+    box = BOX().match(heading.text)
+    return Candidate(
+        name=_without_box(heading.text),
+        line=heading.line,
+        end=len(lines),  # Until the parser meets the end of its section.
+        box=_box_in(heading, lines),
+        mark=box["mark"] if box else "",
+    )
 
 
 def title_looks_like_a_task(headings: "list[Heading]", items: "list[Item]") -> bool:
@@ -67,10 +80,17 @@ def title_looks_like_a_task(headings: "list[Heading]", items: "list[Item]") -> b
 
 def _names_a_task(text: str) -> bool:
     """True of "Task 3: Add login", but not of "Task list" or "1. Setup"."""
-    name = _without_box(text)
-    if not _TASK_LABEL().match(name):
-        return False
-    return bool(parse_name(name).id)
+    typed = without_skip(_without_box(text))
+    name = parse_name(typed)
+    if name.id:
+        return bool(_TASK_LABEL().match(typed))
+    prefixed = split_off(name)
+    return prefixed is not None and prefixed.has_a_label
+
+
+def _names_an_iteration(text: str) -> bool:
+    prefixed = split_off(parse_name(_without_box(text)))
+    return prefixed is not None and prefixed.name.label == ITERATION
 
 
 def _without_box(text: str) -> str:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 OPEN_MARK = " "
 DONE_MARK = "x"
+_DONE_MARKS = frozenset("xX✓✔✅☑")
 
 _ISO_DAY = pattern(r"\d{4}-\d\d-\d\d")
 
@@ -42,6 +43,15 @@ class Box(NamedTuple):
         return self.last > self.line
 
 
+class Span(NamedTuple):
+    """A stretch of a plan's text, which may run over several lines."""
+
+    line: int
+    column: int
+    last: int
+    end: int  # The column after it, on the last line.
+
+
 class Candidate(NamedTuple):
     """A task as its shape finds it. The parser adds its phase, its parent and its ref."""
 
@@ -53,7 +63,9 @@ class Candidate(NamedTuple):
     parent_line: int | None = None  # The line of the task that it is nested in.
     nests_by_id: bool = False  # If its id is 2.1, it belongs to an earlier 2 in its section.
     is_optional: bool = False
-    is_for_person: bool = False
+    mark: str = ""  # What stands in its box.
+    caption: str = ""  # As in `markdown.Item`.
+    is_checkpoint: bool = False
     may_be_an_example: bool = False
     may_be_a_criterion: bool = False
 
@@ -124,6 +136,14 @@ class Shape(ABC):
             return None
         return without_date(task_line.name)
 
+    def name_span(self, lines: list[str], task_lines: range) -> Span | None:
+        """Where a task's name stands, if that is not beside its box. A skip strikes it out."""
+        return None
+
+    def box_span(self, lines: list[str], box: Box) -> Span | None:
+        """Where the words beside a box stand. A shape that tells neither span cannot be skipped."""
+        return None
+
     def completion_dates(self, lines: list[str], box: Box) -> list[CompletionDate]:
         """The dates in `(completed …)` on the box's lines, less those that are just prose."""
         dates = []
@@ -138,7 +158,7 @@ class Shape(ABC):
 
 
 def is_done_mark(mark: str) -> bool:
-    return DONE_MARK in mark.lower()
+    return not _DONE_MARKS.isdisjoint(mark)
 
 
 def mark_of(box: Box) -> str:

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from plansync.plans.shapes.box import BoxShape
-from plansync.plans.shapes.shape import Candidate, Kind
+from plansync.plans.shapes.shape import Candidate, Kind, Span
 from plansync.text import one_line, pattern
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ _ATTRIBUTE = pattern(
     re.VERBOSE,
 )
 _STARTS_WITH_A_TAG = pattern(r"[ \t]{0,200}+<")
+
+_NAME_ON_ONE_LINE = pattern(r"<(name|title)>\s*(?:<!\[CDATA\[)?(?P<name>.+?)(?:\]\]>)?\s*</\1>")
 
 _CDATA_OPENING = "<![CDATA["
 _CDATA_CLOSING = "]]>"
@@ -59,11 +61,17 @@ class XmlShape(BoxShape):
                 line=line,
                 end=line + element.count("\n") + 1,
                 default_id=attributes.get("id") or None,
-                is_for_person=attributes.get("type", "").startswith("checkpoint"),
+                is_checkpoint=attributes.get("type", "").startswith("checkpoint"),
             )
             candidates.append(candidate)
             line += stretch.count("\n")
         return candidates
+
+    def name_span(self, lines: list[str], task_lines: range) -> Span | None:
+        for number in task_lines:
+            if element := _NAME_ON_ONE_LINE().search(lines[number]):
+                return Span(number, element.start("name"), number, element.end("name"))
+        return None
 
     def whole_plan(self, document: "Document") -> Candidate:
         """A plan that lists no tasks, read as if it were one element."""
