@@ -72,6 +72,7 @@ class Config(NamedTuple):
     verify: Verify = Verify()
     autonomy: Autonomy = Autonomy()
     words: Words = USUAL_WORDS
+    companions: bool = False
 
 
 class _Rule:
@@ -177,6 +178,7 @@ _RULES: _Rules = {
     "claim_minutes": _TIME,
     "strict": _FLAG,
     "date_suffix": _FLAG,
+    "companions": _FLAG,
     "order": _one_of(*Order),
     "scrub_patterns": _TEXTS,
     "verify": {

@@ -296,12 +296,14 @@ class Project:
         with self._workspace() as workspace:
             return check(workspace, staged=staged, since=since, strict=strict)
 
-    def init(self, *, agents: bool = False, claude_code: bool = False) -> Setup:
+    def init(
+        self, *, agents: bool = False, claude_code: bool = False, companions: bool = False
+    ) -> Setup:
         """Write the settings file, the state block and the git hook. Safe to repeat."""
         from plansync.install.init import init
 
         with self._workspace() as workspace:
-            return init(workspace, agents=agents, claude_code=claude_code)
+            return init(workspace, agents=agents, claude_code=claude_code, companions=companions)
 
     def uninstall(self) -> Setup:
         """Undo the git and agent parts of `init`."""

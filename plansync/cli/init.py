@@ -16,6 +16,7 @@ _MOST_SHOWN = 30
 def arguments(parser: Parser) -> None:
     parser.flag("--agents", "also keep the executor's instructions in AGENTS.md")
     parser.flag("--claude-code", "also add the stop hook to .claude/settings.json")
+    parser.flag("--companions", "also keep the files of GSD, BMAD and Conductor up to date")
     parser.flag("--remove", "undo the git and agent parts; keep settings, STATE.md and logs")
 
 
@@ -24,7 +25,9 @@ def run(args: Arguments, out: Output) -> int:
     if args.remove:
         setup = project.uninstall()
     else:
-        setup = project.init(agents=args.agents, claude_code=args.claude_code)
+        setup = project.init(
+            agents=args.agents, claude_code=args.claude_code, companions=args.companions
+        )
     out.result(setup, _describe(setup))
     out.warn(setup.warnings)
     return 0

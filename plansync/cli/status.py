@@ -1,17 +1,19 @@
 """Show progress by phase, what needs attention, and the next task."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.cells import Meter, Row
 from plansync.cli.output import Output
 from plansync.cli.terminal import table
-from plansync.report.status import Attention, Progress, Status
+from plansync.report.status import FOR_A_PERSON, Attention, Progress, Status
+from plansync.schedule.decided import Decided
 from plansync.schedule.left_out import sentence_about
 from plansync.schedule.states import State
 from plansync.text import count, duration, one_line, percent
 
 _MOST_SHOWN = 15
+_MOST_ALIKE_SHOWN = 3
 _LONGEST_NAME = 120
 
 
@@ -28,6 +30,7 @@ def run(args: Arguments, out: Output) -> int:
 
     out.say([*_totals(status), ""])
     _print_phases(out, status.phases, show_all=args.all)
+    out.say(_decided_plans(status.decided, show_all=args.all))
     if status.attention:
         _print_attention(out, status.attention, show_all=args.all)
     out.say(_what_comes_next(status))
@@ -78,6 +81,20 @@ def _phase_row(phase: Progress) -> Row:
     return [meter, f"{phase.done}/{phase.total}", phase.name]
 
 
+def _decided_plans(decided: Sequence[Decided], *, show_all: bool) -> Iterator[str]:
+    """One example for each reason. A project may have hundreds of plans with summaries."""
+    alike: dict[tuple[str, str], list[Decided]] = {}
+    for plan in decided:
+        alike.setdefault((plan.ruling, plan.reason), []).append(plan)
+    if alike:
+        yield "\nBy the word of their frameworks"
+    for plans in alike.values():
+        shown = plans if show_all or len(plans) <= _MOST_ALIKE_SHOWN else plans[-1:]
+        yield from map(str, shown)
+        if len(shown) < len(plans):
+            yield f"  and {len(plans) - len(shown)} more like it; --all lists them"
+
+
 def _print_attention(out: Output, items: list[Attention], *, show_all: bool) -> None:
     shown = items
     if not show_all:
@@ -97,7 +114,7 @@ def _attention_rows(item: Attention) -> Iterator[Row]:
     task = item.task
     name = one_line(task.name, _LONGEST_NAME)
     yield [task.state, f"{task.ref} {name}"]
-    if task.state == State.NEEDS_PERSON and not item.reason.startswith("depends"):
+    if task.state == State.NEEDS_PERSON and item.reason == FOR_A_PERSON:
         return  # The state is the whole reason.
     reason = item.reason
     if item.attempts:

@@ -15,6 +15,7 @@ from plansync.plans import edit
 from plansync.plans.discover import path_before_archiving
 from plansync.plans.model import Plan
 from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.untouched import untouched_plans
 from plansync.text import count
 
 
@@ -42,7 +43,7 @@ def _closing(snapshot: Snapshot, names: Sequence[str], untouched: bool, verb: st
     """Which plans to close, and what to say of that."""
     plans = [snapshot.plans.named(name) for name in names]
     if untouched:
-        plans += [plan for plan in snapshot.plans_with_tasks if _is_untouched(snapshot, plan)]
+        plans += untouched_plans(snapshot)
     lines = []
     paths = []
     for plan in dict.fromkeys(plans):
@@ -55,25 +56,21 @@ def _closing(snapshot: Snapshot, names: Sequence[str], untouched: bool, verb: st
     return Change(message, plans=paths)
 
 
-def _is_untouched(snapshot: Snapshot, plan: Plan) -> bool:
-    """Whether nothing shows that anyone has begun a plan, in any worktree."""
-    if snapshot.progress(plan).done or snapshot.lives.restricting(plan):
-        return False
-    if snapshot.troubled(plan) or snapshot.claims.is_any_held(plan):
-        return False
-    return not any(task.is_done for task in plan.tasks)
-
-
 def reopen_plan(workspace: Workspace, name: str) -> Change:
     workspace.require_plan(name)
     with open_transaction(workspace) as transaction:
         snapshot = transaction.snapshot()
         plan = snapshot.plans.named(name)
         _require_not_archived(plan, "reopen")
-        if snapshot.is_retired(plan):
+        if snapshot.is_put_away(plan):
             header = new_header(transaction, snapshot)
             record = record_about_plan(RecordType.UNCLOSE, plan, snapshot, header)
             change = change_of(f"Reopened {plan.path}.", transaction.commit([record]))
+        elif snapshot.is_retired(plan) and (verdict := snapshot.verdicts.of(plan)):
+            raise UsageError(
+                f"{plan.path} is retired because {verdict.reason}. Change {verdict.file}, "
+                "or reopen one of its tasks."
+            )
         else:
             change = Change(f"{plan.path} is live already.")
     return completed(change, transaction)

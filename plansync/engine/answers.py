@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from plansync.engine.decide import Decision
-from plansync.engine.edits import apply_where_found
+from plansync.engine.edits import Rewrite, apply_where_found
 from plansync.engine.receipts import Outcome, Receipt, Route
 from plansync.engine.submission import Submission
 from plansync.engine.transaction import Transaction, Written
+from plansync.engine.workspace import Workspace
 from plansync.errors import Note
 from plansync.history.records import Record
 from plansync.history.rows import Row
@@ -17,7 +18,7 @@ from plansync.schedule.left_out import left_out_of
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.views import TaskView, feedback_on, optional_view_of, view_of
 from plansync.schedule.wholes import first_offered
-from plansync.text import readable
+from plansync.text import decode, readable, split_lines
 
 
 def recorded(
@@ -48,9 +49,14 @@ def duplicate(
     )
 
 
-def dry_run(decision: Decision, task: Task, snapshot: Snapshot) -> Receipt:
+def dry_run(decision: Decision, task: Task, snapshot: Snapshot, workspace: Workspace) -> Receipt:
     record = decision.record
-    diff = _diff(task.plan, apply_where_found(task.plan, decision.edits))
+    plan = task.plan
+    edited = apply_where_found(plan, decision.edits)
+    rewrites = [Rewrite(plan.path, plan.data, edited.data)]
+    if snapshot.config.companions:
+        rewrites += _companion_rewrites(edited, snapshot, workspace)
+    diff = "".join(map(_diff, rewrites))
     receipt = _receipt(Outcome.DRY_RUN, record, task, record.warnings, snapshot)
     return receipt._replace(diff=snapshot.scrubber.keys(diff))
 
@@ -106,13 +112,23 @@ def _next_task(submission: Submission, task: Task | None, snapshot: Snapshot) ->
     return optional_view_of(snapshot, first_offered(snapshot, only, whole=submission.is_whole))
 
 
-def _diff(before: Plan, after: Plan) -> str:
+def _companion_rewrites(edited: Plan, snapshot: Snapshot, workspace: Workspace) -> list[Rewrite]:
+    from plansync.engine.companions import update_for
+
+    plans = [edited if plan.path == edited.path else plan for plan in snapshot.plans]
+    afterwards = workspace.snapshot_of(snapshot.plans.replaced_by(plans))
+    return update_for([edited], afterwards, workspace.layout, workspace.clock.now()).rewrites
+
+
+def _diff(rewrite: Rewrite) -> str:
     from difflib import unified_diff
 
-    names = (f"a/{before.path}", f"b/{before.path}")
-    lines = unified_diff(_with_plain_endings(before), _with_plain_endings(after), *names, n=1)
-    return readable("".join(lines))
+    path = rewrite.path
+    before = _with_plain_endings(rewrite.before, path)
+    after = _with_plain_endings(rewrite.after, path)
+    return readable("".join(unified_diff(before, after, f"a/{path}", f"b/{path}", n=1)))
 
 
-def _with_plain_endings(plan: Plan) -> list[str]:
-    return [line.rstrip("\r\n") + "\n" for line in plan.lines]
+def _with_plain_endings(data: bytes | None, path: str) -> list[str]:
+    text, _ = decode(data or b"", path)
+    return [line.rstrip("\r\n") + "\n" for line in split_lines(text)]

@@ -55,7 +55,7 @@ def _answer_without_lock(
         raise Refusal(first.errors)
     submission = first.submission
     if options.dry_run:
-        return recording.preview(submission, first.names, workspace.snapshot())
+        return recording.preview(workspace, submission, first.names)
     if not (options.verify and submission.result.status is ResultStatus.SUCCESS):
         return None
 

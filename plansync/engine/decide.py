@@ -101,7 +101,7 @@ def record_about_plan(
         logged_at=header.logged_at,
         plan_id=snapshot.plans.id_of(plan),
         plan=plan.path,
-        after_summary=snapshot.plans.has_summary(plan),
+        after_summary=snapshot.verdicts.of(plan) is not None,
         adopted=snapshot.plans.is_adopted(plan.path),
         lineage=snapshot.lives.lineage_for(plan),
     )
@@ -116,7 +116,11 @@ def record_about_task(
     record_type: RecordType, task: Task, snapshot: Snapshot, header: Header
 ) -> Record:
     record = record_about_plan(record_type, task.plan, snapshot, header)
-    return record._replace(phase=snapshot.phase(task), task=recorded_task(task, snapshot))
+    return record._replace(
+        phase=snapshot.phase(task),
+        task=recorded_task(task, snapshot),
+        after_summary=snapshot.verdicts.covers(task),
+    )
 
 
 def recorded_task(task: Task, snapshot: Snapshot) -> RecordedTask:

@@ -1,7 +1,7 @@
-"""Bringing the daily summaries and STATE.md up to date. A failure here is only a warning."""
+"""Bringing the summaries, STATE.md and the frameworks' files up to date. A failure only warns."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from plansync import frameworks
 from plansync.engine import contention
@@ -10,12 +10,15 @@ from plansync.engine.edits import Rewrite
 from plansync.engine.transaction import Derived, Transaction, again_if_edited
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, Note, PlansyncError, explain
+from plansync.frameworks.framework import Stage
 from plansync.history.state_file import with_block
+from plansync.plans.model import Plan
 from plansync.schedule.state_text import block_text
+from plansync.storage import files
 from plansync.storage.lock import framework_lock
 from plansync.text import decode
 
-# Every other writer waits behind us meanwhile, and STATE.md can catch up later.
+# Every other writer waits behind us meanwhile, and the framework's files can catch up later.
 _MAX_SECONDS_FOR_A_FRAMEWORK = 10
 
 
@@ -27,6 +30,12 @@ def derive(transaction: Transaction) -> None:
     transaction.derived = derived
     transaction.needs_deriving = False
 
+    with _only_warning(derived, "A framework's file", remedy="`plansync sync` catches up."):
+        if workspace.config.companions:
+            _write_companions(transaction)
+        else:
+            derived.warnings.extend(_hints_while_off(transaction))
+
     with _only_warning(derived, layout.state_file):
         plans = transaction.plans  # This also reads the history, if nothing has yet.
         for day in workspace.history.unsummarised_days:
@@ -37,30 +46,69 @@ def derive(transaction: Transaction) -> None:
         if not layout.is_inside(layout.state_file):
             raise InvalidInput("it links outside the project, where plansync does not write.")
         text = block_text(workspace.snapshot_of_the_files(plans))
-        with _lock_of_its_framework(workspace, layout.state_file):
+        with _locks_of_frameworks(workspace, [layout.state_file]):
             _write_block(transaction, text)
+    derived.changed[:] = dict.fromkeys(derived.changed)
 
 
 @contextmanager
-def _only_warning(derived: Derived, path: str) -> Iterator[None]:
+def _only_warning(
+    derived: Derived, path: str, remedy: str = "The next write catches up."
+) -> Iterator[None]:
     try:
         yield
     except (OSError, PlansyncError) as error:
-        message = f"{path} was not updated: {explain(error)} The next write catches up."
+        message = f"{path} was not updated: {explain(error)} {remedy}"
         derived.warnings.append(Note("derived-not-written", message))
 
 
 @contextmanager
-def _lock_of_its_framework(workspace: Workspace, path: str) -> Iterator[None]:
-    lock = frameworks.lock_for(path)
-    if lock is None:
-        yield
-        return
+def _locks_of_frameworks(workspace: Workspace, paths: Iterable[str]) -> Iterator[None]:
     timeout = min(workspace.config.lock_timeout, _MAX_SECONDS_FOR_A_FRAMEWORK)
-    with framework_lock(workspace.layout.root, lock, timeout) as waited:
-        if waited:
-            contention.log(workspace, Contention.LOCK_WAIT, lock.path, waited)
+    locks = {lock for path in paths for lock in frameworks.locks_for(path)}
+    with ExitStack() as held:
+        for lock in sorted(locks):  # GSD takes its folder's lock first too.
+            waited = held.enter_context(framework_lock(workspace.layout.root, lock, timeout))
+            if waited:
+                contention.log(workspace, Contention.LOCK_WAIT, lock.path, waited)
         yield
+
+
+def _plans_with_companions(transaction: Transaction) -> list[Plan]:
+    touched = transaction.touched_plans
+    plans = [plan for plan in transaction.plans if touched is None or plan.path in touched]
+    return [plan for plan in plans if frameworks.owner_of(plan.path).companions]
+
+
+def _hints_while_off(transaction: Transaction) -> list[Note]:
+    plans = _plans_with_companions(transaction) if transaction.touched_plans else []
+    finished = [plan for plan in plans if plan.facts.stage is Stage.COMPLETE]
+    if not finished:
+        return []
+    from plansync.engine.companions import hint_while_off
+
+    workspace = transaction.workspace
+    snapshot = transaction.snapshot_after_commit()
+    return hint_while_off(finished[-1], snapshot, workspace.layout, workspace.clock.now())
+
+
+@again_if_edited
+def _write_companions(transaction: Transaction) -> None:
+    from plansync.engine.companions import update_for
+
+    workspace = transaction.workspace
+    snapshot = transaction.snapshot_after_commit()
+    plans = _plans_with_companions(transaction)
+    update = update_for(plans, snapshot, workspace.layout, workspace.clock.now())
+    with _locks_of_frameworks(workspace, [rewrite.path for rewrite in update.rewrites]):
+        try:
+            written = transaction.commit(edits=update.rewrites + update.memo_rewrites)
+        except files.Changed:
+            transaction.snapshot()  # The next try must see what has changed.
+            raise
+    transaction.derived.changed.extend(written.changed)
+    transaction.derived.warnings.extend(written.warnings + update.warnings)
+    transaction.derived.warnings.extend(snapshot.plans.files.warnings)
 
 
 @again_if_edited

@@ -11,6 +11,7 @@ from plansync.engine.transaction import Transaction, again_if_edited
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import open_transaction
 from plansync.errors import Note, UsageError
+from plansync.frameworks.framework import Ruling
 from plansync.history.records import Record, RecordType
 from plansync.history.tables import Life
 from plansync.plans import discover
@@ -74,9 +75,10 @@ def _move_file(
 
 
 def _loose_ends(snapshot: Snapshot, plan: Plan, moved: Plan) -> Iterator[Note]:
-    if snapshot.plans.has_summary(plan) and not snapshot.plans.has_summary(moved):
-        message = f"The summary beside {plan.path} stayed, and no longer finishes its tasks."
-        yield Note("summary-left", message, fix="Move the summary too, and name it after the plan.")
+    verdict = snapshot.verdicts.of(plan)
+    if verdict and verdict.ruling is Ruling.FINISHED and not snapshot.verdicts.of(moved):
+        message = f"{verdict.file} stayed, and no longer finishes the plan's tasks."
+        yield Note("summary-left", message, fix="Move it too, or make it name the plan's new path.")
     if not discover.is_plan(moved.path, snapshot.config):
         message = f"No pattern finds {moved.path}, so git merges it without plansync."
         yield Note("no-merge-driver", message, fix="Run `plansync init` again.")

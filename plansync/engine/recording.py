@@ -8,6 +8,7 @@ from plansync.engine.receipts import Receipt
 from plansync.engine.submission import Submission
 from plansync.engine.targets import Names, Pinned, Target
 from plansync.engine.transaction import Transaction, again_if_edited
+from plansync.engine.workspace import Workspace
 from plansync.history.rows import Row
 from plansync.schedule.snapshot import Snapshot
 
@@ -25,6 +26,7 @@ def record(
     if isinstance(matched, Row):
         # The first delivery may have been cut short before the derived files were written.
         transaction.needs_deriving = True
+        transaction.touch([matched.plan])
         written = transaction.commit(other_log_files=other_log_files)
         return answers.duplicate(submission, matched, snapshot, written.warnings)
 
@@ -34,13 +36,14 @@ def record(
     return answers.recorded(submission, decision, written, transaction.snapshot_after_commit())
 
 
-def preview(submission: Submission, finder: Names, snapshot: Snapshot) -> Receipt:
+def preview(workspace: Workspace, submission: Submission, finder: Names) -> Receipt:
     """A dry run: the same way, without the commit."""
+    snapshot = workspace.snapshot()
     matched = match(submission, finder, snapshot)
     if isinstance(matched, Row):
         return answers.duplicate(submission, matched, snapshot, warnings=[])
     decision = decide(submission, matched, snapshot, sequence=0)
-    return answers.dry_run(decision, matched.task, snapshot)
+    return answers.dry_run(decision, matched.task, snapshot, workspace)
 
 
 def match(submission: Submission, finder: Names | Pinned, snapshot: Snapshot) -> Target | Row:

@@ -38,6 +38,7 @@ def sync(workspace: Workspace, *, restore: bool, progress: Progress | None) -> C
         restored = _Restored([])
         if restore:
             restored = _restore_ticks(transaction)
+        transaction.touched_plans = None
         derive(transaction)
         changed += mended.changed + restored.changed + transaction.derived.changed
         changed += _rebuild_runs(transaction)

@@ -56,6 +56,8 @@ class Transaction:
         self.warnings: list[Note] = []
         self.derived = Derived([], [])
         self.needs_deriving = False
+        # The paths of the plans whose companion files may be behind. None stands for all.
+        self.touched_plans: set[str] | None = set()
         # While this is false, the journal may hold a commit that the next writer must finish.
         self.is_journal_settled = False
         self._plans: Plans | None = None
@@ -102,6 +104,7 @@ class Transaction:
         self._take_in(rewrites)
         if new_records:
             self.needs_deriving = True
+            self.touch(record.plan for record in records)
             self.workspace.history.add([new.row for new in new_records])
             warnings += self._share(new_records)
         return Written(
@@ -109,6 +112,10 @@ class Transaction:
             records=[log_files.whereabouts(layout, path) for path in record_files],
             warnings=warnings,
         )
+
+    def touch(self, plan_paths: Iterable[str]) -> None:
+        if self.touched_plans is not None:
+            self.touched_plans.update(plan_paths)
 
     def _take_in(self, rewrites: list[Rewrite]) -> None:
         if any(rewrite.after is None for rewrite in rewrites):

@@ -78,6 +78,7 @@ def _finished(transaction: Transaction, one_for_each_leftover: list[Note]) -> No
     transaction.warnings += one_for_each_leftover
     if one_for_each_leftover:
         transaction.needs_deriving = True
+        transaction.touched_plans = None
 
 
 def _wrap_up(transaction: Transaction) -> None:

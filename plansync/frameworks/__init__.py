@@ -1,12 +1,14 @@
 """The planning frameworks whose files plansync knows, one module each.
 
-The rest of plansync names no framework. It calls the functions here, which ask all of them, since
-one project may use several.
+The rest of plansync names no framework. It asks the `owner_of` a plan, or calls the functions here,
+which ask all of them, since one project may use several.
 """
+
+from functools import lru_cache
 
 from plansync.frameworks.bmad import Bmad
 from plansync.frameworks.conductor import Conductor
-from plansync.frameworks.framework import FileLock, Framework
+from plansync.frameworks.framework import Field, FileLock, Framework
 from plansync.frameworks.gsd import Gsd
 from plansync.frameworks.kiro import Kiro
 from plansync.frameworks.openspec import OpenSpec
@@ -36,39 +38,32 @@ ROOT_MARKERS = [framework.root_marker for framework in FRAMEWORKS if framework.r
 STATE_FILES = [framework.state_file for framework in FRAMEWORKS if framework.state_file]
 _CHECKPOINTS = [phrase for framework in FRAMEWORKS for phrase in framework.checkpoints]
 
+COMPANIONS = [pattern for framework in FRAMEWORKS for pattern in framework.companions]
+
+_NO_FRAMEWORK = Framework()
+
+
+@lru_cache(maxsize=4096)
+def owner_of(path: str) -> Framework:
+    """For a plan that no framework owns, one that overrides nothing."""
+    return next((framework for framework in FRAMEWORKS if framework.owns(path)), _NO_FRAMEWORK)
+
 
 def plan_patterns() -> list[str]:
     patterns = [pattern for framework in FRAMEWORKS for pattern in framework.plans]
     return sorted(patterns, key=lambda pattern: "/" in pattern)
 
 
-def plan_name(path: str) -> str | None:
+def fields_in(path: str, text: str) -> dict[str, list[Field]]:
+    by_name: dict[str, list[Field]] = {}
     for framework in FRAMEWORKS:
-        if name := framework.plan_name(path):
-            return name
-    return None
+        for field in framework.fields_in(path, text):
+            by_name.setdefault(field.name, []).append(field)
+    return by_name
 
 
-def summary_name(path: str) -> str | None:
-    for framework in FRAMEWORKS:
-        if name := framework.summary_name(path):
-            return name
-    return None
-
-
-def lock_for(path: str) -> FileLock | None:
-    for framework in FRAMEWORKS:
-        if lock := framework.lock_for(path):
-            return lock
-    return None
-
-
-def is_one_task_if_it_has_none(path: str) -> bool:
-    return any(framework.is_one_task_if_it_has_none(path) for framework in FRAMEWORKS)
-
-
-def is_outside_the_phase_order(path: str) -> bool:
-    return any(framework.is_outside_the_phase_order(path) for framework in FRAMEWORKS)
+def locks_for(path: str) -> list[FileLock]:
+    return [lock for framework in FRAMEWORKS for lock in framework.locks_for(path)]
 
 
 def is_a_checkpoint(task_text: str) -> bool:

@@ -1,9 +1,38 @@
-"""Conductor: one plan for each track, with a check by a person at the end of each phase."""
+"""Conductor: one plan for each track. Its registry, `tracks.md`, says which are finished."""
 
-from plansync.frameworks.framework import Archive, Framework
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from plansync.frameworks.framework import (
+    Archive,
+    Field,
+    Files,
+    Framework,
+    PlanFacts,
+    Ruling,
+    Stage,
+    Verdict,
+    file_name_of,
+    folder_of,
+)
+from plansync.frameworks.markup import lines_of
+from plansync.text import pattern
+
+if TYPE_CHECKING:
+    from plansync.frameworks.desk import Desk
+
+_REGISTRY = "conductor/tracks.md"
+_LADDER = (" ", "~", "x")  # For each `Stage`.
+
+_ENTRY = pattern(r"(?:[-*+]|#+)[ \t]+\[(?P<value>.)\][ \t]")  # "- [ ] **Track: …", "## [ ] Track"
+_LINK = pattern(r"\b(?:tracks|archive)/(?P<track>[^/\s()\[\]]+)", re.IGNORECASE)
 
 
 class Conductor(Framework):
+    name = "Conductor"
     plans = ("conductor/tracks/*/plan.md",)
     archive = Archive(
         folder="conductor/archive/",
@@ -11,4 +40,63 @@ class Conductor(Framework):
         added="archive/",
         removed="tracks/",
     )
-    checkpoints = ("user manual verification",)
+    homes = ("conductor/tracks/",)
+    checkpoints = ("user manual verification", "phase verification & checkpoint")
+    companions = (_REGISTRY,)
+
+    def verdict(self, plan: PlanFacts, files: Files) -> Verdict | None:
+        registry = _registry_of(plan.path)
+        text = files.text(registry)
+        if text is None:
+            return None
+        if "\0" in text:
+            files.warn(registry, "a part of it is in another encoding")
+        track = _track_of(plan.path)
+        entries = files.fields(registry).get(track, [])
+        if entries and all(entry.rank == Stage.COMPLETE for entry in entries):
+            return Verdict(Ruling.FINISHED, registry, "the registry marks its track as finished")
+        if entries:
+            return None
+        if re.search(rf"(?<![\w-]){re.escape(track)}(?![\w-])(?=[/`|)\]]| \|)", text):
+            files.warn(registry, f"it names {track}, but not as a track with a box and a link")
+            return None
+        return Verdict(Ruling.DROPPED, registry, "the registry does not list its track")
+
+    def in_order(self, paths: list[str], files: Files) -> list[str]:
+        def place_in_registry(path: str) -> float:
+            entries = files.fields(_registry_of(path)).get(_track_of(path))
+            return entries[0].start if entries else float("inf")
+
+        return sorted(paths, key=place_in_registry)
+
+    def fields_in(self, path: str, text: str) -> list[Field]:
+        """The mark of each entry, under the name of the track that it links to."""
+        if not path.endswith(_REGISTRY):
+            return []
+        fields = []
+        mark = None
+        for line in lines_of(text):
+            if entry := _ENTRY().match(line.text):
+                value = entry["value"].lower()
+                mark = line.field("", entry, _LADDER.index(value) if value in _LADDER else None)
+            if mark and (link := _LINK().search(line.text)):
+                fields.append(mark._replace(name=link["track"]))
+                mark = None
+        return fields
+
+    def update(self, plan: PlanFacts, all_plans: Sequence[PlanFacts], desk: Desk) -> None:
+        registry = _registry_of(plan.path)
+        track = _track_of(plan.path)
+        is_unlisted = desk.files.text(registry) is not None and not desk.fields(registry, track)
+        if is_unlisted and plan.stage is not Stage.NEW:
+            desk.leave(registry, f"it has no entry for {track}")
+        desk.move(registry, track, plan.stage, _LADDER)
+
+
+def _track_of(path: str) -> str:
+    return file_name_of(folder_of(path).rstrip("/"))
+
+
+def _registry_of(path: str) -> str:
+    start = path.lower().rindex("conductor/tracks/")
+    return path[:start] + _REGISTRY

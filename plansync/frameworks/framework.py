@@ -3,7 +3,16 @@
 Paths here are relative to the project root, with forward slashes.
 """
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum, StrEnum
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from plansync.frameworks.desk import Desk
+
+T = TypeVar("T")
 
 
 class Archive(NamedTuple):
@@ -20,45 +29,183 @@ class FileLock(NamedTuple):
 
     path: str
     lifetime: float  # Seconds after which it counts as abandoned.
+    is_json: bool = False  # The id then stands under "pid".
+
+
+class Ruling(StrEnum):
+    FINISHED = "finished"  # Its tasks count as done.
+    HALTED = "halted"  # Likewise, but what depends on it needs a person.
+    HELD = "held"  # Its tasks wait for a person.
+    DROPPED = "dropped"  # It is neither offered nor counted.
+
+
+class Verdict(NamedTuple):
+    """What a framework says of a plan, whatever the plan's boxes say."""
+
+    ruling: Ruling
+    file: str  # The one that decided.
+    reason: str
+    task_ids: frozenset[str] | None = None  # If it is about these tasks only.
+    is_local: bool = False  # Its file is not committed, so other clones do not know of it.
+    # It is only inferred, and later work on the plan disproves it. This is the day, or "".
+    inferred_since: str | None = None
+
+
+class Stage(IntEnum):
+    """How far a plan's boxes have got."""
+
+    NEW = 0
+    BEGUN = 1
+    COMPLETE = 2
+
+
+class PlanFacts(NamedTuple):
+    """What a framework is told of a plan."""
+
+    path: str
+    # From its front matter.
+    status: str  # In lower case.
+    phase: str | None
+    requirements: Sequence[str]
+
+    stage: Stage
+
+
+class Field(NamedTuple):
+    """One value in a framework's file."""
+
+    name: str
+    start: int
+    value: str
+    rank: int | None  # Of two values, the greater is further along. None if it is not understood.
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.value)
+
+
+class Files(Protocol):
+    """The project's files. Each is read only once."""
+
+    @property
+    def branch(self) -> str | None: ...
+
+    def names(self, folder: str) -> list[str]: ...
+
+    def text(self, path: str) -> str | None:
+        """None if there is no such file, or if it cannot be read, which gives a warning."""
+
+    def fields(self, path: str) -> dict[str, list[Field]]:
+        """What `Framework.fields_in` finds in a file, by name."""
+
+    def once(self, read: Callable[[str, Files], T], path: str) -> T:
+        """What `read` makes of a file. It is called only the first time."""
+
+    def warn(self, path: str, problem: str) -> None:
+        """Say that a file was not wholly understood."""
 
 
 class Framework:
-    """A framework's module overrides only what applies to it. Most need just `plans`.
+    """A framework's module overrides only what applies to it. The simplest need just `plans`.
 
-    Every framework is asked about every plan, so a method must check that a path is its own.
+    A method that takes a plan is called only for the plans that the framework `owns`.
     """
 
+    # Where its plans are.
+
+    name = ""
     # Patterns for its live plans, matched in any letter case.
     plans: tuple[str, ...] = ()
     archive: Archive | None = None
+    # The folders that hold its plans, also within a subfolder of the project.
+    homes: tuple[str, ...] = ()
     # A file or folder that marks the project root.
     root_marker: str | None = None
-    # Its own state file. Where that exists, plansync keeps its block there.
-    state_file: str | None = None
-    # Lower-case words that mark a task as a check by a person, in any plan.
-    checkpoints: tuple[str, ...] = ()
+
+    def owns(self, path: str) -> bool:
+        lower = f"/{path.lower()}"
+        return any(f"/{home}" in lower for home in self.homes)
+
+    def is_plan(self, path: str) -> bool:
+        """Whether a file that the patterns find is really a plan."""
+        return True
 
     def plan_name(self, path: str) -> str | None:
-        """What the framework calls a plan. None for any other path, or to keep the usual name.
+        """What the framework calls a plan. None keeps the usual name.
 
         That is the file's name, or its folder's for a file called `plan`, `tasks` or `fix_plan`.
         """
         return None
 
-    def summary_name(self, path: str) -> str | None:
-        """The lower-case name of the file beside a plan that says that the plan is finished."""
+    def plan_number(self, path: str) -> str | None:
+        """Such as "3-1", where the plan's name does not simply begin with that."""
         return None
+
+    # How its plans are read.
+
+    # Lower-case words that mark a task as a check by a person, in any plan.
+    checkpoints: tuple[str, ...] = ()
 
     def is_one_task_if_it_has_none(self, path: str) -> bool:
         return False
 
-    def is_outside_the_phase_order(self, path: str) -> bool:
-        """Whether a plan may run at any time, whatever phase it names."""
+    def is_heading_of_the_tasks(self, heading: str) -> bool:
+        """Where a plan has such a section, the boxes outside it are no tasks."""
         return False
 
-    def lock_for(self, path: str) -> FileLock | None:
-        """The lock that the framework's own tools take before they write this file."""
+    def is_a_task_anywhere(self, name: str) -> bool:
+        return False
+
+    def is_for_a_person(self, name: str) -> bool:
+        return False
+
+    def waits_for_all_above(self, title: str) -> bool:
+        return False
+
+    # Which plan comes when.
+
+    def verdict(self, plan: PlanFacts, files: Files) -> Verdict | None:
         return None
+
+    def in_order(self, paths: list[str], files: Files) -> list[str]:
+        """Its open plans, the current one first."""
+        return paths
+
+    def lane_of(self, path: str) -> str | None:
+        """Only plans of one lane wait for each other's phases. None for a plan that never does."""
+        return ""
+
+    def unwritten_plans(self, paths: list[str], files: Files) -> Iterator[str]:
+        """A sentence for each plan that it expects beside these, and that has no file yet."""
+        return iter(())
+
+    # Whether its executors leave the boxes open, so that an old plan looks as if never begun.
+    leaves_boxes_open = False
+
+    # Its companion files, which say what is done apart from the plans.
+
+    # Patterns for those that `update` changes.
+    companions: tuple[str, ...] = ()
+
+    def fields_in(self, path: str, text: str) -> list[Field]:
+        """The values in a companion file. Every framework is asked, so check the path."""
+        return []
+
+    def update(self, plan: PlanFacts, all_plans: Sequence[PlanFacts], desk: Desk) -> None:
+        """Bring the companions in line with `plan`. Doing so again must change nothing."""
+
+    def is_written_by_plansync(self, text: str) -> bool:
+        """Whether this is a whole file of `update`'s, which nobody has changed."""
+        return False
+
+    def locks_for(self, path: str) -> list[FileLock]:
+        """Those that its own tools take before they write this file. Every framework is asked."""
+        return []
+
+    # Its state file, which plansync shares.
+
+    # Where this exists, plansync keeps its block there.
+    state_file: str | None = None
 
     def escape(self, markdown: str) -> str:
         """Text for the state file, changed so that the framework's tools do not misread it."""
@@ -67,3 +214,18 @@ class Framework:
     def is_reserved_label(self, label: str) -> bool:
         """Whether the framework would take a state file's table row with this label for its own."""
         return False
+
+
+def folder_of(path: str) -> str:
+    """With a final slash, or empty at the root."""
+    folder, slash, _ = path.rpartition("/")
+    return folder + slash
+
+
+def file_name_of(path: str) -> str:
+    return path.removeprefix(folder_of(path))
+
+
+def stem_of(path: str) -> str:
+    stem, _, _ = file_name_of(path).rpartition(".")
+    return stem

@@ -1,6 +1,7 @@
 """Checklists that belong to no framework."""
 
-from plansync.frameworks.framework import Archive, Framework
+from plansync.frameworks.framework import Archive, Files, Framework, PlanFacts, Verdict
+from plansync.frameworks.superpowers import verdict_of_ledger
 
 
 class Plain(Framework):
@@ -9,6 +10,11 @@ class Plain(Framework):
 
 class PlansFolder(Framework):
     plans = ("docs/plans/*.md",)
+    homes = ("docs/plans/",)
+
+    def verdict(self, plan: PlanFacts, files: Files) -> Verdict | None:
+        """Superpowers keeps its plans here in older projects."""
+        return verdict_of_ledger(plan, files)
 
 
 class CompletedFolder(Framework):

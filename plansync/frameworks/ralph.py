@@ -4,4 +4,5 @@ from plansync.frameworks.framework import Framework
 
 
 class Ralph(Framework):
-    plans = ("fix_plan.md", ".ralph/fix_plan.md")
+    name = "Ralph"
+    plans = ("fix_plan.md", "@fix_plan.md", ".ralph/fix_plan.md", ".ralph/@fix_plan.md")

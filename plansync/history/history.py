@@ -289,6 +289,10 @@ class History:
         return {row.seen: row.sequence for row in self._tables.rows_of_life(life) if row.seen}
 
     @_surviving_cache_failure
+    def rows_of_life(self, life: str) -> list[Row]:
+        return self._tables.rows_of_life(life)
+
+    @_surviving_cache_failure
     def has_success(self, life: str) -> bool:
         return self._tables.has_success(life)
 

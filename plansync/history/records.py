@@ -141,7 +141,7 @@ class Record(NamedTuple):
     plan: str
     phase: str | None = None
     task: RecordedTask | None = None
-    after_summary: bool = False  # The plan's framework called it finished already.
+    after_summary: bool = False  # Its framework had a verdict on it already, such as a summary.
     adopted: bool = False  # The plan was named, not found by a pattern.
     lineage: Lineage | None = None
     steps: str = ""  # Short keys of the steps or sub-boxes that belong to the task's tick.

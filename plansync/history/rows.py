@@ -168,7 +168,12 @@ class Row(NamedTuple):
 
     @property
     def is_setback(self) -> bool:
-        return self.status in _SETBACKS
+        return self.status in _SETBACKS or self.opens_a_finished_plan
+
+    @property
+    def opens_a_finished_plan(self) -> bool:
+        """A task that is added is open, whatever its plan's framework says."""
+        return self.status is Action.ADD and self.after_summary
 
     def to_fields(self) -> JsonObject:
         """The stored form, which leaves out defaults."""

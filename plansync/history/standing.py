@@ -25,7 +25,7 @@ class Standing(NamedTuple):
         failures: list[Row] = []
         for row in in_order(rows):
             latest = row
-            if row.status in (Action.REOPEN, Action.RESTART):
+            if row.status in (Action.REOPEN, Action.RESTART) or row.opens_a_finished_plan:
                 reopen = row
                 skip = None
                 successes.clear()

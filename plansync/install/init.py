@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from importlib import resources
 from typing import NamedTuple
 
 from plansync import config
@@ -11,7 +10,7 @@ from plansync.engine.writing import open_transaction
 from plansync.errors import Note
 from plansync.git.repository import Repository
 from plansync.install import claude_code as claude_settings
-from plansync.install import hook, instructions, merging
+from plansync.install import hook, instructions, merging, settings
 from plansync.install.edits import Edits
 from plansync.plans.model import Plan
 from plansync.schedule.snapshot import Snapshot
@@ -35,14 +34,18 @@ class Setup(NamedTuple):
     warnings: list[Note]
 
 
-def init(workspace: Workspace, *, agents: bool, claude_code: bool) -> Setup:
+def init(workspace: Workspace, *, agents: bool, claude_code: bool, companions: bool) -> Setup:
     edits = Edits(workspace)
     _add_agent_parts(edits, agents=agents, claude_code=claude_code)
     if not os.path.lexists(workspace.layout.absolute(config.FILE_NAME)):
-        edits.edit(config.FILE_NAME, lambda _: _commented_settings())
+        edits.edit(config.FILE_NAME, lambda _: settings.commented_settings())
+    if companions:
+        edits.edit(config.FILE_NAME, lambda text: settings.with_setting(text, "companions", "true"))
+        workspace.config = workspace.config._replace(companions=True)
     with open_transaction(workspace) as transaction:
         snapshot = transaction.snapshot()
         transaction.needs_deriving = True
+        transaction.touched_plans = None
     _add_git_parts(edits, workspace, snapshot)
 
     plans = snapshot.plans
@@ -53,7 +56,7 @@ def init(workspace: Workspace, *, agents: bool, claude_code: bool) -> Setup:
     return Setup(
         plans=[_found_plan(snapshot, plan) for plan in plans],
         untouched=[plans.id_of(plan) for plan in plans if _is_untouched(snapshot, plan)],
-        changed=transaction.derived.changed + edits.changed,
+        changed=list(dict.fromkeys(transaction.derived.changed + edits.changed)),
         warnings=transaction.all_warnings + unreadable + edits.warnings,
     )
 
@@ -83,10 +86,6 @@ def _add_agent_parts(edits: Edits, *, agents: bool, claude_code: bool) -> None:
 
 def _with_instructions(text: str) -> str:
     return instructions.MARKERS.write(text, instructions.INSTRUCTIONS)
-
-
-def _commented_settings() -> str:
-    return resources.files("plansync.install").joinpath("settings.toml").read_text("utf-8")
 
 
 def _add_git_parts(edits: Edits, workspace: Workspace, snapshot: Snapshot) -> None:

@@ -77,6 +77,8 @@ def _setting(repository: Repository, name: str) -> str:
 
 def _attribute_lines(config: Config, plan_paths: Iterable[str]) -> list[str]:
     patterns = [*_plan_patterns(config, plan_paths), *_state_files(config)]
+    if config.companions:
+        patterns += frameworks.COMPANIONS
     lines = [_line(pattern, _USERS_TEXT) for pattern in dict.fromkeys(patterns)]
     for pattern, attributes in _LOG_ATTRIBUTES.items():
         lines.append(_line(f"{config.logs_dir}/{pattern}", attributes))

@@ -5,6 +5,7 @@ import os
 from plansync import config
 from plansync.errors import InvalidInput
 from plansync.merge import conflicts, logs, plans, state
+from plansync.merge.companions import with_values_agreed
 from plansync.merge.conflicts import Merged, Versions
 from plansync.storage import files
 from plansync.storage.layout import Layout, find_root
@@ -54,6 +55,7 @@ def merge(layout: Layout, path: str, versions: Versions[bytes], marker_size: int
 
 
 def _merge_text(layout: Layout, path: str, texts: Versions[str], marker_size: int) -> Merged[str]:
+    texts = with_values_agreed(path, texts)
     if path == layout.state_file:
         return state.merge(texts, layout.logs, marker_size)
     if _is_in_logs(layout, path):

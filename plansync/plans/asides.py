@@ -2,6 +2,8 @@
 
 import re
 
+from plansync import frameworks
+from plansync.plans.document import Document
 from plansync.plans.model import LeftOut, Task
 from plansync.plans.signs import explains_a_mark
 
@@ -14,6 +16,21 @@ def explanations_of_marks(tasks: list[Task], in_legends: set[Task]) -> set[Task]
     if any(explains_a_mark(task.name) for task in in_legends):
         return explanations | in_legends
     return explanations
+
+
+def outside_their_section(tasks: list[Task], document: Document) -> set[Task]:
+    """Some frameworks keep a plan's tasks under one heading, and checklists under the others."""
+    framework = frameworks.owner_of(document.path)
+    inside: set[Task] = set()
+    for index, heading in enumerate(document.headings):
+        if framework.is_heading_of_the_tasks(heading.text):
+            later = document.headings[index + 1 :]
+            ends = (other.line for other in later if other.level <= heading.level)
+            lines = range(heading.line, next(ends, len(document.lines)))
+            inside.update(task for task in tasks if task.line in lines)
+    if not inside:
+        return set()
+    return {task for task in set(tasks) - inside if not framework.is_a_task_anywhere(task.name)}
 
 
 def repeating_examples(tasks: list[Task]) -> set[Task]:

@@ -52,6 +52,7 @@ def borrow_boxes(tasks: list[Task], document: Document) -> Borrowed:
     with_steps = _parents_of_steps(tasks)
     needing_entries = [task for task in boxless if task not in with_steps]
     entries = _pair(needing_entries, document.list_entries, [_SAME_NAME, _RENUMBERED, _REWORDED])
+    entries |= _under_former_titles(needing_entries, document.list_entries, entries)
 
     unlisted = [task for task in boxless if task not in entries]
     free_items = _without_steps(document.items, tasks)
@@ -65,6 +66,18 @@ def borrow_boxes(tasks: list[Task], document: Document) -> Borrowed:
         lenders=_tasks_of(namesakes.values(), tasks),
         list_is_current=_list_is_current(needing_entries, entries),
     )
+
+
+def _under_former_titles(
+    tasks: list[Task], items: list[Item], paired: dict[Task, Item]
+) -> dict[Task, Item]:
+    """The entries that version 0.1.0 wrote for tasks that are now called otherwise."""
+    renamed = [task for task in tasks if task.former_title and task not in paired]
+    if not renamed:
+        return {}
+    free = {_label_of_item(item).key: item for item in items if item not in paired.values()}
+    by_key = {title_key(task.former_title): task for task in renamed}
+    return {task: free[key] for key, task in by_key.items() if key in free}
 
 
 def _lacks_a_box(task: Task) -> bool:

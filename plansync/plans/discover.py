@@ -27,7 +27,7 @@ def find(lister: Lister, config: Config, also: Iterable[str] = ()) -> list[str]:
     """Plan paths, in plan order. `also` adds plans that no pattern finds."""
     paths = []
     for pattern in patterns(config):
-        paths.extend(sorted(_walk(lister, "", _parts(pattern)), key=natural))
+        paths.extend(sorted(_matches(lister, "", pattern, config), key=natural))
     paths.extend(sorted(also))
     exclusions = _exclusions(config)
     return [
@@ -47,13 +47,21 @@ def find_nearby(lister: Lister, config: Config, subfolder: str) -> list[str]:
         if not _is_in_a_frameworks_tree(subfolder):
             paths: list[str] = []
             for pattern in patterns(config):
-                paths += _walk(lister, f"{subfolder}/", _parts(pattern))
+                paths += _matches(lister, f"{subfolder}/", pattern, config)
             exclusions = _exclusions(config)
             plans = [path for path in paths if is_markdown(path)]
             if plans := [path for path in plans if not _is_excluded(path, exclusions)]:
                 return plans
         subfolder, _, _ = subfolder.rpartition("/")
     return []
+
+
+def _matches(lister: Lister, folder: str, pattern: str, config: Config) -> list[str]:
+    """A user's own pattern takes every file. A built-in one, those that its framework would."""
+    paths = list(_walk(lister, folder, _parts(pattern)))
+    if pattern in config.extra_plans or pattern in (config.plans or ()):
+        return paths
+    return [path for path in paths if frameworks.owner_of(path).is_plan(path)]
 
 
 def _is_in_a_frameworks_tree(folder: str) -> bool:

@@ -38,12 +38,12 @@ def _as_it_read(line: str) -> str:
 
 
 def _with_id_in_title(task: Task) -> Task:
-    """It knew no prefixed ids, and none that were struck out."""
+    """It knew no prefixed ids, and took some tasks' titles from other words."""
     earlier = task.copy()
-    if task.is_struck_with_its_id:
+    if task.former_title:
         earlier.id = None
-        earlier.title = task.name
-        earlier.key = title_key(task.name)
+        earlier.title = task.former_title
+        earlier.key = title_key(task.former_title)
     elif task.bare_key:
         earlier.id = None
         earlier.title = parse_name(task.name).title

@@ -1,6 +1,7 @@
 """The few facts that plansync takes from a plan's front matter."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from plansync import yamlio
@@ -36,6 +37,8 @@ class FrontMatter(NamedTuple):
     phase: str | None
     wave: int | None
     depends_on: list[str]
+    status: str = ""  # In lower case.
+    requirements: Sequence[str] = ()
 
 
 def read(lines: list[str]) -> FrontMatter:
@@ -50,7 +53,9 @@ def read(lines: list[str]) -> FrontMatter:
         length=closing_line + 1,
         phase=_phase(text),
         wave=_wave(text),
-        depends_on=_depends_on(text),
+        depends_on=_names(text, "depends[_-]on"),
+        status=_status(text),
+        requirements=_names(text, "requirements"),
     )
 
 
@@ -88,8 +93,13 @@ def _wave(text: str) -> int | None:
     return None
 
 
-def _depends_on(text: str) -> list[str]:
-    value = _field(text, "depends[_-]on")
+def _status(text: str) -> str:
+    status = _field(text, "status")
+    return status.strip().lower() if isinstance(status, str) else ""
+
+
+def _names(text: str, key_pattern: str) -> list[str]:
+    value = _field(text, key_pattern)
     if isinstance(value, str):
         if value.lower() == "none":
             return []

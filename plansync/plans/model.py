@@ -8,6 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from plansync.frameworks.framework import PlanFacts, Stage
 from plansync.plans.marks import text_before_date
 from plansync.plans.names import Name, parse_name
 from plansync.plans.rewording import without_notes, without_remarks
@@ -65,6 +66,7 @@ class Task:
     title: str
     key: str  # A hash of the normalised title, with its id if that is a prefixed one.
     bare_key: str = ""  # The key of the title alone, if it has a prefixed id.
+    former_title: str = ""  # Where version 0.1.0 took other words for the title.
     first_line_key: str = ""  # The key of the first line alone, if the title wraps.
 
     line: int
@@ -86,6 +88,7 @@ class Task:
     is_skipped: bool = False
     is_later: bool = False
     is_closing: bool = False  # It checks the work above it.
+    waits_for_all_above: bool = False  # Likewise, but it is work itself.
     is_for_person: bool = False
     is_checkpoint: bool = False  # For a person, and what follows must wait.
     says_done: bool = False  # In words, such as a ✅ in its heading.
@@ -159,14 +162,9 @@ class Task:
         keys = []
         if key := self._key_before_date:
             keys.append(key)
-        if self.is_struck_with_its_id:
-            keys.append(title_key(self.name))
+        if self.former_title:
+            keys.append(title_key(self.former_title))
         return keys
-
-    @property
-    def is_struck_with_its_id(self) -> bool:
-        """Version 0.1.0 took the id in `~~Task 2: Add logout~~` for a part of the title."""
-        return self.id is not None and self.name.startswith("~~")
 
     @property
     def _key_before_date(self) -> str | None:
@@ -278,6 +276,10 @@ class Outline(NamedTuple):
     phase: str | None
     wave: int | None
     depends_on: list[str]
+    status: str
+    requirements: list[str]
+    has_ticks: bool
+    criteria_outside: int  # The open boxes that are no tasks, as they are outside their section.
     tally: list[PhaseProgress]
     left_out: dict[str, int]  # By `LeftOut`.
     needs_a_person: bool  # For any of its tasks.
@@ -338,6 +340,15 @@ class Plan:
             task.plan = self
             task.index = index
         return tasks
+
+    @cached_property
+    def facts(self) -> PlanFacts:
+        """What its framework is told."""
+        outline = self.outline
+        stage = Stage.BEGUN if outline.has_ticks else Stage.NEW
+        if outline.tally and all(phase.done == phase.total for phase in outline.tally):
+            stage = Stage.COMPLETE
+        return PlanFacts(self.path, outline.status, outline.phase, outline.requirements, stage)
 
     @cached_property
     def lines(self) -> list[str]:

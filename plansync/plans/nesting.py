@@ -14,7 +14,6 @@ from plansync.plans.sections import Role
 from plansync.plans.shapes.shape import Candidate, Shape
 from plansync.plans.titles import title_key
 from plansync.text import digest, one_line, readable
-from plansync.words import Words
 
 Finds = dict[Shape, list[Candidate]]
 
@@ -58,7 +57,7 @@ def arrange(document: Document, finds: Finds) -> Arranged:
             by_line.setdefault(candidate.line, []).append(_Find(shape, candidate))
     headings = {heading.line: heading for heading in document.headings}
 
-    walk = _Walk(document.front_matter.phase, document.words)
+    walk = _Walk(document)
     for line in sorted(by_line.keys() | headings.keys()):
         if line in headings:
             walk.enter_section(headings[line])
@@ -73,11 +72,10 @@ def arrange(document: Document, finds: Finds) -> Arranged:
 class _Walk:
     """Goes down a plan, and knows the sections that enclose the line it is on."""
 
-    def __init__(self, plan_phase: str | None, words: Words) -> None:
+    def __init__(self, document: Document) -> None:
         self.tasks: list[Task] = []
         self.in_legends: set[Task] = set()
-        self._words = words
-        self._plan_phase = plan_phase
+        self._document = document
         self._sections = [_WHOLE_PLAN]  # Outermost first.
         self._index_by_line: dict[int, int] = {}
         self._index_by_id: dict[str, int] = {}  # Within the innermost section.
@@ -102,7 +100,7 @@ class _Walk:
     def add_heading_task(self, shape: Shape, candidate: Candidate) -> None:
         """Add the task whose heading has just opened a section, and make it that one's owner."""
         section = self._sections.pop()
-        task = _new_task(shape, candidate, self._words)
+        task = _new_task(shape, candidate, self._document)
         self._place(task, parent_index=self._sections[-1].owner_index)
         task.is_later = section.role is Role.LATER
         self._sections.append(section._replace(owner_index=len(self.tasks)))
@@ -114,7 +112,7 @@ class _Walk:
         if candidate.parent_line is not None:
             parent_index = self._index_by_line.get(candidate.parent_line, owner_index)
 
-        task = _new_task(shape, candidate, self._words)
+        task = _new_task(shape, candidate, self._document)
         task.is_step = owner_index is not None
         self._place(task, parent_index)
         self._give_role(task, self._role_within(self._sections[-1], candidate.caption))
@@ -137,7 +135,7 @@ class _Walk:
     def _role_within(self, outer: _Section, name: str) -> Role:
         if outer.role is Role.LATER or not name:
             return outer.role
-        role = sections.role_of(name, self._words)
+        role = sections.role_of(name, self._document.words)
         if role is Role.WORK and outer.role is Role.CLOSING and outer.level > 1:
             return Role.CLOSING  # A plan called "Test plan" has ordinary sections, though.
         return role
@@ -158,7 +156,7 @@ class _Walk:
 
     def _place(self, task: Task, parent_index: int | None) -> None:
         section = self._sections[-1]
-        task.phase = self._plan_phase or section.phase
+        task.phase = self._document.front_matter.phase or section.phase
         task.parent_index = parent_index
         task.under = section.key[:_UNDER_LENGTH]
         if parent_index is None:
@@ -170,17 +168,24 @@ class _Walk:
             task.under = digest(parent.key + parent.under, _UNDER_LENGTH)
 
 
-def _new_task(shape: Shape, candidate: Candidate, words: Words) -> Task:
+def _new_task(shape: Shape, candidate: Candidate, document: Document) -> Task:
+    words = document.words
+    framework = frameworks.owner_of(document.path)
     typed = candidate.name
     name = parse_name(typed)
     task = Task(shape, name, candidate.line, candidate.end)
     task.id = name.id or candidate.default_id
     task.box = candidate.box
+    task.former_title = candidate.former_title
+    if name.id and name.text.startswith("~~"):
+        task.former_title = name.text  # An id that is struck out was a part of the title.
     task.is_parallel = "[P]" in without_skip(typed)
     task.is_optional = candidate.is_optional
     task.is_skipped = signs.is_skipped(name, candidate.mark, words)
     task.is_checkpoint = candidate.is_checkpoint or frameworks.is_a_checkpoint(typed)
-    task.is_for_person = task.is_checkpoint or signs.is_for_a_person(name, words)
+    is_marked = signs.is_for_a_person(name, words) or framework.is_for_a_person(typed)
+    task.is_for_person = task.is_checkpoint or is_marked
+    task.waits_for_all_above = framework.waits_for_all_above(name.title)
     task.says_done = shape.owns_steps and signs.heading_says_done(without_skip(typed), name)
     if candidate.may_be_an_example:
         task.aside = LeftOut.EXAMPLE

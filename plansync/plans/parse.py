@@ -21,6 +21,8 @@ def parse(path: str, data: bytes, words: Words = USUAL_WORDS) -> Plan:
 
     tasks, in_legends = nesting.arrange(document, _find(document))
     tasks = _without(tasks, asides.explanations_of_marks(tasks, in_legends))
+    outside = asides.outside_their_section(tasks, document)
+    tasks = _without(tasks, outside)
     lines_beneath = _lines_beneath(tasks, document)
     _read_status_lines(lines_beneath)
     borrowed = borrow_boxes(tasks, document)
@@ -33,7 +35,7 @@ def parse(path: str, data: bytes, words: Words = USUAL_WORDS) -> Plan:
     dependencies.resolve(tasks, lines_beneath)
     progress.settle(tasks)
 
-    outline = _outline(document, tasks, borrowed.list_is_current)
+    outline = _outline(document, tasks, borrowed.list_is_current, outside)
     return Plan(path, data, progress.with_progress(outline, tasks), tasks, words)
 
 
@@ -45,7 +47,8 @@ def _find(document: Document) -> Finds:
             return {shape: candidates}
         finds[shape] = candidates
 
-    if frameworks.is_one_task_if_it_has_none(document.path) and not _has_work(finds):
+    framework = frameworks.owner_of(document.path)
+    if framework.is_one_task_if_it_has_none(document.path) and not _has_work(finds):
         xml = XmlShape()
         return {xml: [xml.whole_plan(document)]}
     return finds
@@ -93,7 +96,9 @@ def _read_status_lines(lines_beneath: dict[Task, list[str]]) -> None:
             task.says_done = True
 
 
-def _outline(document: Document, tasks: list[Task], list_is_current: bool) -> Outline:
+def _outline(
+    document: Document, tasks: list[Task], list_is_current: bool, outside: set[Task]
+) -> Outline:
     """All but the progress."""
     keys = [f"{task.key} {task.bare_key} {task.first_line_key}" for task in tasks]
     task_ids = dict.fromkeys((task.id or "").lower() for task in tasks)
@@ -104,6 +109,10 @@ def _outline(document: Document, tasks: list[Task], list_is_current: bool) -> Ou
         phase=document.front_matter.phase,
         wave=document.front_matter.wave,
         depends_on=document.front_matter.depends_on,
+        status=document.front_matter.status,
+        requirements=list(document.front_matter.requirements),
+        has_ticks=False,
+        criteria_outside=sum(not task.box.ticked for task in outside if task.box),
         tally=[],
         left_out={},
         needs_a_person=False,

@@ -56,7 +56,7 @@ def _rank(path: str) -> tuple[bool, bool]:
 
 
 def _short_id(path: str) -> str:
-    name = frameworks.plan_name(path) or _plain_name(path)
+    name = frameworks.owner_of(path).plan_name(path) or _plain_name(path)
     return slug(name, _MAX_SHORT_ID) or f"plan-{digest(path, _HASH_LENGTH)}"
 
 

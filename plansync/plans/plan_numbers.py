@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from plansync import frameworks
 from plansync.plans.model import Plan
 from plansync.plans.names import unpadded
 from plansync.text import pattern
@@ -33,6 +34,8 @@ def with_number_in_its_phase(name: str, plans: Iterable[Plan]) -> list[Plan]:
 
 def _numbers_of(plan: Plan) -> str:
     """Those of the file's name, or else of its folder's, without leading zeros."""
+    if number := frameworks.owner_of(plan.path).plan_number(plan.path):
+        return number
     for name in reversed(plan.path.lower().split("/")[-2:]):
         if match := _LEADING_NUMBERS().match(name):
             return unpadded(match["numbers"])

@@ -37,6 +37,7 @@ def with_progress(outline: Outline, tasks: list[Task]) -> Outline:
     return outline._replace(
         tally=tally(tasks),
         left_out=dict(Counter(task.left_out for task in tasks if _is_worth_a_mention(task, tasks))),
+        has_ticks=any(task.is_done for task in tasks),
         needs_a_person=any(task.needs_a_person for task in tasks),
         short_keys_done=short_keys_of(task for task in tasks if task.is_done),
     )

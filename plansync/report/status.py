@@ -1,7 +1,7 @@
 """Where a project stands: progress, what needs attention, and what comes next."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -12,12 +12,14 @@ from plansync.history.state_block import Share
 from plansync.plans.model import Plan, Task
 from plansync.report.trend import trend_of
 from plansync.schedule.blockers import Blockers
+from plansync.schedule.decided import Decided, decided_plans
 from plansync.schedule.doubts import warnings_about_order
 from plansync.schedule.idle import why_idle, why_it_needs_a_person
 from plansync.schedule.left_out import left_out_of
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.stages import progress_by_stage
 from plansync.schedule.states import State
+from plansync.schedule.untouched import warnings_about_old_plans
 from plansync.schedule.views import TaskView, optional_view_of, view_of, warnings_before_offering
 from plansync.storage.layout import JOURNAL, QUEUE, Layout
 from plansync.text import count
@@ -31,6 +33,7 @@ _MOST_URGENT_FIRST = (
     State.WAITING,
 )
 _MAX_BAD_RECORDS_SHOWN = 5
+FOR_A_PERSON = "meant for a person"  # The reason, where the task itself says so.
 
 
 class Progress(NamedTuple):
@@ -73,15 +76,16 @@ class Status(NamedTuple):
     average_duration_ms: float | None
     files_modified_count: int
     left_out: Mapping[str, int] = MappingProxyType({})  # The open boxes that do not count.
+    decided: Sequence[Decided] = ()  # The plans on which a framework overrules the boxes.
 
 
 def status(workspace: Workspace, snapshot: Snapshot) -> Status:
     plans = [snapshot.progress(plan) for plan in snapshot.plans_with_tasks]
     tasks = Share.sum(plans)
-    warnings = warnings_about_order(snapshot)
+    ready = snapshot.schedule.first_ready()
+    warnings = warnings_about_order(snapshot) + warnings_about_old_plans(snapshot)
     reason = None
     message = None
-    ready = snapshot.schedule.first_ready()
     if ready:
         warnings += warnings_before_offering(snapshot, ready)
     else:
@@ -107,6 +111,7 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
         archive_due=due_days(workspace),
         warnings=warnings,
         left_out=left_out_of(snapshot, snapshot.live_plans),
+        decided=decided_plans(snapshot),
         **snapshot.history.totals.published(),
     )
 

@@ -32,7 +32,7 @@ def warnings_about_order(snapshot: Snapshot) -> list[Note]:
         for doubt in _unclosed_fences(plan):
             message = f"{plan.path}:{doubt.line}: {doubt.message}"
             warnings.append(Note(doubt.code, message, fix="Close it."))
-    return warnings
+    return warnings + snapshot.plans.files.warnings
 
 
 def doubts_about(snapshot: Snapshot, plan: Plan) -> Iterator[Doubt]:

@@ -17,6 +17,9 @@ class Folders:
             self._entries[folder] = self._scan(folder)
         return self._entries[folder]
 
+    def forget(self, folder: str) -> None:
+        self._entries.pop(folder, None)
+
     def passes_a_link(self, path: str) -> bool:
         """Whether a path that was found in these listings is a link, or leads through one."""
         return any(f"{path}/".startswith(f"{link}/") for link in self._links)

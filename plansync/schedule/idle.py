@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from plansync.frameworks.framework import Ruling
 from plansync.history.state_block import Share
 from plansync.plans.model import Plan, Task
+from plansync.schedule.decided import Decided, decided_plans
 from plansync.schedule.left_out import IN_WORDS, left_out_of, sentence_about
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import Reason, State
@@ -26,14 +28,30 @@ def why_idle(snapshot: Snapshot, only: Plan | None, *, whole: bool = False) -> I
         return _why_open_tasks_wait(snapshot, whole)
     if snapshot.plans.unreadable and not only:
         return Idle(Reason.STUCK, "A plan cannot be read, so it may hold open tasks.")
-    left_out = sentence_about(left_out_of(snapshot, plans))
-    if left_out:
-        left_out = f" {left_out} `plansync tasks --open` lists them."
+    decided = decided_plans(snapshot, only)
+    for plan in decided:
+        if plan.ruling == Ruling.HALTED:
+            return Idle(Reason.STUCK, f"A person is needed. {plan}")
+    if not only and (unwritten := snapshot.verdicts.unwritten_plans()):
+        return Idle(Reason.STUCK, unwritten[0])
+    left_out = _what_is_left(snapshot, plans, decided)
     if progress.total:
         return Idle(Reason.COMPLETE, f"Done: all of {count(progress.total, 'task')}.{left_out}")
     if left_out:
         return Idle(Reason.EMPTY, f"No live plan has a task that counts.{left_out}")
     return _empty(snapshot)
+
+
+def _what_is_left(snapshot: Snapshot, plans: list[Plan], decided: list[Decided]) -> str:
+    """Sentences to follow "Done", each with a space before it."""
+    sentences = []
+    if left_out := sentence_about(left_out_of(snapshot, plans)):
+        sentences += [left_out, "`plansync tasks --open` lists them."]
+    unfinished = [plan for plan in decided if plan.ruling != Ruling.FINISHED]
+    sentences += map(str, unfinished[:1])
+    if len(unfinished) > 1:
+        sentences.append(f"`plansync status` lists {len(unfinished) - 1} more.")
+    return "".join(f" {sentence}" for sentence in sentences)
 
 
 def why_not_offered(snapshot: Snapshot, task: Task) -> Idle:
@@ -61,6 +79,9 @@ def why_not_offered(snapshot: Snapshot, task: Task) -> Idle:
 
 def why_it_needs_a_person(snapshot: Snapshot, task: Task) -> str:
     """To follow the task's name."""
+    if verdict := snapshot.schedule.verdict_against(task):
+        whose = "is in a plan" if verdict.ruling is Ruling.HELD else "depends on a plan"
+        return f"{whose} that is {verdict.ruling}: {verdict.reason} ({verdict.file})"
     for dependency in snapshot.schedule.open_dependencies(task):
         if dependency.left_out and not task.is_for_person:
             reason = IN_WORDS[dependency.left_out]
@@ -92,6 +113,8 @@ def _why_open_tasks_wait(snapshot: Snapshot, whole: bool) -> Idle:
         message = f"A person is needed for {snapshot.ref(first)} ({states[first]})"
         if others:
             message += f" and {len(others)} more"
+        if snapshot.schedule.verdict_against(first):
+            message += f". It {why_it_needs_a_person(snapshot, first)}"
         return Idle(Reason.STUCK, f"{message}.")
 
     message = "The open tasks depend on each other. `plansync check` shows the cycle."

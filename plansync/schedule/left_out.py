@@ -20,7 +20,8 @@ def left_out_of(snapshot: Snapshot, plans: Iterable[Plan]) -> dict[str, int]:
     """A count for every reason."""
     counts = {reason.value: 0 for reason in LeftOut}
     for plan in plans:
-        if not snapshot.plans.has_summary(plan):
+        if not snapshot.verdicts.finishes_all_of(plan):
+            counts[LeftOut.CRITERIA] += plan.outline.criteria_outside
             for reason, number in plan.outline.left_out.items():
                 counts[reason] += number
     return counts

@@ -6,13 +6,14 @@ phase after another, holds unless the `order` setting is "any", and passes over 
 
 from __future__ import annotations
 
-from bisect import bisect
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from plansync.config import Order
+from plansync.frameworks.framework import Ruling, Verdict
 from plansync.plans.model import Plan, Task
 from plansync.schedule.blockers import Blockers
 from plansync.schedule.plan_order import PlanNames, Rank, rank_of
@@ -41,6 +42,7 @@ class Schedule:
         self._snapshot = snapshot
         self._slots: dict[Plan, dict[Task, Slot]] = {}
         self._offered: dict[Task, Slot] = {}
+        self._plan_dependencies: dict[Plan, list[Plan]] = {}
 
     @cached_property
     def open_plans(self) -> list[Plan]:
@@ -51,7 +53,8 @@ class Schedule:
 
     def ready(self, only: Plan | None = None) -> Iterator[Task]:
         """The tasks that may start now, in the order in which they are offered."""
-        nearby_first = sorted(self.open_plans, key=self._snapshot.plans.is_nearby, reverse=True)
+        plans = self._snapshot.verdicts.in_order(self.open_plans)
+        nearby_first = sorted(plans, key=self._snapshot.plans.is_nearby, reverse=True)
         for plan in nearby_first:
             if only not in (None, plan):
                 continue
@@ -67,7 +70,19 @@ class Schedule:
             return State(task.left_out)
         if slot := self.slot_of(task):
             return slot.state
+        if self.verdict_against(task):
+            return State.NEEDS_PERSON
         return self._snapshot.trouble(task) or State.WAITING
+
+    def verdict_against(self, task: Task) -> Verdict | None:
+        """That of its own plan, or of one that it depends on, which calls for a person."""
+        verdicts = self._snapshot.verdicts
+        if verdicts.holds_back(task):
+            return verdicts.of(task.plan)
+        for other in self.plan_dependencies(task.plan):
+            if verdicts.ruling_on(other) is Ruling.HALTED:
+                return verdicts.of(other)
+        return None
 
     def waits_for(self, task: Task) -> list[Task]:
         """A few of the tasks that hold it up: those that it needs, then the nearest ahead of it."""
@@ -91,8 +106,12 @@ class Schedule:
         return self._slots[plan]
 
     def plan_dependencies(self, plan: Plan) -> list[Plan]:
-        named = [self._plan_names.find(name, plan) for name in plan.outline.depends_on]
-        return [other for other in named if other is not None and other is not plan]
+        if plan not in self._plan_dependencies:
+            named = [self._plan_names.find(name, plan) for name in plan.outline.depends_on]
+            self._plan_dependencies[plan] = [
+                other for other in named if other and other is not plan
+            ]
+        return self._plan_dependencies[plan]
 
     def stated_waits(self, task: Task) -> list[str]:
         """The refs of the open tasks, and the ids of the open plans, that a task depends on."""
@@ -124,7 +143,7 @@ class Schedule:
                 continue
             needed = self.open_dependencies(task) + in_needed_plans
             needed += [subtask for subtask in task.descendants if subtask in open_tasks]
-            if task.is_closing:
+            if task.is_closing or task.waits_for_all_above:
                 needed += _checked_by(task, work)
             ahead = []
             if has_implied_order:
@@ -150,7 +169,7 @@ class Schedule:
             if self._snapshot.claims.holding(task):
                 return Slot(State.CLAIMED, holds_up_others=True)
         waits_for = needed + ahead
-        if task.needs_a_person:
+        if task.needs_a_person or self.verdict_against(task):
             holds_up_others = task.is_checkpoint and not needed
             return Slot(State.NEEDS_PERSON, holds_up_others=holds_up_others, waits_for=waits_for)
         if not waits_for:
@@ -217,8 +236,8 @@ def _checked_by(closing: Task, work: list[Task]) -> list[Task]:
     """A closing check waits for the work above it. At the top of a plan, it waits for all."""
     tasks = closing.plan.tasks
     first_work = next((task for task in tasks if task.is_counted and not task.is_closing), closing)
-    if closing.index > first_work.index:
-        work = work[: bisect(work, closing.index, key=attrgetter("index"))]
+    if closing.index > first_work.index or closing.waits_for_all_above:
+        work = work[: bisect_left(work, closing.index, key=attrgetter("index"))]
     ancestors = closing.ancestors
     return [task for task in work[-MAX_WAITS - len(ancestors) :] if task not in ancestors]
 

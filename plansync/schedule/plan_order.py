@@ -12,7 +12,7 @@ from plansync.text import pattern
 
 _PHASE_NUMBER = pattern(
     r"""
-    (?: phase \W? )?
+    (?: phase \W? | (?-i: [A-Z] [A-Z0-9]* ) - )?  # A project code may come first.
     (?P<number> [0-9]{1,9} (?: \.[0-9]{1,9} )* )
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -22,8 +22,11 @@ _PHASE_NUMBER = pattern(
 class Rank(NamedTuple):
     phase: tuple[int, ...]  # `02.1-hotfix` is (2, 1).
     wave: int | None
+    lane: str  # Such as a workstream. Plans in different lanes do not wait for each other.
 
     def comes_before(self, other: "Rank") -> bool:
+        if self.lane != other.lane:
+            return False
         if self.phase != other.phase:
             return self.phase < other.phase
         if self.wave is None or other.wave is None:
@@ -33,13 +36,18 @@ class Rank(NamedTuple):
 
 def rank_of(plan: Plan) -> Rank | None:
     """Only a numbered phase in its front matter puts one plan after another."""
-    if not plan.outline.phase or frameworks.is_outside_the_phase_order(plan.path):
+    lane = _lane_of(plan)
+    if not plan.outline.phase or lane is None:
         return None
     match = _PHASE_NUMBER().match(plan.outline.phase)
     if not match:
         return None
     phase = tuple(int(number) for number in match["number"].split("."))
-    return Rank(phase, plan.outline.wave)
+    return Rank(phase, plan.outline.wave, lane)
+
+
+def _lane_of(plan: Plan) -> str | None:
+    return frameworks.owner_of(plan.path).lane_of(plan.path)
 
 
 class PlanNames:
@@ -63,6 +71,8 @@ class PlanNames:
         nearby = with_number(name, neighbours) or with_number_in_its_phase(name, neighbours)
         if nearby:
             return nearby[-1]
-        if name.lower() in self._by_name:
-            return self._by_name[name.lower()]
-        return next(reversed(with_number(name, self._plans)), None)
+        numbered = with_number(name, self._plans)
+        in_its_lane = [plan for plan in numbered if _lane_of(plan) == _lane_of(beside)]
+        if len(numbered) > 1 and in_its_lane:
+            return in_its_lane[-1]
+        return self._by_name.get(name.lower()) or next(reversed(numbered), None)

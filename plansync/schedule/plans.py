@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from plansync import frameworks
 from plansync.config import Config
 from plansync.errors import InvalidInput, PlansyncError, StorageError, UsageError, explain
 from plansync.plans import discover
@@ -15,6 +14,7 @@ from plansync.plans.plan_numbers import with_number
 from plansync.plans.size import MAX_PLAN_WITH_TICKS
 from plansync.schedule.folders import Folders
 from plansync.schedule.plan_cache import PlanCache
+from plansync.schedule.project_files import ProjectFiles
 from plansync.storage import files
 from plansync.storage.layout import PRIVATE, Layout
 from plansync.text import nearest, one_line
@@ -40,6 +40,7 @@ class Plans:
         self._start = start
         self._folders = Folders(layout)
         self._by_path: dict[str, Plan] = {}
+        self.files = ProjectFiles(layout, self._folders, self._by_path)
         self.unreadable: dict[str, PlansyncError] = {}
 
         paths = discover.find(self._folders.entries, config)
@@ -93,15 +94,6 @@ class Plans:
             return self
         return self.replaced_by(plan for plan in self if plan.path not in only_nearby)
 
-    def has_summary(self, plan: Plan) -> bool:
-        """Whether the plan's framework has put a file beside it that says it is finished."""
-        summary_name = frameworks.summary_name(plan.path)
-        if not summary_name:
-            return False
-        folder, slash, _ = plan.path.rpartition("/")
-        beside = self._folders.entries(folder + slash)
-        return any(entry.name.lower() == summary_name for entry in beside)
-
     def require_any(self) -> None:
         if self._by_path:
             return
@@ -145,7 +137,8 @@ class Plans:
             self.named(path)
 
     def reload(self, path: str) -> None:
-        """Take in a change to one of the plans."""
+        """Take in a change to a file."""
+        self.files.forget(path)
         if path in self._by_path and not self._load(path):
             del self._by_path[path]
 
@@ -154,6 +147,7 @@ class Plans:
         other = copy.copy(self)
         other._by_path = {plan.path: plan for plan in plans}
         other._ids = plan_ids(other._by_path)
+        other.files = ProjectFiles(self._layout, self._folders, other._by_path)
         other.unreadable = {}
         return other
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from plansync.config import Config
+from plansync.frameworks.framework import Ruling
 from plansync.history.history import History
 from plansync.history.rows import Row, TaskAddress
 from plansync.history.standing import Standing
@@ -23,6 +24,7 @@ from plansync.schedule.order import Schedule
 from plansync.schedule.past import Past
 from plansync.schedule.plans import Plans
 from plansync.schedule.states import State
+from plansync.schedule.verdicts import Verdicts
 from plansync.schedule.worktrees import SharedRecord, Worktrees
 from plansync.scrub import Scrubber
 
@@ -52,6 +54,7 @@ class Snapshot:
         self.lives = Lives(plans, history, past)
         self.claims = Claims(self, worktrees)
         self.schedule = Schedule(self)
+        self.verdicts = Verdicts(self, heeds_local_files=worktrees is not None)
         self._worktrees = worktrees
         self._standings: dict[Task, Standing] = {}
         self._troubled: dict[Plan, set[Task]] = {}
@@ -60,6 +63,10 @@ class Snapshot:
     # Plans.
 
     def is_retired(self, plan: Plan) -> bool:
+        return self.is_put_away(plan) or self.verdicts.ruling_on(plan) is Ruling.DROPPED
+
+    def is_put_away(self, plan: Plan) -> bool:
+        """Archived or closed."""
         is_archived = path_before_archiving(plan.path) is not None
         return is_archived or self.lives.is_closed(plan)
 
@@ -203,32 +210,21 @@ class Snapshot:
     # Progress.
 
     def is_done(self, task: Task) -> bool:
-        """A plan's summary finishes its tasks, except those that failed or were reopened since."""
-        if task.is_done:
-            return True
-        return self.plans.has_summary(task.plan) and not self._was_undone_after_summary(task)
-
-    def _was_undone_after_summary(self, task: Task) -> bool:
-        if task not in self.troubled(task.plan):
-            return False
-        standing = self.standing(task)
-        setbacks = list(standing.failures)
-        if standing.reopen and not standing.successes:
-            setbacks.append(standing.reopen)
-        return any(row.after_summary for row in setbacks)
+        """By its box, or by the word of its framework."""
+        return task.is_done or self.verdicts.finishes(task)
 
     def open_tasks(self, plan: Plan) -> list[Task]:
         """Those that count towards progress."""
         unticked = [task for task in plan.tasks if task.is_counted and not task.is_done]
-        if not self.plans.has_summary(plan):
+        if not self.verdicts.finishes_any_of(plan):
             return unticked
-        return [task for task in unticked if self._was_undone_after_summary(task)]
+        return [task for task in unticked if not self.verdicts.finishes(task)]
 
     def progress_by_phase(self, plan: Plan) -> list[PhaseProgress]:
         # The first two answers need only the outline, which spares decoding the plan's tasks.
-        if not self.plans.has_summary(plan):
+        if not self.verdicts.finishes_any_of(plan):
             return plan.outline.tally
-        if not self.troubled(plan):
+        if self.verdicts.finishes_all_of(plan) and not self.troubled(plan):
             return [phase._replace(done=phase.total) for phase in plan.outline.tally]
         return tally(plan.tasks, self.is_done)
 
@@ -251,7 +247,7 @@ class Snapshot:
             tasks.update(self._troubled_keys(plan))
             restart = self.lives.last_restart(plan)
             if restart and restart.after_summary:
-                tasks.update(plan.tasks)  # The summary no longer speaks for any of them.
+                tasks.update(plan.tasks)  # Its framework no longer speaks for any of them.
             self._troubled[plan] = tasks
         return self._troubled[plan]
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from plansync import frameworks
+from plansync.frameworks.framework import Ruling
 from plansync.history import state_block
 from plansync.history.state_block import (
     LABEL_BYTES,
@@ -106,8 +107,13 @@ def _trouble_line(snapshot: Snapshot, trouble: _Trouble) -> str:
 
 
 def _tasks_for_a_person(snapshot: Snapshot) -> list[Task]:
-    plans = [plan for plan in snapshot.schedule.open_plans if plan.outline.needs_a_person]
-    return [task for plan in plans for task in snapshot.open_tasks(plan) if task.needs_a_person]
+    tasks: list[Task] = []
+    for plan in snapshot.schedule.open_plans:
+        if snapshot.verdicts.ruling_on(plan) is Ruling.HELD:
+            tasks += filter(snapshot.verdicts.holds_back, snapshot.open_tasks(plan))
+        elif plan.outline.needs_a_person:
+            tasks += [task for task in snapshot.open_tasks(plan) if task.needs_a_person]
+    return tasks
 
 
 def _named(snapshot: Snapshot, task: Task) -> str:

@@ -55,6 +55,7 @@ class Layout:
         self.runs = f"{self.logs}/runs"
         self.rejected = f"{self.logs}/rejected"
         self.feedback = f"{self.logs}/feedback"
+        self.memos = f"{self.logs}/companions"
         self.private = self.absolute(PRIVATE)
         self.scratch = f"{self.private}/tmp"
         self._configured_state_file = config.state_file

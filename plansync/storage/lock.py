@@ -1,6 +1,8 @@
 """Locks between processes, and holding back signals while writing."""
 
+import json
 import os
+import re
 import signal
 import sys
 import time
@@ -18,7 +20,7 @@ from plansync.storage.retry import retrying
 
 # An owner writes its process id just after it creates the lock file.
 _SECONDS_TO_WRITE_AN_ID = 2
-_MAX_ID_BYTES = 64
+_MAX_ID_BYTES = 4096
 
 
 @contextmanager
@@ -81,10 +83,12 @@ def framework_lock(root: str, lock: FileLock, timeout: float) -> Iterator[float]
     """Hold a lock of a framework's own tools. Yields the seconds spent waiting."""
     path = os.path.join(root, lock.path)
 
+    owner = json.dumps({"pid": os.getpid()} if lock.is_json else os.getpid())
+
     def take() -> None:
         if _is_abandoned(path, lock.lifetime):
             files.discard(path)
-        files.create(path, str(os.getpid()).encode())
+        files.create(path, owner.encode())
 
     waited = _wait(take, FileExistsError, timeout, path)
     try:
@@ -101,7 +105,8 @@ def _is_abandoned(path: str, lifetime: float) -> bool:
     owner = (files.read(path, _MAX_ID_BYTES) or b"").strip()
     if not owner:
         return age > _SECONDS_TO_WRITE_AN_ID
-    if owner.isdigit() and _has_ended(int(owner)):
+    process_id = re.search(rb'(?:^|"pid": ?)(\d+)', owner)
+    if process_id and _has_ended(int(process_id[1])):
         return True
     return age > lifetime
 

@@ -19,6 +19,7 @@ from plansync.checks.rules import (
     plan_moved,
     record_edited,
     secret,
+    stale_companion,
     stale_state,
     task_vanished,
 )
@@ -40,6 +41,7 @@ RULES: tuple[Rule, ...] = (
     bad_record.findings,
     secret.findings,
     stale_state.findings,
+    stale_companion.findings,
     logs_ignored.findings,
     partial_commit.findings,
 )

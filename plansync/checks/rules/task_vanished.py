@@ -65,7 +65,8 @@ def _has_records(comparison: Comparison, plan: Plan, task: Task) -> bool:
 
 
 def _is_unfinished_work(comparison: Comparison, plan: Plan, task: Task) -> bool:
-    if task.is_done or not task.is_counted or comparison.snapshot.plans.has_summary(plan):
+    is_finished = task.is_done or comparison.snapshot.verdicts.finishes_all_of(plan)
+    if is_finished or not task.is_counted:
         return False
     has_moved_to_another_plan = any(task.key in other.by_key for other in comparison.changed_plans)
     return not has_moved_to_another_plan and not _was_rewritten(plan, task)

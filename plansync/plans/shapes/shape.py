@@ -60,6 +60,7 @@ class Candidate(NamedTuple):
     end: int  # One past the last line of its text.
     box: Box | None = None
     default_id: str | None = None  # For a name that has no id in it.
+    former_title: str = ""  # As in `Task`.
     parent_line: int | None = None  # The line of the task that it is nested in.
     nests_by_id: bool = False  # If its id is 2.1, it belongs to an earlier 2 in its section.
     is_optional: bool = False

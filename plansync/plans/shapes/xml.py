@@ -56,8 +56,11 @@ class XmlShape(BoxShape):
             stretch = text[tag.start() : boundaries[number]]
             element, _, _ = stretch.partition("</task>")
             attributes = _attributes_of(tag)
+            name = _name_of(_without(element, "options"), attributes)
+            first_name = _name_of(element, attributes)  # It may be that of an option.
             candidate = Candidate(
-                name=_name_of(element, attributes) or f"Task {number}",
+                name=name or _default_name(number, element, has_options=bool(first_name)),
+                former_title="" if name == first_name else first_name,
                 line=line,
                 end=line + element.count("\n") + 1,
                 default_id=attributes.get("id") or None,
@@ -112,17 +115,24 @@ def _attributes_of(tag: re.Match[str]) -> dict[str, str]:
 
 
 def _name_of(element: str, attributes: dict[str, str]) -> str:
-    element = _without_action(element)
+    element = _without(element, "action")
     name = _content(element, "name") or _content(element, "title")
     if not name:
         name = attributes.get("name") or attributes.get("title") or ""
     return name.strip()
 
 
-def _without_action(element: str) -> str:
-    """An action often quotes code, and a `<name>` or `<title>` in that is not the task's."""
-    before, _, rest = element.partition("<action>")
-    _, closing, after = rest.partition("</action>")
+def _default_name(number: int, element: str, *, has_options: bool) -> str:
+    decision = one_line(_content(element, "decision"), _MAX_TITLE_LENGTH)
+    if has_options and decision:
+        return f"Task {number}: {decision}"
+    return f"Task {number}"
+
+
+def _without(element: str, tag: str) -> str:
+    """A `<name>` or `<title>` in quoted code, or in a decision's options, is not the task's."""
+    before, _, rest = element.partition(f"<{tag}>")
+    _, closing, after = rest.partition(f"</{tag}>")
     if closing:
         return before + after
     return before + rest
