@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-frameworks lint bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python fixtures/demo/run.py
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q -n auto
+
+test-frameworks: $(VENV)/.installed-dev
+	npm install --prefix fixtures/frameworks --no-package-lock --no-audit --no-fund --loglevel error
+	$(BIN)/python -m pytest -q tests/frameworks/own_tools.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -35,7 +35,7 @@ class Words(NamedTuple):
         "Self-review",
     )
     # A bare word counts as `WORD:`, `[word]`, `(word)` and `@word`. Anything else, as it stands.
-    person: Sequence[str] = ("human", "(manual)", "👤")
+    person: Sequence[str] = ("human", "(manual)", "[manual]", "👤")
     # The notes at the end of a task that say it will not be done.
     skipped: Sequence[str] = (
         "skipped",

@@ -42,7 +42,7 @@ def decide(submission: Submission, target: Target, snapshot: Snapshot, sequence:
     task = target.task
     result = submission.result
     waits_for = _blockers_to_wait_for(target, snapshot)
-    parts = parts_to_tick(task) if submission.is_whole else []
+    parts = parts_to_tick(snapshot, task) if submission.is_whole else []
     warnings = [
         *submission.warnings,
         *target.warnings,
@@ -161,8 +161,10 @@ def _warnings_about_turn(task: Task, result: Result, snapshot: Snapshot) -> list
         warnings.append(Note("claimed-by-another", message))
     if task.is_for_person:
         warnings.append(Note("meant-for-a-person", "The task is meant for a person."))
-    elif any(step.is_for_person for step in task.steps_to_tick):
-        warnings.append(Note("meant-for-a-person", "One of its steps is meant for a person."))
+    if steps := task.steps_for_a_person:
+        message = f"The task stays open, since a person must do {count(len(steps), 'step')} of it."
+        fix = f"Then `plansync done '{snapshot.ref(task)}'` ticks the rest."
+        warnings.append(Note("meant-for-a-person", message, fix=fix))
     if waits := snapshot.schedule.stated_waits(task):
         named = ", ".join(waits[:_MAX_WAITS_NAMED])
         message = f"The task depends on what is not done yet: {named}."

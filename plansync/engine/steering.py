@@ -133,8 +133,9 @@ def _decide_done(task: Task, snapshot: Snapshot, header: Header) -> Decision | N
         return None
     record = record_about_task(RecordType.DONE, task, snapshot, header)
     record = with_seen(record, sketch_of(task.plan).with_tick(task))
-    record = record._replace(steps=keys_of_steps(task))
-    return Decision(record, [tick(task, record.day, snapshot)])
+    steps = task.steps_to_tick + task.steps_for_a_person
+    record = record._replace(steps=keys_of_steps(task, task.steps_for_a_person))
+    return Decision(record, [tick(task, record.day, snapshot, steps)])
 
 
 def _decide_skip(task: Task, snapshot: Snapshot, header: Header) -> Decision | None:
@@ -155,7 +156,9 @@ def decide_reopening(task: Task, snapshot: Snapshot, header: Header) -> Decision
     seen = reduce(Sketch.without_tick, [task, *parts], sketch_of(task.plan))
     record = with_seen(record_about_task(RecordType.REOPEN, task, snapshot, header), seen)
     edits = []
-    if task.is_done or not task.is_skipped:  # Taking a skip back leaves ticked steps alone.
+    # Taking back a skip, or answering a block, leaves the steps that are ticked alone.
+    is_held_up = task.is_skipped or any(map(snapshot.trouble, (task, *task.steps)))
+    if task.is_done or not is_held_up:
         edits.append(untick(task, snapshot, parts))
     if task.is_skipped:
         edits.append(TaskEdit(Verb.UNSKIP, snapshot.address(task)))
@@ -197,7 +200,10 @@ def _warnings_after_skip(task: Task, snapshot: Snapshot) -> list[Note]:
 def warnings_if_not_offered(task: Task, snapshot: Snapshot) -> list[Note]:
     if task.says_done:
         return [still_says_done(task)]
+    if snapshot.is_retired(task.plan):
+        return [Note("not-offered", f"{task.plan.path} is retired, so `next` offers none of it.")]
     if not task.left_out or (task.is_step and not task.is_dropped):
         return []
     message = f"`next` leaves {snapshot.ref(task)} out: it is {IN_WORDS[task.left_out]}."
-    return [Note("not-offered", message)]
+    fix = f"To change that, edit line {task.line + 1}, or the task or section around it."
+    return [Note("not-offered", message, fix=fix)]

@@ -8,6 +8,7 @@ from plansync.merge.by_task import ticks_by_task
 from plansync.merge.conflicts import DEFAULT_MARKER_SIZE, Hunk, Merged, Versions
 from plansync.merge.list_entries import join_entries
 from plansync.merge.replaced import without_ticks_of_a_replaced_plan
+from plansync.merge.skips import with_skips_agreed
 from plansync.merge.ticks import box_text, merged_tick, tick_of, with_tick, words_of
 from plansync.plans.shapes.shape import Tick
 from plansync.plans.task_list import MARKERS
@@ -22,6 +23,7 @@ def merge(
 ) -> Merged[str]:
     """Where words conflict, the outcome has ordinary markers and every tick on both sides."""
     versions = without_ticks_of_a_replaced_plan(Versions(base, ours, theirs))
+    versions = with_skips_agreed(versions)
     merged = _merge_text(versions, marker_size)
     if not merged.is_clean:
         return merged

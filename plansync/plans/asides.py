@@ -5,16 +5,31 @@ import re
 from plansync import frameworks
 from plansync.plans.document import Document
 from plansync.plans.model import LeftOut, Task
+from plansync.plans.nesting import MarkedTask
 from plansync.plans.signs import explains_a_mark
 
 _T_ID = re.compile(r"T\d{3,}")
 
 
-def explanations_of_marks(tasks: list[Task], in_legends: set[Task]) -> set[Task]:
-    """`in_legends` are the boxes in sections with a name such as "Legend"."""
+def explanations_of_marks(tasks: list[Task], legends: list[list[MarkedTask]]) -> set[Task]:
+    """`legends` has the boxes of each section with a name such as "Legend"."""
     explanations = {task for task in tasks if task.name.startswith("= ")}  # "[x] = done"
-    if any(explains_a_mark(task.name) for task in in_legends):
-        return explanations | in_legends
+    for boxes in legends:
+        explanations.update(_explanations_among(boxes))
+    return explanations
+
+
+def _explanations_among(boxes: list[MarkedTask]) -> list[Task]:
+    """A legend shows each mark once. What follows is work, as is all of a chart's "Legend"."""
+    explanations = []
+    marks = set()
+    for task, mark in boxes:
+        if mark in marks and not explains_a_mark(task.name):
+            break
+        marks.add(mark)
+        explanations.append(task)
+    if not any(explains_a_mark(task.name) for task in explanations):
+        return []
     return explanations
 
 
@@ -54,7 +69,7 @@ def set_aside(tasks: list[Task]) -> None:
             continue
         if has_headings and may_be_a_criterion:
             task.aside = LeftOut.CRITERIA
-        elif has_t_ids and not task.id:
+        elif has_t_ids and not (task.id or task.is_for_person):
             task.aside = LeftOut.WITHOUT_ID
 
 

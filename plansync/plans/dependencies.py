@@ -82,13 +82,25 @@ def resolve(tasks: list[Task], lines_beneath: dict[Task, list[str]]) -> None:
         task.unknown_dependencies = [task_id.text for task_id in named if not named[task_id]]
 
 
+def is_a_statement(line: str) -> bool:
+    return _has_a_verb(line) and bool(_LINE().match(line))
+
+
 def _statements(task: Task, lines_beneath: list[str]) -> Iterator[_Statement]:
     if _has_a_verb(task.name):
-        for note in _NOTE().finditer(without_skip(task.name)):
+        for note in _NOTE().finditer(_without_quoted_notes(without_skip(task.name))):
             yield _Statement(note["ids"], may_hold_prose=bool(note["depends"]))
     for line in filter(_has_a_verb, lines_beneath):
         if stated := _LINE().match(without_date(line)):
             yield _Statement(_REMARK().sub("", stated["ids"]), may_hold_prose=False)
+
+
+def _without_quoted_notes(text: str) -> str:
+    """In backticks, an id is still an id, but a whole note is an example."""
+    parts = text.split("`")
+    code_spans = parts[1::2]
+    parts[1::2] = ["" if _has_a_verb(code) else code for code in code_spans]
+    return "`".join(parts)
 
 
 def _has_a_verb(text: str) -> bool:

@@ -45,6 +45,7 @@ def _with_id_in_title(task: Task) -> Task:
         earlier.title = task.former_title
         earlier.key = title_key(task.former_title)
     elif task.bare_key:
-        earlier.id = None
-        earlier.title = parse_name(task.name).title
+        name = parse_name(task.name)
+        earlier.id = name.id
+        earlier.title = name.title
     return earlier

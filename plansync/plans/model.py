@@ -65,7 +65,7 @@ class Task:
     id: str | None = None
     title: str
     key: str  # A hash of the normalised title, with its id if that is a prefixed one.
-    bare_key: str = ""  # The key of the title alone, if it has a prefixed id.
+    bare_key: str = ""  # The key of `title`, where `key` covers more than that.
     former_title: str = ""  # Where version 0.1.0 took other words for the title.
     first_line_key: str = ""  # The key of the first line alone, if the title wraps.
 
@@ -233,9 +233,16 @@ class Task:
 
     @property
     def steps_to_tick(self) -> "list[Task]":
-        """A success leaves skipped steps alone, unless it would then tick nothing."""
-        open_steps = [step for step in self.steps if not step.is_done]
-        return [step for step in open_steps if not step.is_dropped] or open_steps
+        """A success leaves skipped steps alone, unless there are no others."""
+        for_a_person = self.steps_for_a_person
+        open_steps = [step for step in self.steps if not (step.is_done or step in for_a_person)]
+        wanted = [step for step in open_steps if not step.is_dropped]
+        return wanted if wanted or for_a_person else open_steps
+
+    @property
+    def steps_for_a_person(self) -> "list[Task]":
+        """The open ones, which no executor's success ticks."""
+        return [step for step in self.steps if step.needs_a_person]
 
     @property
     def sub_boxes(self) -> "list[Task]":

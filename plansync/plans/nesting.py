@@ -45,9 +45,14 @@ class _Find(NamedTuple):
     candidate: Candidate
 
 
+class MarkedTask(NamedTuple):
+    task: Task
+    mark: str
+
+
 class Arranged(NamedTuple):
     tasks: list[Task]  # In the order of their lines.
-    in_legends: set[Task]
+    legends: list[list[MarkedTask]]  # The boxes of each section that may be one.
 
 
 def arrange(document: Document, finds: Finds) -> Arranged:
@@ -66,7 +71,7 @@ def arrange(document: Document, finds: Finds) -> Arranged:
                 walk.add_heading_task(shape, candidate)
             else:
                 walk.add_task(shape, candidate)
-    return Arranged(walk.tasks, walk.in_legends)
+    return Arranged(walk.tasks, list(walk.legends.values()))
 
 
 class _Walk:
@@ -74,7 +79,7 @@ class _Walk:
 
     def __init__(self, document: Document) -> None:
         self.tasks: list[Task] = []
-        self.in_legends: set[Task] = set()
+        self.legends: dict[tuple[str, str], list[MarkedTask]] = {}  # By section and caption.
         self._document = document
         self._sections = [_WHOLE_PLAN]  # Outermost first.
         self._index_by_line: dict[int, int] = {}
@@ -103,6 +108,9 @@ class _Walk:
         task = _new_task(shape, candidate, self._document)
         self._place(task, parent_index=self._sections[-1].owner_index)
         task.is_later = section.role is Role.LATER
+        task.is_skipped |= self._sections[-1].role is Role.SKIPPED
+        if section.role is Role.SKIPPED:
+            section = section._replace(role=Role.WORK)  # Its steps follow the task itself.
         self._sections.append(section._replace(owner_index=len(self.tasks)))
         self.tasks.append(task)
 
@@ -115,7 +123,7 @@ class _Walk:
         task = _new_task(shape, candidate, self._document)
         task.is_step = owner_index is not None
         self._place(task, parent_index)
-        self._give_role(task, self._role_within(self._sections[-1], candidate.caption))
+        self._give_role(task, candidate)
 
         index = len(self.tasks)
         if candidate.nests_by_id and task.id:
@@ -133,20 +141,26 @@ class _Walk:
         return sections.numbered_stage_named(heading_text)
 
     def _role_within(self, outer: _Section, name: str) -> Role:
-        if outer.role is Role.LATER or not name:
+        if outer.role in (Role.LATER, Role.SKIPPED) or not name:
             return outer.role
+        if signs.is_skipped(parse_name(name), "", self._document.words):
+            return Role.SKIPPED
         role = sections.role_of(name, self._document.words)
         if role is Role.WORK and outer.role is Role.CLOSING and outer.level > 1:
             return Role.CLOSING  # A plan called "Test plan" has ordinary sections, though.
         return role
 
-    def _give_role(self, task: Task, role: Role) -> None:
-        owner_index = self._sections[-1].owner_index
+    def _give_role(self, task: Task, candidate: Candidate) -> None:
+        section = self._sections[-1]
+        role = self._role_within(section, candidate.caption)
+        owner_index = section.owner_index
+        task.is_skipped |= role is Role.SKIPPED
         is_later_anyway = owner_index is not None and self.tasks[owner_index].is_later
         task.is_later = role is Role.LATER and not is_later_anyway
         task.is_closing = role is Role.CLOSING and task.is_plain
         if role is Role.LEGEND and task.is_plain:
-            self.in_legends.add(task)
+            legend = self.legends.setdefault((section.key, candidate.caption), [])
+            legend.append(MarkedTask(task, candidate.mark))
 
     def _leave_section(self, line: int) -> None:
         section = self._sections.pop()

@@ -24,7 +24,7 @@ _BOLD = "**"
 def id_beside(neighbour: Task) -> str | None:
     """T003 beside T001 and T002, and 2.4 beside 2.1 and 2.3. A gap may be a removed task's."""
     parts = _LAST_NUMBER().fullmatch(neighbour.id or "")
-    if parts is None:
+    if parts is None or _may_have_no_ids_after_all(neighbour):
         return None
     rivals = neighbour.plan.tasks
     if neighbour.is_step and neighbour.heading:
@@ -32,6 +32,12 @@ def id_beside(neighbour: Task) -> str | None:
     same_label = [task for task in rivals if task.label == neighbour.label]
     number = _highest_number(parts["stem"], same_label) + 1
     return f"{parts['stem']}{number:0{len(parts['number'])}}"
+
+
+def _may_have_no_ids_after_all(neighbour: Task) -> bool:
+    """Beside tasks without ids, "UTF-8 input" and "UTF-16 input" call for no UTF-17."""
+    siblings = [task for task in neighbour.plan.tasks if task.under == neighbour.under]
+    return not parse_name(neighbour.name).id and not all(task.id for task in siblings)
 
 
 def id_under(parent: Task) -> str | None:

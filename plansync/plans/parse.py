@@ -1,7 +1,7 @@
 """From a plan's bytes to its tasks."""
 
 from plansync import frameworks
-from plansync.plans import asides, dependencies, ids, nesting, progress, refs, signs
+from plansync.plans import asides, bare_titles, dependencies, nesting, progress, refs, signs
 from plansync.plans.borrowing import borrow_boxes
 from plansync.plans.document import Document
 from plansync.plans.model import Outline, Plan, Task, short_key, short_keys_of
@@ -19,18 +19,19 @@ def parse(path: str, data: bytes, words: Words = USUAL_WORDS) -> Plan:
     text, _ = decode(data, path)
     document = Document(path, split_lines(text), words)
 
-    tasks, in_legends = nesting.arrange(document, _find(document))
-    tasks = _without(tasks, asides.explanations_of_marks(tasks, in_legends))
+    tasks, legends = nesting.arrange(document, _find(document))
+    tasks = _without(tasks, asides.explanations_of_marks(tasks, legends))
     outside = asides.outside_their_section(tasks, document)
     tasks = _without(tasks, outside)
     lines_beneath = _lines_beneath(tasks, document)
-    _read_status_lines(lines_beneath)
+    _read_status_lines(lines_beneath, words)
     borrowed = borrow_boxes(tasks, document)
     tasks = _without(tasks, borrowed.lenders)
     tasks = _without(tasks, asides.repeating_examples(tasks))
     refs.assign(tasks)
 
-    ids.recognise_prefixed(tasks)
+    bare_titles.split_off_prefixed_ids(tasks)
+    bare_titles.split_off_dependency_lines(tasks, document.lines)
     asides.set_aside(tasks)
     dependencies.resolve(tasks, lines_beneath)
     progress.settle(tasks)
@@ -90,10 +91,11 @@ def _lines_beneath(tasks: list[Task], document: Document) -> dict[Task, list[str
     return lines
 
 
-def _read_status_lines(lines_beneath: dict[Task, list[str]]) -> None:
+def _read_status_lines(lines_beneath: dict[Task, list[str]], words: Words) -> None:
     for task, lines in lines_beneath.items():
-        if task.shape.owns_steps and signs.status_says_done(lines):
-            task.says_done = True
+        if task.shape.owns_steps and (status := signs.own_status(lines)):
+            task.says_done |= signs.status_says_done(status)
+            task.is_skipped |= signs.status_says_skipped(status, words)
 
 
 def _outline(

@@ -14,7 +14,8 @@ def settle(tasks: list[Task]) -> None:
 
     excused = _excused_steps(tasks)
     without_work = set()
-    for heading, steps in _steps_by_heading(tasks).items():
+    steps_by_heading = _steps_by_heading(tasks)
+    for heading, steps in steps_by_heading.items():
         has_a_tick = heading.is_done or any(step.is_done for step in steps)
         heading.is_done = heading.says_done or (has_a_tick and excused.issuperset(steps))
         if all(step.is_skipped for step in steps):
@@ -28,8 +29,11 @@ def settle(tasks: list[Task]) -> None:
         task.is_counted = not (task.is_step or task.aside or task.left_out)
 
     for task in tasks:
-        is_open = task.is_counted and not task.is_done
-        task.needs_a_person = is_open and _needs_a_person(task, tasks)
+        task.needs_a_person = _is_required(task) and _needs_a_person(task, tasks)
+    for heading, steps in steps_by_heading.items():
+        required = list(filter(_is_required, steps))
+        if _is_required(heading) and required and all(step.needs_a_person for step in required):
+            heading.needs_a_person = True
 
 
 def with_progress(outline: Outline, tasks: list[Task]) -> Outline:
@@ -82,13 +86,19 @@ def _why_left_out(task: Task, tasks: list[Task]) -> str:
     return "" if parent.aside else parent.left_out
 
 
+def _is_required(task: Task) -> bool:
+    return not (task.is_done or task.left_out)
+
+
 def _needs_a_person(task: Task, tasks: list[Task]) -> bool:
-    """A subtask shares this with its parent."""
+    """A subtask shares this with its parent, but a step not with its heading."""
     if task.is_for_person:
         return True
+    parent = _parent_of(task, tasks)
+    if task.is_step:
+        return parent is not None and parent.is_step and parent.needs_a_person
     if any(tasks[index].left_out for index in task.dependency_indexes):
         return True  # Nothing would ever offer that task.
-    parent = _parent_of(task, tasks)
     return parent is not None and parent.needs_a_person
 
 

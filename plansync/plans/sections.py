@@ -40,6 +40,7 @@ _NAMES_OF_A_LEGEND = ("legend", "key")
 class Role(Enum):
     WORK = auto()
     LATER = auto()
+    SKIPPED = auto()
     CLOSING = auto()
     LEGEND = auto()
 

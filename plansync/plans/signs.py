@@ -6,7 +6,7 @@ from functools import cache
 
 from plansync.plans.marks import without_obsidian_ending
 from plansync.plans.names import Name
-from plansync.text import pattern
+from plansync.text import pattern, vocabulary
 from plansync.words import Words
 
 _CODE_SPAN = pattern(r"`[^`]*`")
@@ -18,9 +18,10 @@ _CHECK_MARK = r"[✅✓✔] \ufe0f?"
 _DONE_IN_A_HEADING = pattern(
     rf"""
       ^ {_CHECK_MARK}
-    | {_CHECK_MARK} [ ]? (?: {_DONE} \b | \( [^()]* \) $ | [\d-]* $ )
+    | (?<! \b with [ ] ) (?<! \b (?: to | as | or ) [ ] ) (?<! \b a [ ] ) (?<! \b the [ ] )
+      {_CHECK_MARK} [ ]? (?: {_DONE} \b | \( [^()]* \) $ | [\d-]* $ )
     | [(\[] {_DONE} (?: [:,]? [ ] [\d-]+ )? [)\]]     # "(done)", "[DONE 2026-03-04]"
-    | [ ] [-—–|] [ ] {_DONE} (?: [ ] \( [^()]* \) )? $  # "… - done"
+    | [ ] [-—–] [ ] {_DONE} (?: [ ] \( [^()]* \) )? $  # "… - done"
     | ^ (?-i: DONE ) (?: : | [ ] [-—–] )              # "DONE: …"
     | \*\* (?-i: DONE ) \*\* $
     """,
@@ -35,13 +36,14 @@ _STATUS_THAT_IS_DONE = pattern(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_EXPLAINS_A_MARK = pattern(
-    r"""
-      ^ \W* open \W* $
-    | \b (?: to.?do | not[ ]started | pending | in[ -]progress | done | completed? | finished ) \b
-    """,
-    re.VERBOSE | re.IGNORECASE,
+_FIRST_PHRASE = pattern(r"[\W_]*(?P<words>[\w ]*)")
+_WORDS_FOR_A_STATE = vocabulary(
+    """
+    todo do started pending open progress wip done complete completed finished incomplete
+    blocked skipped cancelled canceled deferred
+    """
 )
+_WORDS_BESIDE_A_STATE = vocabulary("a the to in is not yet still task tasks item work means be")
 
 
 def is_skipped(name: Name, mark: str, words: Words) -> bool:
@@ -72,17 +74,32 @@ def heading_says_done(typed: str, name: Name) -> bool:
     return any(_DONE_IN_A_HEADING().search(_CODE_SPAN().sub("`", text)) for text in texts)
 
 
-def status_says_done(lines: list[str]) -> bool:
-    """Only the first `Status:` line is the task's own. A later one may describe anything."""
-    for line in lines:
+def own_status(lines: list[str]) -> str | None:
+    """From the lines beneath a heading. One in a subsection, or after a colon, is another's."""
+    previous = ""
+    for line in filter(str.strip, lines):
+        if line.startswith("#"):
+            break
         if "status" in line.lower() and (status := _STATUS_LINE().match(line)):
-            return bool(_STATUS_THAT_IS_DONE().match(status["value"]))
-    return False
+            return None if previous.rstrip().endswith(":") else status["value"]
+        previous = line
+    return None
+
+
+def status_says_done(status: str) -> bool:
+    return bool(_STATUS_THAT_IS_DONE().match(status))
+
+
+def status_says_skipped(status: str, words: Words) -> bool:
+    return bool(_skip_note(words.skipped).fullmatch(f"({status.strip()})"))
 
 
 def explains_a_mark(name: str) -> bool:
-    """Whether a box in a section called "Legend" is about marks, and not about a chart's legend."""
-    return bool(_EXPLAINS_A_MARK().search(name))
+    """True of "Not started (yet)", but not of "Show pending series"."""
+    phrase = _FIRST_PHRASE().match(name.lower())
+    given = set(phrase["words"].split()) if phrase else set()
+    telling = given - _WORDS_BESIDE_A_STATE
+    return bool(telling) and telling <= _WORDS_FOR_A_STATE
 
 
 def _mentions_any(text: str, words: Sequence[str]) -> bool:
@@ -115,6 +132,10 @@ def _sign_for_a_person(words: Sequence[str]) -> re.Pattern[str]:
 
 def _forms_of(word: str) -> str:
     literal = re.escape(word)
+    if not any(map(str.isalnum, word)):
+        return (
+            rf"(?<! [a-z] [ ] ) {literal} | {literal} (?! [ ] (?-i: [a-z] ) )"  # Not "a 👤 icon".
+        )
     if not word.replace(" ", "").isalpha():
         return rf"{literal} (?! (?<= \w ) \w )"  # "@al" is not in "@alice".
     return rf"""

@@ -70,7 +70,7 @@ class Schedule:
             return State(task.left_out)
         if slot := self.slot_of(task):
             return slot.state
-        if self.verdict_against(task):
+        if task.needs_a_person or self.verdict_against(task):
             return State.NEEDS_PERSON
         return self._snapshot.trouble(task) or State.WAITING
 

@@ -18,6 +18,8 @@ class Turns:
         self._group = 0
         self._groups = _Queue()
         self._phases = _Queue()
+        # Heading tasks run one after another, and a box below them comes after them too.
+        self._in_sequence: deque[Task] = deque(maxlen=MAX_WAITS)
 
     def move_to(self, task: Task) -> None:
         if not (self._previous and _run_together(self._previous, task)):
@@ -31,10 +33,12 @@ class Turns:
             ahead = self._groups.ahead_of(self._group)
         if task.phase and not ahead:
             ahead = self._phases.ahead_of(task.phase)
-        return ahead
+        return ahead or list(self._in_sequence)
 
     def hold_up_later_tasks(self, task: Task) -> None:
         self._groups.add(task, self._group)
+        if task.waits_for_previous and not task.is_parallel:
+            self._in_sequence.append(task)
         if task.phase:
             self._phases.add(task, task.phase)
 

@@ -141,7 +141,7 @@ def task_views(snapshot: Snapshot, only: Plan | None, *, open_only: bool) -> lis
 
 def assignment_of(snapshot: Snapshot, task: Task) -> Assignment:
     view = view_of(snapshot, task)
-    parts = parts_to_tick(task)
+    parts = parts_to_tick(snapshot, task)
     if parts:
         # On its own, a box waits for its sub-boxes. With them, it waits for nothing.
         view = view._replace(state=(snapshot.trouble(task) or State.READY).value, waits_for=())

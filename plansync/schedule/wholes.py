@@ -1,6 +1,6 @@
 """A top-level box and its sub-boxes as one piece of work: a *whole*."""
 
-from plansync.plans.model import Plan, Task
+from plansync.plans.model import Plan, Task, short_key
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import State
 
@@ -40,7 +40,19 @@ def top_box_of(task: Task) -> Task:
     return task
 
 
-def parts_to_tick(task: Task) -> list[Task]:
-    """The sub-boxes that are ticked with a whole. Only a person ticks what is meant for one."""
+def parts_to_tick(snapshot: Snapshot, task: Task) -> list[Task]:
+    """The open sub-boxes that are ticked with a whole: those that its executor can have done."""
     open_parts = [part for part in task.sub_boxes if part.is_counted and not part.is_done]
-    return [part for part in open_parts if not part.needs_a_person]
+    return [part for part in open_parts if _can_be_done_with(task, part, snapshot)]
+
+
+def _can_be_done_with(whole: Task, part: Task, snapshot: Snapshot) -> bool:
+    if part.needs_a_person or snapshot.trouble(part) in _HALTED:
+        return False
+    members = {whole, *whole.sub_boxes}
+    if any(not snapshot.is_done(other) for other in set(part.dependencies) - members):
+        return False
+    claim = snapshot.claims.unanswered(whole.plan).get(whole)
+    seen = claim.address.seen if claim and not claim.is_released else None
+    was_added_since_the_claim = seen is not None and seen.lacks(short_key(part.key))
+    return not was_added_since_the_claim

@@ -194,3 +194,30 @@ def test_close_takes_the_untouched_plans(empty):
     assert empty.json("close", "--untouched")["plans"] == untouched
     empty.run("close", "a", "--plan", "b")
     assert empty.api().status().plans_retired == 4
+
+
+def test_answering_a_block_keeps_the_steps_that_are_done(repo):
+    repo.write("PLAN.md", "### Task 1: Store\n- [ ] Model\n- [ ] Migrate\n").apply("Model")
+    repo.apply("Task 1", "blocked")
+    repo.api().reopen("Task 1", note="Postgres")
+    assert repo.states() == ["ready", "done", "waiting"]
+    assert repo.api().check() == []
+
+
+def test_only_a_person_ticks_a_step_that_is_meant_for_one(repo):
+    repo.write("PLAN.md", "### Task 1: Ship\n- [ ] Pack\n- [ ] HUMAN: Sign\n### Task 2: Bill\n")
+    for _ in range(2):
+        assert codes(repo.apply("Task 1").warnings) == ["meant-for-a-person"]
+    assert repo.states() == ["needs_person", "done", "needs_person", "ready"]
+    assert repo.api().check() == []
+    repo.api().done("Task 1")
+    assert repo.states() == ["done", "done", "done", "ready"]
+
+
+def test_skips_on_neighbouring_lines_merge(repo):
+    for number in "12":
+        with repo.branch(f"skip-{number}"):
+            repo.api().skip(number)
+    repo.git("merge", "skip-1")
+    repo.git("merge", "--no-edit", "skip-2")
+    assert repo.states()[:3] == ["skipped", "skipped", "ready"]

@@ -98,3 +98,11 @@ def test_a_queued_result_stays_whole(garden):
         garden.run("apply", "--whole", "--lock-timeout", "0", input=result("1"), code=75)
     garden.api().sync()
     assert garden.states()[:3] == ["done"] * 3
+
+
+def test_a_whole_does_not_tick_what_its_executor_cannot_have_done(garden):
+    garden.api().next(whole=True, claim="a")
+    garden.api().add("Level", under="1")
+    garden.replace("(after 1.1)", "(after 2)")
+    assert codes(garden.api().apply(result("1"), whole=True).warnings) == ["open-children"]
+    assert [task.id for task in garden.api().tasks() if task.done] == ["1", "1.1"]

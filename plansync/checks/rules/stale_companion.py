@@ -23,7 +23,9 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
             message = "It is missing." if rewrite.before is None else "It disagrees with the plans."
             yield STALE_COMPANION.at(rewrite.path, message=message, fix="plansync sync")
 
-    for path, problem in comparison.snapshot.plans.files.problems.items():
+    snapshot = comparison.snapshot
+    snapshot.verdicts.in_order(snapshot.live_plans)  # This reads all that `next` would.
+    for path, problem in snapshot.plans.files.problems.items():
         # The hook must not repeat itself at every commit.
         if path in comparison.versions.changed or not comparison.versions.is_staged:
             message = f"It was not understood: {problem}."

@@ -135,14 +135,26 @@ def _update_state(place: Place, milestone: _Milestone, desk: Desk) -> None:
         return
     for field in desk.fields(path, state.COMPLETED_PLANS):
         desk.put(path, field, str(len(milestone.done)))
+    # GSD's versions reckon the position in different ways, so it changes only when a count does.
+    has_news = bool(desk.whole_files) or desk.has_changed(place.roadmap) or desk.has_changed(path)
+    if has_news:
+        _update_progress(path, milestone, desk)
+    if not _is_the_present_phase(place, desk):
+        return
+    if has_news:
+        for field in desk.fields(path, state.PLAN):
+            desk.put(path, field, f"{min(done + 1, total)} of {total}")
+    desk.move(path, state.STATUS, int(done == total), _STATUS_LADDER)
+    desk.move(path, state.SHORT_STATUS, int(done == total), _SHORT_STATUS_LADDER)
+
+
+def _update_progress(path: str, milestone: _Milestone, desk: Desk) -> None:
     for field in desk.fields(path, state.PROGRESS):
         progress = state.progress_like(field.value, len(milestone.done), milestone.total)
         desk.put(path, field, progress)
 
-    phases = [unpadded(field.value) for field in desk.fields(path, state.PHASE)]
-    if phases not in ([], [place.phase]) or roadmap.day_closed(place, desk.files) is not None:
-        return  # The other fields are about another phase.
-    for field in desk.fields(path, state.PLAN):
-        desk.put(path, field, f"{min(done + 1, total)} of {total}")
-    desk.move(path, state.STATUS, int(done == total), _STATUS_LADDER)
-    desk.move(path, state.SHORT_STATUS, int(done == total), _SHORT_STATUS_LADDER)
+
+def _is_the_present_phase(place: Place, desk: Desk) -> bool:
+    """Otherwise, STATE.md's plan and status are about another."""
+    phases = [unpadded(field.value) for field in desk.fields(place.state, state.PHASE)]
+    return phases in ([], [place.phase]) and roadmap.day_closed(place, desk.files) is None

@@ -1,15 +1,26 @@
-"""Deciding which tasks of a plan have a prefixed id, such as `AC1`. "MP4 plays" has none."""
+"""Taking out of titles what is no part of them. Keys and refs stay as they are."""
 
 from collections import defaultdict
 
+from plansync.plans.dependencies import is_a_statement
+from plansync.plans.marks import without_date
 from plansync.plans.model import Task
 from plansync.plans.names import Name
 from plansync.plans.prefixed_ids import Prefixed, split_off
 from plansync.plans.titles import title_key
 
 
-def recognise_prefixed(tasks: list[Task]) -> None:
-    """Set `id` and `title` on those that have one. Their keys and refs stay as they are."""
+def split_off_dependency_lines(tasks: list[Task], lines: list[str]) -> None:
+    """To markdown, a `Depends on:` line right below a box is the rest of its text."""
+    for task in tasks:
+        if task.is_plain and task.box and task.box.wraps and is_a_statement(lines[task.box.last]):
+            last_line = " ".join(without_date(lines[task.box.last]).split())
+            task.title = task.title.removesuffix(last_line).rstrip() or task.title
+            task.bare_key = title_key(task.title)
+
+
+def split_off_prefixed_ids(tasks: list[Task]) -> None:
+    """Set `id` on those that have one such as `AC1`. "MP4 plays" has none."""
     candidates: dict[Task, Prefixed] = {}
     for task in tasks:
         if prefixed := split_off(Name(task.name, task.label, task.id, task.title)):
