@@ -2,14 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+AGENT_TESTS ?= tests/agents/real/reporting.py
 
-.PHONY: demo test test-frameworks lint bench
+.PHONY: demo test test-agents test-frameworks lint bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python fixtures/demo/run.py
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q -n auto
+
+# The agents run in a network namespace that has only loopback, so this needs Linux.
+test-agents: $(VENV)/.installed-dev
+	npm install --prefix fixtures/agents --no-package-lock --no-audit --no-fund --loglevel error
+	unshare --net --map-root-user sh -c 'ip link set lo up && $(BIN)/python -m pytest -q -n auto $(AGENT_TESTS)'
 
 test-frameworks: $(VENV)/.installed-dev
 	npm install --prefix fixtures/frameworks --no-package-lock --no-audit --no-fund --loglevel error

@@ -28,6 +28,7 @@ class Verify(NamedTuple):
     command: str | list[str] | None = None  # A shell line, or a list of words.
     timeout: float = 600
     always: bool = False
+    from_plan: bool = False  # Also run the check that a task names.
 
 
 class Limits(NamedTuple):
@@ -185,6 +186,7 @@ _RULES: _Rules = {
         "command": _Rule("a command line, or a list of its words", _is_command),
         "timeout": _TIME,
         "always": _FLAG,
+        "from_plan": _FLAG,
     },
     "autonomy": {
         **_RULES_OF_A_PHASE,

@@ -80,17 +80,21 @@ class Project:
         dry_run: bool = False,
         delivery: str | None = None,
         whole: bool = False,
+        sender: str = "",
     ) -> Receipt:
         """Record one result. A refusal is a receipt too, with `outcome == "rejected"`.
 
         `delivery` names the event that brought the result; a repeat of that event is a duplicate.
-        With `whole`, a success also ticks the task's sub-boxes.
+        With `whole`, a success also ticks the task's sub-boxes. `sender` is for plansync's hooks.
         """
         from plansync.engine.apply import apply
         from plansync.engine.arrivals import Options
         from plansync.results.framing import single
 
-        options = Options(plan, strict, verify, dry_run, delivery, whole)
+        options = Options(plan, strict, verify, dry_run, delivery, whole, sender)
+        if isinstance(result, Mapping):
+            name = result.get("task_name", result.get("task"))
+            options = options._replace(has_float_for_a_name=isinstance(name, float))
         with self._workspace(dry_run=dry_run) as workspace:
             batch = [single([_encoded(result)])]
             (receipt,) = apply(workspace, [batch], options)
@@ -297,13 +301,22 @@ class Project:
             return check(workspace, staged=staged, since=since, strict=strict)
 
     def init(
-        self, *, agents: bool = False, claude_code: bool = False, companions: bool = False
+        self,
+        *,
+        agents: bool = False,
+        claude_code: bool = False,
+        companions: bool = False,
+        codex: bool = False,
+        gemini: bool = False,
+        copilot: bool = False,
     ) -> Setup:
         """Write the settings file, the state block and the git hook. Safe to repeat."""
         from plansync.install.init import init
 
+        wanted = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "copilot": copilot}
+        hooks = [name for name in wanted if wanted[name]]
         with self._workspace() as workspace:
-            return init(workspace, agents=agents, claude_code=claude_code, companions=companions)
+            return init(workspace, agents=agents, hooks=hooks, companions=companions)
 
     def uninstall(self) -> Setup:
         """Undo the git and agent parts of `init`."""

@@ -284,6 +284,15 @@ def duration(milliseconds: float | None) -> str:
     return f"{milliseconds / 1000:.1f} s"
 
 
+def dollars(amount: float | None) -> str:
+    """`$1,200.50`, or `$0.0042` below a cent. An unknown amount is a dash."""
+    if amount is None:
+        return "-"
+    if 0 < amount < 0.01:
+        return f"${amount:.4f}"
+    return f"${amount:,.2f}"
+
+
 def percent(part: int, whole: int) -> str:
     """Rounded, but never to 100% while something is left."""
     if not whole:

@@ -1,10 +1,14 @@
+import json
+import tomllib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from plansync.scrub import Scrubber
 from plansync.scrub.shapes import REDACTED
-from tests.support import GITHUB_KEY
+from tests.results.reading import read_one
+from tests.support import FIXTURES, GITHUB_KEY
 
 SECRET = "q7Zx9Lm2Pw4Rt6Yv8Bn1Kd3F"
 # Built here so that secret scanners do not take this file for a leak.
@@ -12,75 +16,31 @@ KEY_MARK = "-----{} RSA PRIVATE KEY-----"
 BEGIN_KEY = KEY_MARK.format("BEGIN")
 END_KEY = KEY_MARK.format("END")
 
-# In each of these, {} stands for the secret.
-ASSIGNMENTS = [
-    "API_KEY={}",
-    "API_KEY_PROD={}",
-    "export DB_PASSWORD='{}'",
-    'client_secret: "{}"',
-    '{{"accessToken": "{}"}}',
-    "token: {}",
-    "?api_key={}&page=2",
-    "Server=x;Pwd={};",
-    'const apiKey: string = "{}";',
-    "\x1b[1mpassword\x1b[0m={}",
-    'log\\nSECRET=\\"{}\\"',
-    "password: |\n  {}\nnext: 1",
-    "password:\n- {}",
-    '"api_keys": ["a", "{}"]',
-    "credentials: {{user: a, pw: {}}}",
-]
-CONTEXTS = [
-    "Authorization: Bearer {}",
-    "postgres://admin:{}@db/app",
-    "curl --password {}",
-    "curl -u admin:{} x",
-    "<password>{}</password>",
-    "ENV API_TOKEN {}",
-    "- name: DB_PASSWORD\n  value: {}",
-]
-KEY_SHAPES = [
-    "ghp_{}",
-    "sk-{}",
-    "sk-ant-api03-{}",
-    "xoxb-{}",
-    "AIza{}0123456789a",
-    "eyJhbGciOiJIUzI1.{}.c2lnbg",
-    BEGIN_KEY + "\n{}\n" + END_KEY,
-    BEGIN_KEY + "\nProc-Type: 4,ENCRYPTED\n\n{}",
+TEXTS = tomllib.loads((FIXTURES / "inputs/secrets.toml").read_text("utf-8"))
+PRIVATE_KEYS = [
+    f"{BEGIN_KEY}\nSECRET_VALUE\n{END_KEY}",
+    f"{BEGIN_KEY}\nProc-Type: 4,ENCRYPTED\n\nSECRET_VALUE",
 ]
 
 
-@pytest.mark.parametrize("template", ASSIGNMENTS + CONTEXTS + KEY_SHAPES)
+@pytest.mark.parametrize("template", TEXTS["secret"] + PRIVATE_KEYS)
 def test_secrets_are_removed(template):
-    clean = Scrubber().text(template.format(SECRET))
+    clean = Scrubber().text(template.replace("SECRET_VALUE", SECRET))
     assert SECRET not in clean
     assert REDACTED in clean
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "123e4567-e89b-12d3-a456-426614174000",
-        "input_tokens: 512",
-        "Refresh token: add rotation",
-        "primary_key=id",
-        "password_file: /run/pw",
-        "API_KEY=$API_KEY",
-        "token = get_token()",
-        "task-management-dashboard-for-the-new-team",
-        "https://example.com:8080/a@b",
-        "http://localhost:5173?user=a@b.c",
-        "test_password: PASSED",
-        "key=lambda x: x.id",
-        "<li key={item.id}>",
-        "Forgot password: Add page",
-        "turnkey: yes",
-    ],
-)
+@pytest.mark.parametrize("text", TEXTS["harmless"])
 def test_ordinary_text_stays(text):
     assert Scrubber().text(text) == text
+
+
+@pytest.mark.parametrize("template", TEXTS["secret"])
+def test_a_secret_is_gone_from_the_input_as_received_too(template):
+    quoted = json.dumps(template.replace("SECRET_VALUE", SECRET))
+    text = f"status: done\ntask: 1\nevidence: {quoted}"
+    received = Scrubber().source(text, read_one(text).data)
+    assert SECRET not in received
 
 
 def test_values_under_secret_names_go_at_any_depth():

@@ -32,6 +32,28 @@ def _result() -> Schema:
     return schema_of_table(RESULT) | _if_status(ResultStatus.SUCCESS, then=no_contradiction)
 
 
+def _strict_result() -> Schema:
+    """For structured output, whose servers want every field listed, required and plainly typed."""
+    text: Schema = {"type": "string"}
+    check = _closed({"command": text, "exit_code": {"type": "integer"}, "output_summary": text})
+    properties = {
+        "status": text | {"enum": [status.value for status in ResultStatus]},
+        "task_name": text,
+        "files_modified": array_of(text),
+        "verification": {"anyOf": [check, {"type": "null"}]},
+        "evidence": text,
+        "error": optional(text),
+        "blocked_by": array_of(text),
+    }
+    for name, schema in properties.items():
+        properties[name] = described(schema, RESULT.by_key[name].description)
+    return _closed(properties)
+
+
+def _closed(properties: dict[str, Schema]) -> Schema:
+    return object_of(properties, required=list(properties)) | {"additionalProperties": False}
+
+
 def _response() -> Schema:
     rules = []
     for status, name in NEEDED_LISTS.items():
@@ -105,3 +127,4 @@ SCHEMAS = {
     "response": _titled("A workflow step's response, for plansync capture", _response()),
     "session": _titled("Session data, for plansync feedback write", _session()),
 }
+STRICT_RESULT = _strict_result()

@@ -3,14 +3,17 @@
 A tool's docstring, or its `description`, is what the agent reads.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Annotated
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from plansync import __version__
+from plansync.engine.receipts import Outcome
 from plansync.errors import PlansyncError
 from plansync.project import Project
 from plansync.text import JsonObject, envelope
@@ -42,16 +45,28 @@ def server(project: Project) -> MCPServer:
         version=__version__,
         log_level="WARNING",
     )
-    read_only = ToolAnnotations(read_only_hint=True)
+    read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    # They tick, claim or add, and erase nothing. A second call may count again.
+    additive = ToolAnnotations(
+        read_only_hint=False,
+        destructive_hint=False,
+        idempotent_hint=False,
+        open_world_hint=False,
+    )
 
-    @app.tool(description=_APPLY_RESULT)
+    @app.tool(description=_APPLY_RESULT, annotations=additive)
     def apply_result(
         result: JsonObject | str, plan: str | None = None, whole: bool = False
-    ) -> JsonObject:
+    ) -> Annotated[CallToolResult, JsonObject]:
         with _as_tool_errors():
-            return envelope(project.apply(result, plan=plan, whole=whole))
+            receipt = project.apply(result, plan=plan, whole=whole)
+        return CallToolResult(
+            content=[TextContent(text=json.dumps(envelope(receipt), indent=2))],
+            structured_content=envelope(receipt),
+            is_error=receipt.outcome == Outcome.REJECTED,
+        )
 
-    @app.tool(description=_NEXT_TASK)
+    @app.tool(description=_NEXT_TASK, annotations=additive)
     def next_task(
         plan: str | None = None,
         claim: str | None = None,
@@ -61,7 +76,7 @@ def server(project: Project) -> MCPServer:
         with _as_tool_errors():
             return envelope(project.next(plan, claim=claim, task=task, whole=whole))
 
-    @app.tool()
+    @app.tool(annotations=additive)
     def add_task(
         title: str, after: str | None = None, under: str | None = None, plan: str | None = None
     ) -> JsonObject:

@@ -5,6 +5,7 @@ it adds the pre-commit hook, .gitattributes and the merge driver."""
 
 from collections.abc import Iterator
 
+from plansync import executors
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.output import Output
 from plansync.install.init import FoundPlan, Setup
@@ -15,7 +16,8 @@ _MOST_SHOWN = 30
 
 def arguments(parser: Parser) -> None:
     parser.flag("--agents", "also keep the executor's instructions in AGENTS.md")
-    parser.flag("--claude-code", "also add the stop hook to .claude/settings.json")
+    for name, agent in sorted(executors.WITH_HOOKS.items()):
+        parser.flag(f"--{name}", f"also add the stop hook for {agent.title}")
     parser.flag("--companions", "also keep the files of GSD, BMAD and Conductor up to date")
     parser.flag("--remove", "undo the git and agent parts; keep settings, STATE.md and logs")
 
@@ -26,7 +28,12 @@ def run(args: Arguments, out: Output) -> int:
         setup = project.uninstall()
     else:
         setup = project.init(
-            agents=args.agents, claude_code=args.claude_code, companions=args.companions
+            agents=args.agents,
+            claude_code=args.claude_code,
+            companions=args.companions,
+            codex=args.codex,
+            gemini=args.gemini,
+            copilot=args.copilot,
         )
     out.result(setup, _describe(setup))
     out.warn(setup.warnings)

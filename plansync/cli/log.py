@@ -6,8 +6,9 @@ from plansync.cli.arguments import Arguments, Parser, project_of, whole_number
 from plansync.cli.cells import Row
 from plansync.cli.output import Output
 from plansync.cli.terminal import table
+from plansync.history.records import DOUBTS
 from plansync.results.model import Result, ResultStatus
-from plansync.text import JsonObject, duration, one_line
+from plansync.text import JsonObject, dollars, duration, one_line
 
 _SHOWN_TO_PEOPLE = 50
 _LONGEST_DETAIL = 200
@@ -140,6 +141,8 @@ def _facts(record: JsonObject) -> Iterator[str]:
         yield metadata["executor_id"]
     if metadata.get("duration_ms"):
         yield duration(metadata["duration_ms"])
+    if cost := Result(result).figure("cost_usd"):
+        yield dollars(cost)
     if record.get("verify"):
         yield "checked"
 
@@ -151,6 +154,9 @@ def _details(record: JsonObject) -> Iterator[str | None]:
     else:
         yield Result(result).reason
     yield record.get("note")
+    for warning in record.get("warnings", ()):
+        if warning.get("code") in DOUBTS:
+            yield f"warning: {warning['message']}"
     for error in record.get("errors", ()):
         yield error["message"]
     for issue in result.get("errors") or ():

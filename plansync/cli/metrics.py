@@ -5,7 +5,7 @@ from plansync.cli.cells import Row
 from plansync.cli.output import Output
 from plansync.cli.terminal import table
 from plansync.report.metrics import LEVELS, MetricsRow
-from plansync.text import duration, percent
+from plansync.text import dollars, duration, percent
 
 _TITLES = ("done", "ok", "failed", "blocked", "retries", "rate", "average")
 
@@ -22,6 +22,9 @@ def run(args: Arguments, out: Output) -> int:
     elif rows:
         head = [args.level, *_TITLES]
         cells = [_cells(row) for row in rows]
+        if any(row.total_cost_usd is not None for row in rows):
+            head.append("cost")
+            cells = [[*_cells(row), dollars(row.total_cost_usd)] for row in rows]
         table(out, head, cells, wraps=0)
     else:
         out.say("Nothing to count yet.")

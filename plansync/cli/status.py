@@ -10,7 +10,7 @@ from plansync.report.status import FOR_A_PERSON, Attention, Progress, Status
 from plansync.schedule.decided import Decided
 from plansync.schedule.left_out import sentence_about
 from plansync.schedule.states import State
-from plansync.text import count, duration, one_line, percent
+from plansync.text import count, dollars, duration, one_line, percent
 
 _MOST_SHOWN = 15
 _MOST_ALIKE_SHOWN = 3
@@ -33,6 +33,9 @@ def run(args: Arguments, out: Output) -> int:
     out.say(_decided_plans(status.decided, show_all=args.all))
     if status.attention:
         _print_attention(out, status.attention, show_all=args.all)
+    if status.remarks:
+        out.say("\nDone, with a warning")
+        table(out, (), [[remark.task.ref, remark.text] for remark in status.remarks])
     out.say(_what_comes_next(status))
     out.warn(status.warnings)
     return 0
@@ -55,6 +58,9 @@ def _totals(status: Status) -> Iterator[str]:
             f"Results: {status.tasks_succeeded} succeeded, {status.tasks_failed} failed, "
             f"{status.tasks_blocked} blocked. Retries: {status.total_retries}."
         )
+
+    if status.total_cost_usd is not None:
+        yield f"Cost: {dollars(status.total_cost_usd)}, as reported."
 
     if status.average_duration_ms is not None:
         total = duration(status.total_duration_ms)

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from plansync.engine import answers, recording
-from plansync.engine.arrivals import Arrival, Options, Valid, validate
+from plansync.engine.arrivals import Arrival, Options, ResultKept, Valid, validate
 from plansync.engine.receipts import Receipt
 from plansync.engine.targets import Refusal
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import catch_up, open_transaction
-from plansync.errors import InvalidInput, NoMatch, PlansyncError, UsageError
+from plansync.errors import InvalidInput, NoMatch, PlansyncError, StorageError, UsageError
 from plansync.history.rows import Row
 from plansync.results.document import Document
 from plansync.results.model import Result, ResultStatus
@@ -39,9 +39,20 @@ def _answer_some(workspace: Workspace, waiting: deque[Arrival], options: Options
     except (OSError, PlansyncError) as error:
         receipt = _setback(workspace, waiting[0], error, options)
     if receipt is None:
-        return _record_together(workspace, waiting, options)
+        first = waiting[0]
+        receipts = _record_together(workspace, waiting, options)
+        _discard_kept_copy(workspace, first, receipts[0])
+        return receipts
     waiting.popleft()
     return [receipt]
+
+
+def _discard_kept_copy(workspace: Workspace, arrival: Arrival, receipt: Receipt) -> None:
+    is_safe_elsewhere = receipt.exit_code != StorageError.exit_code
+    if isinstance(arrival, Valid) and arrival.kept and is_safe_elsewhere:
+        from plansync.engine import unchecked
+
+        unchecked.discard(workspace.layout, arrival.kept)
 
 
 def _answer_without_lock(
@@ -59,14 +70,21 @@ def _answer_without_lock(
     if not (options.verify and submission.result.status is ResultStatus.SUCCESS):
         return None
 
-    from plansync.engine.verify import verified
+    from plansync.engine import unchecked
+    from plansync.engine.verify import CannotStart, verified
 
     snapshot = workspace.snapshot()
     matched = recording.match(submission, first.names, snapshot)
     if isinstance(matched, Row):
         # It is not checked again, so it must not get another chance to count as news.
         return answers.duplicate(submission, matched, snapshot, catch_up(workspace))
-    waiting[0] = first._replace(submission=verified(workspace, submission, matched.task, snapshot))
+    kept = unchecked.keep(workspace.layout, submission, matched.task, snapshot)
+    try:
+        submission = verified(workspace, submission, matched.task, snapshot)
+    except CannotStart as error:
+        message = f"{error} The result is kept, so then run `{unchecked.command_to_finish(kept)}`."
+        raise ResultKept(message, code=error.note.code) from error
+    waiting[0] = first._replace(submission=submission, kept=kept)
     return None
 
 
@@ -110,7 +128,7 @@ def _with_settings(workspace: Workspace, options: Options) -> Options:
         strict=options.strict or settings.strict,
         verify=options.verify or settings.verify.always,
     )
-    if options.verify and not settings.verify.command:
+    if options.verify and not (settings.verify.command or settings.verify.from_plan):
         raise UsageError('Verifying needs a command in plansync.toml: [verify] command = "…".')
     return options
 

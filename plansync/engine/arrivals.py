@@ -1,14 +1,20 @@
 """A result as it arrives, sorted by validation into valid and invalid."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from plansync.engine.senders import Way, sender_of
 from plansync.engine.submission import Submission, submission_of
 from plansync.engine.targets import Names
 from plansync.engine.workspace import Workspace
-from plansync.errors import Note
+from plansync.errors import Note, UsageError
 from plansync.results.checked import Checked
 from plansync.results.document import Document
-from plansync.results.result import check_result
+from plansync.results.model import Result
+from plansync.results.result import NO_VERIFICATION, check_result
+from plansync.text import JsonObject
+
+if TYPE_CHECKING:
+    from plansync.executors.agent import Output, Usage
 
 
 class Options(NamedTuple):
@@ -20,6 +26,8 @@ class Options(NamedTuple):
     dry_run: bool = False
     delivery: str | None = None  # Names the event that brought the result, which may fire twice.
     whole: bool = False
+    sender: str = ""  # See `senders`.
+    has_float_for_a_name: bool = False  # The caller's 1.10 has become 1.1 on the way.
 
 
 class Valid(NamedTuple):
@@ -27,6 +35,7 @@ class Valid(NamedTuple):
     checked: Checked
     submission: Submission
     names: Names
+    kept: str | None = None  # Where it lies while it is checked.
 
 
 class Invalid(NamedTuple):
@@ -38,17 +47,45 @@ class Invalid(NamedTuple):
 Arrival = Valid | Invalid
 
 
+class ResultKept(UsageError):
+    """The caller is at fault, but the result is safe."""
+
+
 def validate(workspace: Workspace, document: Document, options: Options) -> Arrival:
     checked = check_result(document, workspace.scrubber)
     if checked.errors:
         return Invalid(document.text, checked, checked.errors)
+    if options.verify:  # The owner's own check is the better verification.
+        warnings = [warning for warning in checked.warnings if warning.code != NO_VERIFICATION]
+        checked = checked._replace(warnings=warnings)
+    if document.run:
+        options = _for_an_agents_output(options, document.run)
     submission = submission_of(
         workspace,
         checked,
         text=document.text,
         delivery=options.delivery,
         keeps_to_plan=bool(options.plan),
-    )._replace(is_whole=options.whole)
+    )._replace(is_whole=options.whole, sender=options.sender)
+    if document.run:
+        usage = workspace.scrubber.data(_reported(document.run.usage))
+        submission = submission._replace(result=submission.result.with_metadata(usage))
     if options.strict and submission.warnings:
         return Invalid(document.text, checked, submission.warnings)
-    return Valid(document.text, checked, submission, Names(checked, options.plan, options.strict))
+    names = Names(checked, options.plan, options.strict, options.has_float_for_a_name)
+    return Valid(document.text, checked, submission, names)
+
+
+def _for_an_agents_output(options: Options, run: "Output") -> Options:
+    """Its stop hook may have applied the same message already."""
+    if not run.session:
+        return options
+    sender = sender_of(Way.OUTPUT, run.session)
+    return options._replace(sender=sender, delivery=options.delivery or repr(run))
+
+
+def _reported(usage: "Usage") -> JsonObject:
+    given = {name: value for name, value in usage._asdict().items() if value is not None}
+    figures = Result({"metadata": given})
+    readable = [name for name in given if name == "model" or figures.figure(name) is not None]
+    return {name: given[name] for name in readable}

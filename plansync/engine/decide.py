@@ -61,6 +61,7 @@ def decide(submission: Submission, target: Target, snapshot: Snapshot, sequence:
         steps=keys_of_steps(task, parts),
         result_key=submission.result_key,
         digest=submission.digest,
+        sender=submission.sender,
     )
     if result.status is not ResultStatus.SUCCESS:
         return Decision(record, edits=[])

@@ -1,11 +1,14 @@
 """Recognising a result that is recorded already. Each function returns that record's row."""
 
+from plansync.engine.senders import is_passing_on
 from plansync.engine.submission import Submission
 from plansync.errors import InvalidInput
+from plansync.history.records import MAX_REASON
 from plansync.history.rows import Row
 from plansync.plans.model import Task
 from plansync.results.model import ResultStatus
 from plansync.schedule.snapshot import Snapshot
+from plansync.text import one_line
 
 
 def with_same_id(submission: Submission, snapshot: Snapshot) -> Row | None:
@@ -57,19 +60,33 @@ def _same_success(submission: Submission, task: Task, snapshot: Snapshot) -> Row
 
 def _same_failure_or_block(submission: Submission, task: Task, snapshot: Snapshot) -> Row | None:
     latest = snapshot.standing(task).latest
-    if latest is None:
+    if latest is None or latest.status is not submission.result.status:
         return None
-    if latest.digest != submission.digest or latest.status is not submission.result.status:
+    # Without a number, the same words count again, so that a retry loop reaches `max_attempts`.
+    is_resent = latest.digest == submission.digest and submission.result.attempt is not None
+    if not (is_resent or _is_an_echo(submission, latest)):
         return None
     if _was_tried_again(task, latest, snapshot):
         return None  # The same words after a new claim are a new failure.
     if not any(row.id == latest.id for row in snapshot.rows(task)):
         return None  # It is from another worktree, and so from another executor.
-    is_echo = submission.may_be_echo and latest.result_id in (None, submission.result_key)
-    if submission.result.attempt is None and not is_echo:
-        # The same words then count again, so that a retry loop reaches `max_attempts`.
-        return None
     return latest
+
+
+def _is_an_echo(submission: Submission, latest: Row) -> bool:
+    """A message may repeat what its agent has piped in, or what a subagent has reported.
+
+    It is often shorter then, so only its reason has to agree.
+    """
+    if not submission.may_be_echo:
+        return False
+    is_same_event = latest.result_id == submission.result_key
+    was_piped = latest.result_id is None
+    if not (is_same_event or was_piped or is_passing_on(submission.sender, latest.sender)):
+        return False
+    reason = one_line(submission.result.reason, MAX_REASON)
+    is_same_attempt = submission.result.attempt in (None, latest.attempt)
+    return latest.digest == submission.digest or (reason == latest.reason and is_same_attempt)
 
 
 def _was_tried_again(task: Task, latest: Row, snapshot: Snapshot) -> bool:

@@ -50,8 +50,8 @@ class Entry(NamedTuple):
         if self.result:
             submission, tasks = self.result
             fields["result"] = [_store_submission(submission), _store_tasks(tasks)]
-            if submission.is_whole:
-                fields["whole"] = True
+            fields["whole"] = submission.is_whole
+            fields["sender"] = submission.sender
             if tasks.address.seen:
                 fields["seen"] = tasks.address.seen._asdict()
         fields["branch"] = self.branch
@@ -101,8 +101,10 @@ def _restore_result(fields: JsonObject) -> PinnedResult | None:
     if not fields["result"]:
         return None
     submission, tasks = fields["result"]
+    is_whole = bool(fields.get("whole"))
+    sender = fields.get("sender", "")
     return PinnedResult(
-        _restore_submission(submission)._replace(is_whole=bool(fields.get("whole"))),
+        _restore_submission(submission)._replace(is_whole=is_whole, sender=sender),
         _restore_tasks(tasks, Sketch.from_fields(fields.get("seen"))),
     )
 

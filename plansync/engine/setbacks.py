@@ -1,7 +1,7 @@
 """Answering a result that could not be recorded. It is kept if at all possible."""
 
 from plansync.engine import answers, queue, recording, rejects
-from plansync.engine.arrivals import Arrival, Options, Valid
+from plansync.engine.arrivals import Arrival, Options, ResultKept, Valid
 from plansync.engine.journal import Unfinished
 from plansync.engine.queue_entries import Entry, PinnedResult
 from plansync.engine.receipts import Outcome, Receipt, Route
@@ -31,6 +31,8 @@ def answer(
     workspace: Workspace, arrival: Arrival, error: OSError | PlansyncError, options: Options
 ) -> Receipt:
     """The receipt for a result that ran into `error`. Raises if the caller is at fault."""
+    if isinstance(error, ResultKept):
+        raise error
     if isinstance(error, UsageError):
         raise UsageError(f"{error} {_NOT_KEPT}", code=error.note.code) from error
     if isinstance(error, Unfinished):

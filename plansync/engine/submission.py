@@ -30,6 +30,7 @@ class Submission(NamedTuple):
     may_be_echo: bool = False  # It is from a message, which may quote what was applied already.
     keeps_to_plan: bool = False  # Its sender works on one plan, so the next task comes from that.
     is_whole: bool = False  # It is about its task's sub-boxes too.
+    sender: str = ""  # See `senders`.
 
     @property
     def day(self) -> str:

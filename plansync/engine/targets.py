@@ -10,7 +10,7 @@ from plansync.plans.match import Query
 from plansync.plans.model import Plan, Task
 from plansync.results.checked import Checked
 from plansync.results.model import Result, ResultStatus
-from plansync.schedule.lookup import find_task
+from plansync.schedule.lookup import find_task, id_with_value
 from plansync.schedule.snapshot import Snapshot
 from plansync.text import one_line
 
@@ -43,11 +43,15 @@ class Names(NamedTuple):
     checked: Checked
     plan_flag: str | None
     is_strict: bool = False
+    has_float_for_a_name: bool = False
 
     def find(self, snapshot: Snapshot) -> Target:
         result = Result(self.checked.data)
         plan = _plan_named(snapshot, result.plan_name, self.plan_flag)
-        task, is_loose = find_task(snapshot, result.task_name, plan)
+        name = result.task_name
+        if self.has_float_for_a_name:
+            name = id_with_value(snapshot, name, plan)
+        task, is_loose = find_task(snapshot, name, plan)
         _refuse_a_ref_into_an_earlier_plan(snapshot, result.task_name, task)
         warnings = []
         if is_loose:

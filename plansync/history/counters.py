@@ -7,6 +7,8 @@ from plansync.history.rows import Row
 from plansync.results.model import ResultStatus
 from plansync.text import JsonObject
 
+_NANODOLLARS_PER_DOLLAR = 10**9  # Whole numbers add up exactly, in any order.
+
 
 class Counters(NamedTuple):
     """Each of these is a plain sum over results, so the counters of any two sets can be added."""
@@ -18,6 +20,13 @@ class Counters(NamedTuple):
     duration_ms: int = 0
     timed: int = 0  # The results that gave a duration.
     files: int = 0
+    # Each with the number of results that gave it.
+    cost_nanodollars: int = 0
+    with_cost: int = 0
+    input_tokens: int = 0
+    with_input_tokens: int = 0
+    output_tokens: int = 0
+    with_output_tokens: int = 0
 
     @staticmethod
     def of(row: Row) -> "Counters":
@@ -32,6 +41,12 @@ class Counters(NamedTuple):
             duration_ms=row.duration_ms or 0,
             timed=int(row.duration_ms is not None),
             files=row.files,
+            cost_nanodollars=round((row.cost_usd or 0) * _NANODOLLARS_PER_DOLLAR),
+            with_cost=int(row.cost_usd is not None),
+            input_tokens=row.input_tokens or 0,
+            with_input_tokens=int(row.input_tokens is not None),
+            output_tokens=row.output_tokens or 0,
+            with_output_tokens=int(row.output_tokens is not None),
         )
 
     @staticmethod
@@ -54,6 +69,20 @@ class Counters(NamedTuple):
         if not self.timed:
             return None
         return self.duration_ms / self.timed
+
+    @property
+    def cost_usd(self) -> float | None:
+        if not self.with_cost:
+            return None
+        return self.cost_nanodollars / _NANODOLLARS_PER_DOLLAR
+
+    def published_usage(self) -> JsonObject:
+        """None where no result has said."""
+        return {
+            "total_cost_usd": self.cost_usd,
+            "total_input_tokens": self.input_tokens if self.with_input_tokens else None,
+            "total_output_tokens": self.output_tokens if self.with_output_tokens else None,
+        }
 
     def published(self) -> JsonObject:
         """Under the names that users see."""

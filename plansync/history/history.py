@@ -234,6 +234,10 @@ class History:
         return self._tables.latest_result(self._last_row_number)
 
     @_surviving_cache_failure
+    def latest_with_remarks(self, most: int) -> list[Row]:
+        return self._tables.latest_with_remarks(most)
+
+    @_surviving_cache_failure
     def with_result_key(self, result_key: str) -> Row | None:
         return self._tables.first_with_result_key(result_key)
 

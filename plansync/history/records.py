@@ -19,9 +19,21 @@ FORMAT = 1
 # The code of the warning for a name in `blocked_by` that fits no task.
 UNKNOWN_BLOCKER = "unknown-blocker"
 
+# The codes of the warnings that are about the work, and not about how its result was written.
+DOUBTS = (
+    "missing-file",
+    "file-outside-root",
+    "success-with-errors",
+    "open-children",
+    "dependency-open",
+    "claimed-by-another",
+    "meant-for-a-person",
+    "check-not-run",
+)
+
 # A row is short, because a summary holds one for each record.
 _MAX_TITLE = 400
-_MAX_REASON = 200
+MAX_REASON = 200
 _MAX_EXECUTOR = 100
 
 _WRONG_SHAPE = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
@@ -156,6 +168,7 @@ class Record(NamedTuple):
     waits_for: tuple[TaskAddress, ...] = ()
     result_key: str | None = None  # A hash of the result's id.
     digest: str = ""  # A hash of the result's content.
+    sender: str = ""  # See `engine.senders`.
 
     @property
     def day(self) -> str:
@@ -192,6 +205,14 @@ class Record(NamedTuple):
         if self.result:
             return str(self.result.output_summary)
         return ""
+
+    @property
+    def remarks(self) -> list[str]:
+        """Where a success may not be all that it seems."""
+        if self.result is None or self.status is not ResultStatus.SUCCESS:
+            return []
+        doubts = [warning.message for warning in self.warnings if warning.code in DOUBTS]
+        return doubts + self.result.warnings
 
     @property
     def file_name(self) -> str:
@@ -242,6 +263,7 @@ class Record(NamedTuple):
             "steps": self.steps,
             "result_key": self.result_key,
             "digest": self.digest,
+            "sender": self.sender,
         }
         return fields | {name: value for name, value in optional.items() if value}
 
@@ -253,8 +275,8 @@ class Record(NamedTuple):
             identity = _shortened(self.task.identity)
         reason = ""
         if self.status is not ResultStatus.SUCCESS:
-            reason = one_line(self.reason, _MAX_REASON)
-        return Row(
+            reason = one_line(self.reason, MAX_REASON)
+        row = Row(
             id=self.id,
             sequence=self.sequence,
             at=self.logged_at,
@@ -279,8 +301,16 @@ class Record(NamedTuple):
             after_summary=self.after_summary,
             adopted=self.adopted,
             lineage=self.lineage,
-            # A row of version 0.1.0 has no such field, and must not seem to have changed.
-            has_unknown_blocker=self.has_unknown_blocker and self.lineage is not None,
+        )
+        if self.lineage is None:
+            return row  # It is of version 0.1.0, and must not seem to have changed.
+        return row._replace(
+            has_unknown_blocker=self.has_unknown_blocker,
+            cost_usd=result.figure("cost_usd"),
+            input_tokens=_optional_number(result.figure("input_tokens")),
+            output_tokens=_optional_number(result.figure("output_tokens")),
+            sender=self.sender,
+            remark=one_line(next(iter(self.remarks), ""), MAX_REASON),
         )
 
 
@@ -357,6 +387,7 @@ def _from_fields(fields: JsonObject) -> Record:
         question=str(fields.get("question") or ""),
         result_key=_optional_text(fields.get("result_key")),
         digest=str(fields.get("digest") or ""),
+        sender=str(fields.get("sender") or ""),
     )
 
 

@@ -117,6 +117,11 @@ class Row(NamedTuple):
     adopted: bool = False
     lineage: Lineage | None = None
     has_unknown_blocker: bool = False
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    sender: str = ""
+    remark: str = ""  # On a success: the first warning that a person should see.
 
     @property
     def life(self) -> str:

@@ -25,6 +25,7 @@ class _RowColumns(NamedTuple):
     is_about_plan: int  # It has no task, or is a turning point in its plan's life.
     is_tick: int
     is_setback: int
+    has_remark: int
     life: str
     plan: str
     plan_id: str
@@ -60,6 +61,7 @@ SCHEMA = f"""
     CREATE INDEX by_time ON rows (timestamp, sequence);
     CREATE INDEX by_result_key ON rows (result_key) WHERE result_key != '';
     CREATE INDEX troubles ON rows (life) WHERE is_last_trouble;
+    CREATE INDEX remarks ON rows (sequence) WHERE has_remark;
     CREATE INDEX adoptions ON rows (plan) WHERE is_adopted;
     CREATE INDEX about_plans ON rows (sequence) WHERE is_about_plan
 """
@@ -87,6 +89,7 @@ def values_of(row: Row, as_json: str) -> tuple[object, ...]:
         is_about_plan=int(row.task is None or is_a_turning_point),
         is_tick=int(row.is_tick),
         is_setback=int(row.is_setback),
+        has_remark=int(bool(row.remark)),
         life=row.life,
         plan=storable(row.plan),
         plan_id=storable(row.plan_id),
@@ -96,8 +99,8 @@ def values_of(row: Row, as_json: str) -> tuple[object, ...]:
         json=as_json,
     )
     counters = Counters.of(row)
-    if abs(counters.duration_ms) > _LARGEST_INTEGER:
-        counters = counters._replace(duration_ms=within_range(counters.duration_ms))
+    if max(map(abs, counters)) > _LARGEST_INTEGER:
+        counters = Counters._make(map(within_range, counters))
     return columns + counters
 
 

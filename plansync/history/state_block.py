@@ -40,6 +40,7 @@ TITLE_BYTES = 60
 REASON_BYTES = 120
 
 _STAGE_BAR_WIDTH = 10
+_COUNTERS_IN_FORMAT_1 = 7
 _PERSON_HEADING = "### Waiting for a person"
 
 # These read a block back, also after a formatter has changed its bullets and its table's spacing.
@@ -203,7 +204,7 @@ def _hidden_line(block: Block) -> str:
     """Format 1 fixes the order of this list, and of the lists in it."""
     data = [
         FORMAT,
-        block.counters,
+        block.counters[:_COUNTERS_IN_FORMAT_1],
         block.fingerprint,
         block.plans,
         _listed_troubles(block),

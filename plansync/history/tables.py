@@ -141,6 +141,13 @@ class Tables:
         )
         return next(iter(rows_from(cached)), None)
 
+    def latest_with_remarks(self, most: int) -> list[Row]:
+        cached = self._query(
+            "SELECT json FROM rows WHERE has_remark ORDER BY sequence DESC LIMIT ?",
+            [most],
+        )
+        return rows_from(cached)
+
     def first_with_result_key(self, result_key: str) -> Row | None:
         cached = self._query(
             "SELECT json FROM rows WHERE result_key = ? AND result_key != ''",

@@ -1,7 +1,7 @@
 """Setting a project up, and undoing that."""
 
 import os
-import shutil
+from collections.abc import Collection
 from typing import NamedTuple
 
 from plansync import config
@@ -9,14 +9,10 @@ from plansync.engine.workspace import Workspace
 from plansync.engine.writing import open_transaction
 from plansync.errors import Note
 from plansync.git.repository import Repository
-from plansync.install import claude_code as claude_settings
-from plansync.install import hook, instructions, merging, settings
+from plansync.install import agent_parts, hook, merging, settings
 from plansync.install.edits import Edits
 from plansync.plans.model import Plan
 from plansync.schedule.snapshot import Snapshot
-from plansync.storage import files
-
-_AGENTS_FILE = "AGENTS.md"
 
 
 class FoundPlan(NamedTuple):
@@ -34,9 +30,9 @@ class Setup(NamedTuple):
     warnings: list[Note]
 
 
-def init(workspace: Workspace, *, agents: bool, claude_code: bool, companions: bool) -> Setup:
+def init(workspace: Workspace, *, agents: bool, hooks: Collection[str], companions: bool) -> Setup:
     edits = Edits(workspace)
-    _add_agent_parts(edits, agents=agents, claude_code=claude_code)
+    agent_parts.add(edits, workspace.layout, instructions=agents, hooks=hooks)
     if not os.path.lexists(workspace.layout.absolute(config.FILE_NAME)):
         edits.edit(config.FILE_NAME, lambda _: settings.commented_settings())
     if companions:
@@ -64,28 +60,11 @@ def init(workspace: Workspace, *, agents: bool, claude_code: bool, companions: b
 def remove(workspace: Workspace) -> Setup:
     layout = workspace.layout
     edits = Edits(workspace)
-    edits.edit(claude_settings.SETTINGS, claude_settings.remove)
-    if edits.changed:
-        files.remove_if_empty(os.path.dirname(layout.absolute(claude_settings.SETTINGS)))
-    edits.edit(_AGENTS_FILE, instructions.MARKERS.remove)
+    agent_parts.remove(edits, layout)
     if repository := Repository.around(layout.root):
         is_still_in_use = hook.remove(edits, repository)
         merging.remove(edits, repository, keep_driver=is_still_in_use)
     return Setup(plans=[], untouched=[], changed=edits.changed, warnings=edits.warnings)
-
-
-def _add_agent_parts(edits: Edits, *, agents: bool, claude_code: bool) -> None:
-    if claude_code:  # First of all, because it is the one step that can refuse.
-        edits.edit(claude_settings.SETTINGS, claude_settings.add)
-    if agents:
-        edits.edit(_AGENTS_FILE, _with_instructions)
-    if (agents or claude_code) and not shutil.which("plansync"):
-        message = "Agents will not find the plansync command."
-        edits.warn("not-on-path", message, "Put it on their PATH.")
-
-
-def _with_instructions(text: str) -> str:
-    return instructions.MARKERS.write(text, instructions.INSTRUCTIONS)
 
 
 def _add_git_parts(edits: Edits, workspace: Workspace, snapshot: Snapshot) -> None:

@@ -26,6 +26,9 @@ evidence: |
 EOF
 ```
 
+   In PowerShell, write `@'` for the first line and `'@ | plansync apply` for the last. In any
+   shell, you can also save the result in a file outside the project, and run `plansync apply FILE`.
+
 4. Act on the answer. `next` or `retry`: go to step 1; a failed task comes back with its errors.
    `reorder`: go to step 1 too (name what blocks you with `blocked_by: ["its ref"]`).
    `escalate`: stop and tell a person. Refused (exit 1 or 3): correct the result and send it

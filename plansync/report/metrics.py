@@ -17,7 +17,7 @@ from plansync.text import slug
 class MetricsRow(NamedTuple):
     """The counters of one task, plan, phase, day or project.
 
-    The rate and the average are None where there is nothing to work them out from.
+    The rate, the average, the cost and the tokens are None where nothing gives them.
     """
 
     key: str
@@ -34,6 +34,9 @@ class MetricsRow(NamedTuple):
     total_duration_ms: int
     average_duration_ms: float | None
     files_modified_count: int
+    total_cost_usd: float | None = None
+    total_input_tokens: int | None = None
+    total_output_tokens: int | None = None
 
 
 class _TaskCounters(NamedTuple):
@@ -136,6 +139,7 @@ def _row(
         tasks_total=progress.total,
         tasks_done=progress.done,
         **counters.published(),
+        **counters.published_usage(),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+from plansync.engine import unchecked
 from plansync.engine.retention import due_days
 from plansync.engine.workspace import Workspace
 from plansync.errors import Note
@@ -33,6 +34,7 @@ _MOST_URGENT_FIRST = (
     State.WAITING,
 )
 _MAX_BAD_RECORDS_SHOWN = 5
+_MAX_REMARKS_SHOWN = 5
 FOR_A_PERSON = "meant for a person"  # The reason, where the task itself says so.
 
 
@@ -48,6 +50,14 @@ class Attention(NamedTuple):
     task: TaskView
     attempts: int
     reason: str
+
+
+class Remark(NamedTuple):
+    """A warning on a success that still stands."""
+
+    task: TaskView
+    at: str
+    text: str
 
 
 class Status(NamedTuple):
@@ -77,6 +87,10 @@ class Status(NamedTuple):
     files_modified_count: int
     left_out: Mapping[str, int] = MappingProxyType({})  # The open boxes that do not count.
     decided: Sequence[Decided] = ()  # The plans on which a framework overrules the boxes.
+    remarks: Sequence[Remark] = ()  # On the latest successes that have any.
+    total_cost_usd: float | None = None
+    total_input_tokens: int | None = None
+    total_output_tokens: int | None = None
 
 
 def status(workspace: Workspace, snapshot: Snapshot) -> Status:
@@ -95,6 +109,7 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
     unreadable = snapshot.history.unreadable[:_MAX_BAD_RECORDS_SHOWN]
     warnings += [record.warning for record in unreadable]
     warnings += _storage_warnings(workspace.layout)
+    warnings += unchecked.warnings(workspace.layout, snapshot)
     trend = trend_of(snapshot)
     return Status(
         tasks_total=tasks.total,
@@ -112,8 +127,19 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
         warnings=warnings,
         left_out=left_out_of(snapshot, snapshot.live_plans),
         decided=decided_plans(snapshot),
+        remarks=_remarks(snapshot),
         **snapshot.history.totals.published(),
+        **snapshot.history.totals.published_usage(),
     )
+
+
+def _remarks(snapshot: Snapshot) -> list[Remark]:
+    remarks = []
+    for row in snapshot.history.latest_with_remarks(_MAX_REMARKS_SHOWN):
+        task = snapshot.task_of(row)
+        if task and not snapshot.is_retired(task.plan) and snapshot.standing(task).latest == row:
+            remarks.append(Remark(view_of(snapshot, task), row.at, row.remark))
+    return remarks
 
 
 def _phases(snapshot: Snapshot) -> list[Progress]:

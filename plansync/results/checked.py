@@ -20,6 +20,7 @@ class Checked(NamedTuple):
     warnings: list[Note]
     errors: list[Note]
     line_of: Callable[[str], int | None] = _no_line
+    objection: Note | None = None  # As in `Document`.
 
     @property
     def was_repaired(self) -> bool:

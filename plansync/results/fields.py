@@ -8,14 +8,15 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from plansync.results.checked import REPAIRED
+from plansync.results.model import MAX_NUMBER
 from plansync.results.problems import Problems
 from plansync.text import JsonObject, nearest, pattern
 from plansync.yamlio import Bare, Path, is_null, typed
 
-MAX_NUMBER = 10**15
-
 _TRUE_WORDS = ("true", "yes", "y", "on")
 _FALSE_WORDS = ("false", "no", "n", "off")
+_WAYS_TO_GIVE_NO_FIGURE = ("", "-", "n/a", "na", "none", "unknown")
 
 _WHOLE_NUMBER = pattern(
     r"""
@@ -133,11 +134,12 @@ class Integer:
             number = int(match["whole"])
             if self.minimum is None or number >= self.minimum:
                 return number
-        if self.minimum is None:
+        if self.minimum is not None:
+            _drop_figure(f"a whole number from {self.minimum} up", path, problems)
+        elif isinstance(value, str) and value.strip().lower() in _WAYS_TO_GIVE_NO_FIGURE:
+            _drop_figure("a whole number", path, problems)
+        else:  # An exit code such as "failed" has a meaning that must not be lost.
             problems.wrong_type(value, path, "a whole number", "0")
-        else:
-            expected = f"a whole number from {self.minimum} up"
-            problems.wrong_type(value, path, expected, str(self.minimum))
         return None
 
 
@@ -155,7 +157,7 @@ class Amount:
             number = round(float(value), self.decimals)
             if number < MAX_NUMBER:
                 return number
-        problems.wrong_type(value, path, f"a number of {self.unit}", self.example)
+        _drop_figure(f"a number of {self.unit}, such as {self.example}", path, problems)
         return None
 
 
@@ -180,7 +182,7 @@ class ListOf:
     A lone number or boolean does not, except under the key `ids_under`, where `3` is a task's id.
     """
 
-    def __init__(self, item: "Text | Item", *, ids_under: str | None = None) -> None:
+    def __init__(self, item: "Text | Item | AnyMapping", *, ids_under: str | None = None) -> None:
         self.item = item
         self.ids_under = ids_under
 
@@ -225,7 +227,7 @@ class Group:
         data: JsonObject = {}
         for key, given in value.items():
             here = (*path, key)
-            usual_key = _snake_case(key)
+            usual_key = snake_case(key)
             field = self.by_key.get(usual_key)
             if field is None:
                 self._warn_of_unknown(key, here, problems)
@@ -301,7 +303,11 @@ def _read_unless_null(field_type: FieldType, value: Any, path: Path, problems: P
     return field_type.read(value, path, problems)
 
 
-def _snake_case(key: str) -> str:
+def _drop_figure(expected: str, path: Path, problems: Problems) -> None:
+    problems.warn(REPAIRED, path, f"{{field}} is not {expected}, and was left out.")
+
+
+def snake_case(key: str) -> str:
     return _WORD_BREAK().sub("_", key.strip()).lower()
 
 

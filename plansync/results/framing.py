@@ -8,6 +8,8 @@ from plansync.results import signs
 from plansync.results.document import MAX_BYTES, Document, rejoin
 from plansync.results.lines import Lines
 from plansync.results.message import fenced_result
+from plansync.results.surroundings import STATUS, SUBJECT
+from plansync.results.wrappers import Unwrapper
 from plansync.text import pattern
 
 _BATCH_SIZE = 10
@@ -21,7 +23,18 @@ _UNDECODED_BYTE = pattern("[\udc80-\udcff]")
 
 
 def batches(chunks: Iterable[bytes]) -> Iterator[list[Document]]:
-    """A few documents at a time if they arrived together. None is held back for more input."""
+    """A few documents at a time if they arrived together. No result is held back for more input."""
+    unwrapper = Unwrapper(_result_in_message)
+    for batch in _framed(chunks):
+        yield [result for document in batch for result in unwrapper.take(document)]
+    yield list(unwrapper.finish())
+
+
+def _result_in_message(text: str) -> Document:
+    return single([text.encode("utf-8", "surrogatepass")])
+
+
+def _framed(chunks: Iterable[bytes]) -> Iterator[list[Document]]:
     lines = Lines(chunks)
     framer = _Framer()
     for line in lines:
@@ -46,6 +59,8 @@ def single(chunks: Iterable[bytes]) -> Document:
     first, *others = islice(documents(chunks), _MAX_KEPT_DOCUMENTS)
     if not others:
         return first
+    if not (first.problem or first.run or any(map(_is_a_result, others))):
+        return first._replace(text="\n".join(part.text for part in (first, *others)))  # And prose.
     several = Note(
         "several-results",
         "The input holds more than one document.",
@@ -53,6 +68,11 @@ def single(chunks: Iterable[bytes]) -> Document:
         fix="Send only one.",
     )
     return Document(rejoin([first, *others]), problem=first.problem or several)
+
+
+def _is_a_result(document: Document) -> bool:
+    text = document.text
+    return bool(document.problem or (STATUS().search(text) and SUBJECT().search(text)))
 
 
 class _Framer:
@@ -168,17 +188,25 @@ class _Framer:
         if not is_complete:
             return
         complete = self._held
+        was_a_stream = self._is_stream
         self._start_afresh()
         if not was_json:
             fenced = fenced_result(complete)
             if fenced:
                 complete = [fenced]
+            elif not was_a_stream and _is_prose(complete[:-1]):
+                complete = [Document("\n".join(part.text for part in complete), complete[0].line)]
         for document in complete:
             self._hand_out(document)
 
     def _hand_out(self, document: Document) -> None:
         self._is_stream = True
         self.ready.append(_with_encoding_checked(document))
+
+
+def _is_prose(parts: list[Document]) -> bool:
+    """Then the `---` lines between them are rules, and they are no broken results."""
+    return bool(parts) and all(signs.is_prose(part.text) for part in parts)
 
 
 def _with_encoding_checked(document: Document) -> Document:

@@ -26,9 +26,28 @@ _SENTENCE_START = pattern(
 class Loaded(NamedTuple):
     tree: Tree  # Its value is a mapping.
     repairs: list[Note]  # A warning for each.
+    objection: Note | None  # As in `Document`.
 
 
 def load(document: Document) -> Loaded:
+    try:
+        return _load(document)
+    except InvalidInput as error:
+        if error.note.code not in ("syntax", "not-a-result"):
+            raise
+        from plansync.results.unfenced import unfenced_result
+
+        among_prose = unfenced_result(document)
+        if among_prose is None:
+            raise
+    if among_prose.problem:
+        refusal = InvalidInput(among_prose.problem.message)
+        refusal.note = among_prose.problem
+        raise refusal
+    return _load(among_prose)
+
+
+def _load(document: Document) -> Loaded:
     repairs = []
     if document.warning:
         repairs.append(document.warning)
@@ -38,7 +57,7 @@ def load(document: Document) -> Loaded:
         repairs += repaired.warnings
         tree = _read_yaml(repaired.text, document.line)
     _require_mapping(tree, document.line)
-    return Loaded(tree, repairs)
+    return Loaded(tree, repairs, document.objection)
 
 
 def _require_mapping(tree: Tree, line: int) -> None:

@@ -7,8 +7,8 @@ from plansync.text import pattern
 
 _MENTION = r"""
     (?: ^ | [{{,] ) [ \t]*+  # At the start of a line, or inside braces.
-    ["']? (?P<key> {key} ) ["']?
-    [ \t]*+ : [ \t"']*+
+    ["'“]? (?P<key> {key} ) ["'”]?
+    [ \t]*+ : [ \t"'“]*+
     (?P<value> {value} )
 """
 

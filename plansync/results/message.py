@@ -4,15 +4,12 @@ import re
 
 from plansync.errors import Note
 from plansync.fences import Fence, fence_on
+from plansync.results import surroundings
 from plansync.results.checked import REPAIRED
 from plansync.results.document import Document, rejoin
-from plansync.results.mentions import mention_of
-from plansync.results.model import ResultStatus
+from plansync.results.surroundings import STATUS, SUBJECT, TASK
 from plansync.text import pattern, split_lines
 
-_STATUS = mention_of("status", r"\w*+", any_case=True)
-# What a result or a response is about.
-_SUBJECT = mention_of("task | task[_ -]?name | message", r"""[^"'\n]*+""", any_case=True)
 _SEPARATOR = pattern(r"^---[ \t]*+$", re.MULTILINE)
 _OPENS_TEXT_BLOCK = pattern(
     r"""
@@ -23,27 +20,35 @@ _OPENS_TEXT_BLOCK = pattern(
     """,
     re.VERBOSE,
 )
+_BLOCK_ON_ONE_LINE = pattern(r"```(?:json|ya?ml)?[ \t]*(?P<content>[{\[].*[}\]])[ \t]*```")
 
 
 def fenced_result(parts: list[Document]) -> Document | None:
     """None if no fence holds a result. `parts` are the message's pieces between `---` lines."""
-    if not any(_has_fence(part) for part in parts):
+    if not any("```" in part.text or "~~~" in part.text for part in parts):
         return None
-    message = _Message(parts)
-    results = _likeliest_results(message.blocks)
+    first, *later = parts
+    message = _Message([surroundings.without_thinking(first), *later])
+    results = _likeliest_results(message)
     if not results:
         return None
 
     result, *others = results
-    if others or _holds_several(result) or _states_another_result(message.prose, result):
-        problem = Note(
-            "several-results",
-            "The message holds more than one result, so it is unclear which one counts.",
-            line=results[-1].line,
-            fix="Send only one.",
-        )
-        return Document(rejoin(parts), problem=problem)
-    return result._replace(text=_SEPARATOR().sub("", result.text))
+    whole = Document(rejoin(parts))
+    if (
+        others
+        or _holds_several(result)
+        or surroundings.states_another_result(message.prose, result)
+    ):
+        return whole._replace(problem=surroundings.several_results(results[-1].line))
+    if message.goes_on_after(result):
+        last_line = result.line_at(len(result.text))
+        return whole._replace(problem=surroundings.cut_short(last_line))
+    other_blocks = [block.text for block in message.blocks if block is not result]
+    return result._replace(
+        text=_SEPARATOR().sub("", result.text),
+        objection=surroundings.objection_in("".join([message.prose, *other_blocks])),
+    )
 
 
 class _Block:
@@ -68,8 +73,13 @@ class _Block:
         return Document("".join(self._lines), self._opening_line + 1)
 
     def as_unclosed_document(self) -> Document:
+        """Its closing fence may be stuck to its last line."""
+        document = self.as_document()
+        text = document.text
+        if text.rstrip().endswith(self._opening.marker) and text.count(self._opening.marker) == 1:
+            text = text.rstrip().removesuffix(self._opening.marker)
         warning = Note(REPAIRED, "The fence is never closed.", line=self._opening_line)
-        return self.as_document()._replace(warning=warning)
+        return document._replace(text=text, warning=warning)
 
 
 class _Message:
@@ -77,13 +87,24 @@ class _Message:
 
     def __init__(self, parts: list[Document]) -> None:
         self.blocks: list[Document] = []
-        self._prose_lines: list[str] = []
+        self._prose_lines: dict[int, str] = {}  # By their numbers.
+        self._has_an_unclosed_block = False
         for part in parts:
             self._read(part)
 
     @property
     def prose(self) -> str:
-        return "".join(self._prose_lines)
+        return "".join(self._prose_lines.values())
+
+    def goes_on_after(self, result: Document) -> bool:
+        """Whether a fence in one of the result's values was taken for its end."""
+        lines = [line for number, line in self._prose_lines.items() if number > result.line]
+        later_blocks = [block for block in self.blocks if block.line > result.line]
+        if later_blocks and any(map(_OPENS_TEXT_BLOCK().match, split_lines(result.text))):
+            if self._has_an_unclosed_block:
+                return True
+            lines += [block.text for block in later_blocks]
+        return surroundings.has_fields_of_a_result("".join(lines))
 
     def _read(self, part: Document) -> None:
         block = None
@@ -93,7 +114,11 @@ class _Message:
                 if text_header and _is_in_text_block(line, text_header):
                     continue  # A fence or a status in a YAML `|` block is only quoted.
                 text_header = _OPENS_TEXT_BLOCK().match(line)
-                self._prose_lines.append(line)
+                if "```" in line and (one_line := _BLOCK_ON_ONE_LINE().search(line)):
+                    warning = Note(REPAIRED, "The fence opens and closes on one line.", line=number)
+                    self.blocks.append(Document(one_line["content"], number, warning=warning))
+                    continue
+                self._prose_lines[number] = line
                 fence = _fence_on(line)
                 if fence:
                     block = _Block(fence, number)
@@ -104,10 +129,7 @@ class _Message:
                 block.add(line)
         if block:
             self.blocks.append(block.as_unclosed_document())
-
-
-def _has_fence(part: Document) -> bool:
-    return any(map(fence_on, split_lines(part.text)))
+            self._has_an_unclosed_block = True
 
 
 def _fence_on(line: str) -> Fence | None:
@@ -123,36 +145,21 @@ def _is_in_text_block(line: str, header: re.Match[str]) -> bool:
     return line.isspace() or indent > len(header["indent"])
 
 
-def _likeliest_results(blocks: list[Document]) -> list[Document]:
-    """The blocks with a status and a subject, or else those with only a status."""
-    with_status = [block for block in blocks if _STATUS().search(block.text)]
-    with_both = [block for block in with_status if _SUBJECT().search(block.text)]
-    return with_both or with_status
+def _likeliest_results(message: _Message) -> list[Document]:
+    """The blocks with a status and a task, or else with a subject, or else with only a status."""
+    with_status = [block for block in message.blocks if STATUS().search(block.text)]
+    if with_task := [block for block in with_status if TASK().search(block.text)]:
+        return with_task
+    if STATUS().search(message.prose) and _has_task_field(message.prose):
+        return []  # The result stands among the prose, and the blocks are about other things.
+    return [block for block in with_status if SUBJECT().search(block.text)] or with_status
+
+
+def _has_task_field(prose: str) -> bool:
+    return any(task["key"].islower() for task in TASK().finditer(prose))
 
 
 def _holds_several(block: Document) -> bool:
     pieces = _SEPARATOR().split(block.text)
-    results = [piece for piece in pieces if _STATUS().search(piece)]
+    results = [piece for piece in pieces if STATUS().search(piece)]
     return len(results) > 1
-
-
-def _states_another_result(prose: str, result: Document) -> bool:
-    """Whether the prose gives another status or another task than the fenced result does."""
-    prose_status = _STATUS().search(prose)
-    prose_subject = _SUBJECT().search(prose)
-    fenced_status = _STATUS().search(result.text)
-    if not (prose_status and prose_subject and fenced_status):
-        return False
-
-    outcome = prose_status["value"].lower()
-    if outcome not in list(ResultStatus):
-        return False
-    if outcome != fenced_status["value"].lower():
-        return True
-    if not prose_status["key"].islower():
-        return False  # "Status:" opens a summary for people, which may reword the task.
-
-    fenced_subject = _SUBJECT().search(result.text)
-    if not fenced_subject:
-        return True
-    return prose_subject["value"].strip() != fenced_subject["value"].strip()

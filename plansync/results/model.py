@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from plansync.text import JsonObject, digest
 
+MAX_NUMBER = 10**15
 _DIGEST_LENGTH = 16
 
 
@@ -12,6 +13,22 @@ class ResultStatus(StrEnum):
     SUCCESS = "success"
     FAILURE = "failure"
     BLOCKED = "blocked"
+
+
+# Other words that can mean only one of these. "partial" and "skipped" mean none.
+STATUS_WORDS = {
+    **dict.fromkeys(("success", "successful", "succeeded", "ok"), ResultStatus.SUCCESS),
+    **dict.fromkeys(("done", "complete", "completed", "finished"), ResultStatus.SUCCESS),
+    **dict.fromkeys(("pass", "passed"), ResultStatus.SUCCESS),
+    **dict.fromkeys(("failure", "fail", "failed", "error", "errored"), ResultStatus.FAILURE),
+    "blocked": ResultStatus.BLOCKED,
+}
+
+
+def status_meant_by(word: object) -> ResultStatus | None:
+    if not isinstance(word, str):
+        return None
+    return STATUS_WORDS.get(word.strip(" \t\n.!*✅").lower())
 
 
 class ResponseStatus(StrEnum):
@@ -90,6 +107,13 @@ class Result:
     def executor(self) -> str:
         return self._group("metadata").get("executor_id") or ""
 
+    def figure(self, name: str) -> float | None:
+        """From `metadata`. In a record of version 0.1.0, such a field may hold anything."""
+        value = self._group("metadata").get(name)
+        if isinstance(value, int | float) and 0 <= value < MAX_NUMBER:
+            return value
+        return None
+
     @property
     def reason(self) -> str:
         """Why this is a failure or a block. Empty if the result does not say."""
@@ -108,6 +132,11 @@ class Result:
 
     def as_failure(self, error: str) -> "Result":
         return Result({**self.fields, "status": ResultStatus.FAILURE.value, "error": error})
+
+    def with_metadata(self, metadata: JsonObject) -> "Result":
+        if not metadata:
+            return self
+        return Result({**self.fields, "metadata": self._group("metadata") | metadata})
 
     def _group(self, name: str) -> JsonObject:
         return self.fields.get(name) or {}

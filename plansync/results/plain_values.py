@@ -8,6 +8,7 @@ _QUOTES = ('"', "'")
 _SPECIAL_INSIDE = (": ", ":\t", " #", "\t#")
 _SPECIAL_AT_THE_START = (*"`[]{}*@%!&|>#,", "- ", "? ")
 
+_HASH_IN_A_WORD = pattern(r" #\d")
 _ANCHOR = pattern(r"(?<!\S)&(?P<name>[\w-]++)")
 _ALIAS = pattern(r"\*(?P<name>[\w-]++)")
 _BLOCK_HEADER = pattern(
@@ -55,6 +56,14 @@ def is_cut_by_a_comment(value: str) -> bool:
     if value.startswith(("#", "|", ">", *_QUOTES)):
         return False
     return " #" in value and not _INTENDED_COMMENT().match(value)
+
+
+def is_misread(value: str) -> bool:
+    """For a field that need not hold text, and so may have a comment or a list in brackets."""
+    if value.startswith(("[", "{", "|", ">", "&", "*", "!", "#", *_QUOTES)):
+        return False
+    before_comment, _, _ = value.partition(" # ")
+    return ": " in before_comment or bool(_HASH_IN_A_WORD().search(before_comment))
 
 
 def needs_quotes(value: str, anchors: set[str]) -> bool:

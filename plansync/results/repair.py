@@ -9,6 +9,7 @@ from typing import NamedTuple
 from plansync.errors import Note
 from plansync.results.checked import REPAIRED
 from plansync.results.quoting import quote_free_text
+from plansync.results.strings import with_backslashes_as_typed, with_straight_quotes
 from plansync.text import COLOUR_CODES, pattern
 
 _TAB_WIDTH = 2
@@ -45,6 +46,12 @@ def repair(text: str, first_line: int) -> Repaired:
         text = spaced
         message = "Tab indentation was read as spaces."
         warnings.append(Note(REPAIRED, message, fix="Indent with spaces."))
+
+    if text.lstrip().startswith("{"):
+        mended = with_backslashes_as_typed(with_straight_quotes(text.strip()))
+        if mended != text.strip():
+            text = text.replace(text.strip(), mended)
+            warnings.append(Note(REPAIRED, "Curly quotes or stray backslashes were mended."))
 
     lines = text.split("\n")
     warnings += quote_free_text(lines, first_line)

@@ -1,7 +1,9 @@
 """Checking an executor's result: the rules that tie its status to its other fields."""
 
 from plansync.results.checked import Checked
+from plansync.results.contradictions import contradictions_in
 from plansync.results.document import Document
+from plansync.results.loose_shapes import reshape
 from plansync.results.model import Result, ResultStatus
 from plansync.results.problems import Problems
 from plansync.results.tables import RESULT
@@ -9,11 +11,16 @@ from plansync.results.validation import validate
 from plansync.scrub import Scrubber
 from plansync.text import JsonObject
 
+NO_VERIFICATION = "no-verification"
 _WAYS_TO_SAY_NO_ERROR = ("", "none", "null", "nil", "n/a", "false")
 
 
 def check_result(document: Document, scrubber: Scrubber) -> Checked:
-    return validate(document, scrubber, RESULT, _apply_rules)
+    checked = validate(document, scrubber, RESULT, _apply_rules, reshape)
+    claims_success = checked.data.get("status") == ResultStatus.SUCCESS
+    if checked.objection and (claims_success or (checked.errors and document.run)):
+        return checked._replace(errors=[checked.objection, *checked.errors])
+    return checked
 
 
 def _apply_rules(data: JsonObject, problems: Problems) -> JsonObject:
@@ -31,17 +38,8 @@ def _apply_rules(data: JsonObject, problems: Problems) -> JsonObject:
 def _refuse_contradictions(success: Result, problems: Problems) -> None:
     """A success must not admit to failure in another field."""
     fix = "Report status: failure, or finish the task first."
-    exit_codes = {
-        ("verification", "exit_code"): success.verification.get("exit_code"),
-        ("exit_code",): success.fields.get("exit_code"),  # Misplaced, but its meaning is plain.
-    }
-    for path, exit_code in exit_codes.items():
-        if type(exit_code) is int and exit_code != 0:
-            problems.error("contradiction", path, f"A success has exit_code {exit_code}.", fix)
-
-    if success.fields.get("done_criteria_met") is False:
-        message = "A success has done_criteria_met: false."
-        problems.error("contradiction", ("done_criteria_met",), message, fix)
+    for path, what in contradictions_in(success.fields):
+        problems.error("contradiction", path, f"A success has {what}.", fix)
 
     if success.error.strip().lower() not in _WAYS_TO_SAY_NO_ERROR:
         problems.error(
@@ -69,7 +67,7 @@ def _warn_of_weak_success(success: Result, problems: Problems) -> None:
         )
     if all(value in (None, "") for value in success.verification.values()):
         problems.warn(
-            "no-verification",
+            NO_VERIFICATION,
             ("verification",),
             "A success has no verification.",
             "Name the check you ran.",

@@ -82,5 +82,11 @@ def is_unfenced_result(text: str) -> bool:
     return all(_YAML_LINE().match(line) for line in lines)
 
 
+def is_prose(text: str) -> bool:
+    """Whether this has a sentence, and no line that opens like a field."""
+    has_a_field = re.search(r"""^[{ "']*[a-z_]+["']?:""", text, re.MULTILINE)
+    return bool(re.search(r"\w \w", text)) and not has_a_field
+
+
 def _count_starting_with(keys: tuple[str, ...], lines: list[str]) -> int:
     return sum(1 for line in lines if line.startswith(keys))

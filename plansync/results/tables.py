@@ -60,12 +60,17 @@ VERIFICATION = Group(
     Field("command", PROSE),
     Field("exit_code", Integer()),
     Field("output_summary", PROSE),
+    Field("checks", ListOf(AnyMapping(example="{command: make lint}")), "If there were several."),
 )
 
 METADATA = Group(
     Field("duration_ms", Amount("milliseconds", example="28500")),
     Field("attempt", Integer(minimum=0)),
     Field("executor_id", NAME),
+    Field("model", NAME),
+    Field("cost_usd", Amount("dollars", example="0.25", decimals=9)),
+    Field("input_tokens", Amount("tokens", example="1200")),
+    Field("output_tokens", Amount("tokens", example="300")),
 )
 
 RESULT = Group(
@@ -86,7 +91,7 @@ RESULT = Group(
     Field("verification", VERIFICATION),
     Field("done_criteria_met", Boolean()),
     Field("evidence", PROSE, "What was done, and how it meets the task."),
-    Field("error", PROSE, "What went wrong, for a failure or a block."),
+    Field("error", PROSE, "What went wrong, for a failure or a block. Null for a success."),
     Field("blocked_by", ListOf(NAME, ids_under="blocked_by"), "The tasks that must be done first."),
     Field("result_id", NAME, "Makes resending safe."),
     Field("metadata", METADATA),

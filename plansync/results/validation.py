@@ -15,21 +15,27 @@ from plansync.text import JsonObject
 Rules = Callable[[JsonObject, Problems], JsonObject]
 
 
-def validate(document: Document, scrubber: Scrubber, table: Group, rules: Rules) -> Checked:
+def validate(
+    document: Document, scrubber: Scrubber, table: Group, rules: Rules, reshape: Rules | None = None
+) -> Checked:
+    """`reshape` sees the fields before `table` reads them, and `rules` afterwards."""
     if document.problem:
         return Checked({}, [], [document.problem])
     try:
         loaded = load(document)
     except InvalidInput as error:
         line = error.note.line or document.line
-        return Checked({}, [], [error.note._replace(line=line)])
+        return Checked({}, [], [error.note._replace(line=line)], objection=document.objection)
 
     problems = Problems(loaded.tree, document.line, scrubber)
-    data = table.read(loaded.tree.value, (), problems) or {}
+    fields = loaded.tree.value
+    if reshape:
+        fields = reshape(fields, problems)
+    data = table.read(fields, (), problems) or {}
     _check_required(table, data, problems)
     data = rules(data, problems)
     warnings = loaded.repairs[:MAX_REPORTED] + problems.warnings
-    return Checked(data, warnings, problems.errors, problems.line_of)
+    return Checked(data, warnings, problems.errors, problems.line_of, loaded.objection)
 
 
 def _check_required(table: Group, data: JsonObject, problems: Problems) -> None:

@@ -1,5 +1,6 @@
 """Finding the one task that a user names, or explaining why there is none."""
 
+import re
 from typing import NamedTuple
 
 from plansync.errors import NoMatch
@@ -52,6 +53,21 @@ def find_task(
     if suggest:
         candidates = [view_of(snapshot, task) for task in match.suggest(query, searched)]
     raise NoMatch(_no_match_message(quoted, searched), candidates)
+
+
+def id_with_value(snapshot: Snapshot, number: str, only: Plan | None) -> str:
+    """The one id that a float can stand for. As a float, 1.10 is the same as 1.1."""
+    tasks = []
+    for plan in [only] if only else snapshot.live_plans:
+        for task_id, with_id in plan.by_id.items():
+            if re.fullmatch(r"\d+(\.\d+)?", task_id) and float(task_id) == float(number):
+                tasks += with_id
+    ids = sorted({task.id or "" for task in tasks})
+    if len(ids) > 1:
+        candidates = [view_of(snapshot, task) for task in tasks[:_MAX_CANDIDATES]]
+        message = f"The number {number} may be {' or '.join(ids)}. Give the id as a string."
+        raise NoMatch(message, candidates, code="ambiguous")
+    return ids[0] if ids else number
 
 
 def _claimed_as(snapshot: Snapshot, query: match.Query, only: Plan | None) -> Task | None:

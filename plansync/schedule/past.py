@@ -69,7 +69,7 @@ class Past:
         was_missing = False
         last_commit_of_version = "HEAD"
         for commit in self._commits_that_changed(*paths):
-            versions = [plan for plan in self._plans_in(commit, paths) if _has(plan, row, seen)]
+            versions = [plan for plan in self.plans_in(commit, paths) if _has(plan, row, seen)]
             if any(is_done_in(plan, row.task) for plan in versions):
                 return was_missing and not self._is_an_older_tick(commit, row, earlier)
             if not versions:
@@ -98,14 +98,14 @@ class Past:
             return self._first_with_task(row, f"{commit}^", commit)
         if not row.is_tick:
             return self._first_with_task(row, commit, f"{commit}^")
-        for plan in self._plans_in(commit, [row.plan]):
+        for plan in self.plans_in(commit, [row.plan]):
             if is_done_in(plan, row.task):
                 return plan
         return self._first_with_task(row, f"{commit}^")
 
     def _first_with_task(self, row: Row, *commits: str) -> Plan | None:
         for commit in commits:
-            for plan in self._plans_in(commit, [row.plan]):
+            for plan in self.plans_in(commit, [row.plan]):
                 if row.task is None or follow(plan, row.task):
                     return plan
         return None
@@ -148,7 +148,7 @@ class Past:
     def _holds(self, commit: str, path: str) -> bool:
         return self._blob(commit, path) is not None
 
-    def _plans_in(self, commit: str, paths: list[str]) -> Iterator[Plan]:
+    def plans_in(self, commit: str, paths: list[str]) -> Iterator[Plan]:
         for path in paths:
             name = f"{commit}:{path}"
             if name not in self._versions:

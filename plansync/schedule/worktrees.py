@@ -1,6 +1,7 @@
 """What all worktrees of a repository share: claims, and the gist of each recent record.
 
-It lives in git's common folder. Without git, or where that folder is read-only, it is private.
+It lives in git's common folder. Without git it is private. A sandbox may make git's folder
+read-only; claims then go to the main checkout's private folder, which everyone else reads too.
 Version 0.1.0 stored both as lists, which are still read.
 """
 
@@ -11,17 +12,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+from plansync.errors import StorageError
 from plansync.git import locate
 from plansync.history.records import Record
 from plansync.history.rows import Row, TaskAddress
 from plansync.plans.model import Identity
 from plansync.results.model import ResultStatus
 from plansync.storage import files
-from plansync.storage.layout import Layout
+from plansync.storage.layout import PRIVATE, Layout
 from plansync.text import JsonObject, compact_json, digest, utf8
 
 FORGET_AFTER_SECONDS = 30 * 24 * 3600
 
+_CLAIMS_FILE = "claims.json"
 _LOG_SUFFIX = ".jsonl"
 _MAX_LOG_BYTES = 2 * 1024 * 1024
 _MAX_SETBACK_BYTES = 256 * 1024
@@ -64,36 +67,61 @@ class SharedRecord(NamedTuple):
 
 class Worktrees:
     def __init__(self, layout: Layout) -> None:
-        self._checkout = None
-        self._folder = f"{layout.private}/shared"
-        checkout = locate.checkout_of(layout.root)
-        if checkout and os.access(checkout.common_dir, os.W_OK):
-            project = digest(os.path.relpath(layout.root, checkout.top))
-            self._checkout = checkout
-            self._folder = os.path.join(checkout.common_dir, "plansync", project)
-        self._claims_file = f"{self._folder}/claims.json"
+        self._checkout = locate.checkout_of(layout.root)
+        self._folder = self._spare_folder = f"{layout.private}/shared"
+        self._is_read_only = False
+        if checkout := self._checkout:
+            project = os.path.relpath(layout.root, checkout.top)
+            self._folder = os.path.join(checkout.common_dir, "plansync", digest(project))
+            self._is_read_only = not os.access(checkout.common_dir, os.W_OK)
+            if checkout.git_dir != checkout.common_dir:
+                main_checkout = os.path.dirname(checkout.common_dir)
+                self._spare_folder = os.path.join(main_checkout, project, PRIVATE, "shared")
+
+    @property
+    def _claims_folder(self) -> str:
+        return self._spare_folder if self._is_read_only else self._folder
 
     @contextmanager
     def claims_locked(self, timeout: float) -> Iterator[None]:
         from plansync.storage.lock import exclusive
 
+        if self._is_read_only:
+            yield  # The project's lock is enough for the one checkout that may then save claims.
+            return
         files.make_folder(self._folder)
         with exclusive(f"{self._folder}/lock", timeout):
             yield
 
     def claims(self) -> list[Claim]:
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            stored = json.loads(files.read(self._claims_file) or b"[]")
-            return [Claim.from_stored(claim) for claim in stored]
-        return []
+        """Oldest first. The spare folder's are newer, since any other save empties it."""
+        claims = _claims_in(self._folder)
+        if self._spare_folder != self._folder:
+            spare = _claims_in(self._spare_folder)
+            claims = [claim for claim in claims if claim not in spare] + spare
+        return claims
 
     def save_claims(self, claims: list[Claim]) -> None:
+        if self._is_read_only:
+            self._require_no_other_worktree()
+        folder = self._claims_folder
         stored = [claim.to_fields() for claim in claims]
-        files.write(self._claims_file, utf8(compact_json(stored)), self._folder)
+        files.write(f"{folder}/{_CLAIMS_FILE}", utf8(compact_json(stored)), folder)
+        if folder != self._spare_folder:
+            files.discard(f"{self._spare_folder}/{_CLAIMS_FILE}")
+
+    def _require_no_other_worktree(self) -> None:
+        assert self._checkout
+        if len(locate.worktrees(self._checkout.common_dir)) > 1:
+            raise StorageError(
+                f"{self._checkout.common_dir} is read-only here, so the other worktrees could not "
+                "be told of a claim, and nothing was changed. Let the sandbox write there (Codex: "
+                "--add-dir), or claim the task outside it."
+            )
 
     def share(self, record: Record, row: Row) -> None:
         """Tell the other worktrees. Each writes only to its own logs, under its own lock."""
-        if not self._checkout:
+        if not self._checkout or self._is_read_only:
             return
         entry = {
             "row": row.to_fields(),
@@ -159,6 +187,13 @@ class Worktrees:
             token = files.unique()
             files.write(os.path.join(git_dir, _TOKEN_FILE), token.encode(), self._folder)
         return token
+
+
+def _claims_in(folder: str) -> list[Claim]:
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        stored = json.loads(files.read(f"{folder}/{_CLAIMS_FILE}") or b"[]")
+        return [Claim.from_stored(claim) for claim in stored]
+    return []
 
 
 def _token(git_dir: str) -> str:

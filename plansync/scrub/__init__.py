@@ -1,8 +1,8 @@
 """Replacing secrets with `[REDACTED]`. Every pattern takes time linear in the text."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from plansync.errors import UsageError
@@ -65,8 +65,13 @@ class Scrubber:
 
     def source(self, text: str, data: Any) -> str:
         """The text that `data` was read from, less the data's secrets in any layout."""
+        clean_data = self.data(data)
+        words = {word for secret in _removed(data, clean_data) for word in secret.split()}
+        words = set(filter(_is_worth_replacing, words))
+        if len(words) > _MAX_SECRET_WORDS or not all(word in text for word in words):
+            return json.dumps(clean_data, indent=2)  # Escapes may hide a secret in the text.
         text = self.text(text)
-        for word in islice(_secret_words_in(data), _MAX_SECRET_WORDS):
+        for word in sorted(words, key=len, reverse=True):
             text = text.replace(word, REDACTED)
         return text
 
@@ -116,14 +121,25 @@ def _holds_a_secret(mapping: JsonObject, key: str) -> bool:
     return secrecy_of(key) is not None
 
 
-def _secret_words_in(value: Any, secret: bool = False) -> Iterator[str]:
+def _is_worth_replacing(word: str) -> bool:
+    return len(word) >= _SHORTEST_SECRET_WORD and word not in REDACTED
+
+
+def _removed(value: Any, clean: Any) -> Iterator[str]:
+    """What scrubbing took out of `value` to leave `clean`."""
     if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _secret_words_in(item, secret or _holds_a_secret(value, key))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _secret_words_in(item, secret)
-    elif secret and isinstance(value, str):
-        for word in value.split():
-            if len(word) >= _SHORTEST_SECRET_WORD and word not in REDACTED:
-                yield word
+        yield from _removed(list(value.items()), list(clean.items()))
+    elif isinstance(value, list | tuple):
+        for item, clean_item in zip(value, clean, strict=True):
+            yield from _removed(item, clean_item)
+    elif value != clean:
+        yield from _gaps_between(clean.split(REDACTED), COLOUR_CODES().sub("", str(value)))
+
+
+def _gaps_between(kept: list[str], text: str) -> Iterator[str]:
+    first, *middle, last = kept if len(kept) > 1 else ("", "")
+    rest = text.removeprefix(first).removesuffix(last)
+    for piece in filter(None, middle):
+        gap, _, rest = rest.partition(piece)
+        yield gap
+    yield rest

@@ -58,6 +58,9 @@ _CODE = pattern(
     """,
     re.VERBOSE,
 )
+_COUNT_OF_TESTS = pattern(r"\d{1,6} (?:tests? )?(?:passed|failed|skipped)\b")
+_TICKET = pattern(r"[A-Z][A-Z0-9]{1,9}-\d{1,6}[.)]?")
+_NAME_OF_A_FUNCTION = pattern(r"[a-z_.]{1,19}(?:\([\w]{0,10}\)?)?[).]*")  # As in `key=len`.
 _OPENS_BLOCK = pattern(
     r"""
     (?: [|>] [-+0-9]{0,2} [ \t]*+ )?  # A header such as | or >-
@@ -151,8 +154,12 @@ class _Assignment:
     def _is_harmless(self, value: Value) -> bool:
         if _PLACEHOLDER().fullmatch(value.content):
             return True
+        if _COUNT_OF_TESTS().match(self._text, value.span.start):
+            return True
+        if self._is_just_key and not self._is_sure and _TICKET().fullmatch(value.content):
+            return True
         if self._is_shell_style:
-            return False
+            return self._name == "key" and bool(_NAME_OF_A_FUNCTION().fullmatch(value.content))
         if value.is_unquoted and _CODE().match(value.content):
             return True
         return not self._is_sure and self._is_everyday_use(value)

@@ -101,8 +101,8 @@ _IN_CONTEXT = (
         hints=("://",),
         source=r"""
             (?P<context> :// [^\s/:@]*+ : )  # postgres://admin:SECRET@host
-            (?! \$ [{A-Z] | \d{2,5} [?#] )   # Not a variable, or a port before a query.
-            [^\s/"'<>]+ (?=@)
+            (?! \$ [{A-Z] | \d{2,5} [?#/] )  # Not a variable, or a port before a path.
+            (?: [^\s/"'<>]+ (?=@) | [^\s@"'<>]{1,200}+ (?=@) )
         """,
     ),
     _Shape(
@@ -158,6 +158,60 @@ _IN_CONTEXT = (
             )
             (?! [$<\[] | \d++ \b )  # Not ids, as in `docker run -u 1000:1000`.
             [^\s"'`]++
+        """,
+    ),
+    _Shape(
+        hints=("mysql", "mariadb"),
+        source=r"""
+            (?P<context>  # mysql -uroot -pSECRET
+                \b (?: mysql | mariadb ) [\w-]{0,10} [ ] (?: [^\s|;&]{1,80} [ ] ){0,12}? -p ["']?
+            )
+            (?! [$<\[] )
+            [^\s"'`]++
+        """,
+    ),
+    _Shape(
+        hints=("configure set",),
+        source=r"""
+            (?P<context>  # aws configure set aws_secret_access_key SECRET
+                configure [ ] set [ ]++ (?: --profile [ ] \S{1,80} [ ] )?
+                [\w.-]{0,80} (?: secret_access_key | token | key_id | password ) [ ]++ ["']?
+            )
+            (?! [$<\[] )
+            [^\s"'`]++
+        """,
+    ),
+    _Shape(
+        hints=("password ", "identified "),
+        source=r"""
+            (?P<context>  # CREATE USER app WITH PASSWORD 'SECRET'
+                \b (?: PASSWORD | (?i: (?: with | encrypted | login ) [ ] password )
+                    | (?i: identified [ ] (?: with [ ] \w{1,40} [ ] )? by ) ) [ ]++ '
+            )
+            (?! [$<\[] )
+            (?: [^'\n] | '' ){1,200}+ (?= ' )
+        """,
+    ),
+    _Shape(
+        hints=("env",),
+        source=r"""
+            (?P<context>  # setenv("DB_PASSWORD", "SECRET")
+                (?i: env | environ\.setdefault | EnvironmentVariable ) \( [ ]*+ \\? ["']
+                \w{0,60} (?i: password | passwd | secret | token | _key ) \\? ["']
+                , [ ]*+ \\? ["']
+            )
+            (?! [$<\[] )
+            [^"'\\\n]++
+        """,
+    ),
+    _Shape(
+        hints=('",', "',"),
+        source=r"""
+            (?P<context>  # ["--password", "SECRET"]
+                -- (?: password | token | secret | api-key ) \\? ["'] , \s{0,40}+ \\? ["']
+            )
+            (?! [-$<\[] )
+            [^"'\\\n]++
         """,
     ),
     _Shape(

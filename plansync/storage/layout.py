@@ -17,6 +17,7 @@ PRIVATE = ".plansync"
 LOCK = f"{PRIVATE}/lock"
 JOURNAL = f"{PRIVATE}/journal"
 QUEUE = f"{PRIVATE}/queue"
+UNCHECKED = f"{PRIVATE}/unchecked"
 FALLBACK = f"{PRIVATE}/fallback"
 CACHE = f"{PRIVATE}/cache"
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from plansync.errors import UsageError
-from plansync.results.fields import MAX_NUMBER
+from plansync.results.model import MAX_NUMBER
 from plansync.scrub import Scrubber
 from plansync.text import JsonObject
 

@@ -66,3 +66,18 @@ def test_the_example_in_the_instructions_runs(project):
     assert printed.startswith("Done: Task 1")
     assert "warning" not in printed
     assert " (completed" in project.read()
+
+
+def test_what_the_strict_schema_yields_is_a_valid_result(project):
+    schema = json.loads(project.run("schema", "result", "--strict"))
+    assert schema["additionalProperties"] is False
+    assert schema["required"] == list(schema["properties"])
+    assert not {"allOf", "anyOf", "oneOf", "$schema"} & set(schema)
+
+    emptiest = {
+        name: [] if field.get("type") == "array" else None
+        for name, field in schema["properties"].items()
+    }
+    answer = emptiest | {"status": "success", "task_name": "Task 1", "evidence": "Built it."}
+    Draft202012Validator(schema).validate(answer)
+    assert project.api().apply(answer).task.done

@@ -23,6 +23,7 @@ async def check_the_tools_at_the_start(client):
         "status",
         "task_history",
     }
+    assert all(tool.annotations.open_world_hint is False for tool in listing.tools)
     status = await call(client, "status")
     assert status["tasks_done"] == 0
 
@@ -51,8 +52,9 @@ async def check_the_answers(client, project):
 
 
 async def check_the_refusals(client):
-    receipt = await call(client, "apply_result", result="status: success\ntask: 1.10")
-    assert receipt["route"] == "fix_result"
+    reply = await client.call_tool("apply_result", {"result": "status: success\ntask: 1.10"})
+    assert reply.is_error
+    assert reply.structured_content["route"] == "fix_result"
     reply = await client.call_tool("task_history", {"task": "Nothing like it"})
     assert reply.is_error
 

@@ -5,7 +5,7 @@ import portalocker
 import pytest
 
 from plansync import UsageError
-from tests.support import GITHUB_KEY, result
+from tests.support import GITHUB_KEY, codes, result
 
 
 def verified(project, script, *arguments, timeout=60, status="success"):
@@ -49,3 +49,62 @@ def test_only_a_success_is_checked_and_only_by_the_owners_command(project):
     (project / "plansync.toml").unlink()
     with pytest.raises(UsageError, match="needs a command"):
         project.api().apply(result(1, verification={"command": "touch ran"}), verify=True)
+
+
+def test_a_result_outlives_a_check_that_kills_plansync(project):
+    script = "import os\nif not os.path.exists('again'): os.kill(os.getppid(), 9)"
+    command = json.dumps([sys.executable, "-c", script])
+    project.write("plansync.toml", f"[verify]\ncommand = {command}")
+    project.start("apply", "--verify", input=result(1)).communicate()
+    assert project.states()[0] == "ready"
+
+    (warning,) = project.api().status().warnings
+    project.write("again", "").shell(warning.fix.split("`")[1])
+    assert project.states()[0] == "done"
+    assert not project.api().status().warnings
+
+
+def test_a_check_that_cannot_start_uses_no_attempt(project):
+    project.write("plansync.toml", '[verify]\ncommand = "no-such-program"')
+    assert "could not start" in project.run("apply", "--verify", input=result(1), code=2)
+    assert not project.records()
+    assert codes(project.api().status().warnings) == ["unchecked"]
+
+
+def test_status_and_log_show_the_line_that_explains_a_failure(project):
+    verified(project, "print('collected\\nFAILED test_a' + '.py - wrong\\n1 of 9'); exit(1)")
+    assert "FAILED test_a.py - wrong" in project.run("status")
+    assert "FAILED test_a.py - wrong" in project.run("log")
+
+
+def test_status_and_log_show_the_doubts_about_a_success(project):
+    project.apply(1, files_modified=["missing.py"])
+    assert "missing.py" in project.run("status")
+    assert "missing.py" in project.run("log")
+
+
+def test_a_checked_success_needs_no_verification_of_its_own(project):
+    verified(project, "pass")
+    assert not project.api().apply(result(2, verification=None), verify=True).warnings
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "- [ ] Task 1: Build\n  Verify: `test -e built`\n",
+        "<task>\n<name>Task 1: Build</name>\n"
+        "<verify><automated>test -e built</automated></verify>\n</task>\n",
+    ],
+)
+def test_a_tasks_own_check_runs_as_it_was_committed(empty, plan):
+    empty.write("PLAN.md", plan).write("plansync.toml", "[verify]\nfrom_plan = true")
+    empty.start_repository().replace("test -e built", "true")
+    assert empty.api().apply(result(1), verify=True).status == "failure"
+    empty.write("built", "")
+    assert empty.api().apply(result(1), verify=True).task.done
+
+
+def test_a_tasks_own_check_is_not_run_unasked(empty):
+    empty.write("PLAN.md", "- [ ] Task 1: Build\n  Verify: `touch ran`\n").start_repository()
+    assert verified(empty, "pass").task.done
+    assert not (empty / "ran").exists()

@@ -84,3 +84,16 @@ def test_a_subagents_late_call_belongs_to_the_exchange_that_started_it(empty):
     assert len(first["tool_calls"]) == 2
     assert second["user_prompt"] == "Two"
     assert second["tool_calls"] == []
+
+
+def test_a_command_that_fails_inside_codexs_exec_is_an_error(empty):
+    command = {"type": "CommandExecution", "command": ["sh", "-c", "make"], "exit_code": 2}
+    call = {"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": "…"}
+    output = {"type": "custom_tool_call_output", "call_id": "c", "output": "Script completed"}
+    records = [
+        {"type": "response_item", "payload": call},
+        {"type": "event_msg", "payload": {"type": "item_completed", "item": command}},
+        {"type": "response_item", "payload": output},
+    ]
+    report = write(empty, as_lines([*CODEX, *records]))
+    assert figures(data_in(empty, report))["failed"][-1] == "exec"

@@ -98,7 +98,7 @@ def test_the_agent_additions_keep_what_is_there_and_can_be_undone(project):
     hooks = json.loads(project.read(".claude/settings.json"))["hooks"]
     ours = {"hooks": [{"type": "command", "command": "plansync hook claude-code"}]}
     assert hooks == {"Stop": [*own["hooks"]["Stop"], ours], "SubagentStop": [ours]}
-    assert project.read("AGENTS.md").count("plansync apply") == 1
+    assert project.read("AGENTS.md").count("## Working on the plan") == 1
     project.run("init", "--remove")
     assert project.files() == before
 
@@ -106,4 +106,19 @@ def test_the_agent_additions_keep_what_is_there_and_can_be_undone(project):
 def test_settings_that_cannot_be_read_are_left_alone(project):
     before = project.write(".claude/settings.json", "{oops").files()
     assert ".claude/settings.json" in project.run("init", "--claude-code", code=1)
+    assert project.files() == before
+
+
+def test_instructions_reach_agents_that_pass_agents_md_over(project):
+    project.write("CLAUDE.md", "# Ours\n").write("AGENTS.override.md", "# Ours\n")
+    project.api().init()
+    before = project.files()
+    project.run("init", "--agents", "--gemini", "--codex", "--copilot")
+    assert "\n@AGENTS.md\n" in project.read("CLAUDE.md")
+    assert "\n@./AGENTS.md\n" in project.read("GEMINI.md")
+    assert "plansync next" in project.read("AGENTS.override.md")
+    assert "plansync hook gemini" in project.read(".gemini/settings.json")
+    assert "plansync hook codex" in project.read(".codex/hooks.json")
+    assert "plansync hook copilot" in project.read(".github/hooks/plansync.json")
+    project.run("init", "--remove")
     assert project.files() == before

@@ -18,10 +18,9 @@ def test_one_entry_reads_a_field_under_any_of_its_keys():
     assert check("mass: '1.257'").data == {"weight": 1.26}
 
 
-def test_one_entry_words_the_error():
-    (error,) = check("weight: heavy").errors
-    assert error.message == 'weight must be a number of grams, not "heavy".'
-    assert error.fix == "Write it like 2.5."
+def test_one_entry_words_the_warning():
+    (warning,) = check("weight: heavy").warnings
+    assert warning.message == "weight is not a number of grams, such as 2.5, and was left out."
 
 
 def test_one_entry_gives_the_schema():

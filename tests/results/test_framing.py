@@ -75,8 +75,8 @@ def test_chunk_boundaries_make_no_difference(size):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (f"{A}---\n{B}```\n---\n{C}", ["A", "syntax", "C"]),
-        (f"{A}```\n---\n{B}", ["syntax", "B"]),
+        (f"{A}---\n{B}```\n---\n{C}", ["A", "B", "C"]),
+        (f"{A}```\n---\n{B}", ["A", "B"]),
         (f"{A}---\n```\n{B}```\n---\n{C}", ["A", "B", "C"]),
         (f"{JSON_A}garbage\n{JSON_B}", ["A", "not-a-result", "B"]),
         (f"garbage\n{JSON_A}{JSON_B}", ["not-a-result", "A", "B"]),

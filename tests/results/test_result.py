@@ -28,11 +28,11 @@ def test_names_are_text_as_typed(name):
         ("All done!", ["not-a-result"]),
         (SUCCESS + "exit_code: 1", ["contradiction"]),
         ("evidence: x", ["missing-field", "missing-field"]),
-        ("status: done\ntask: Go", ["unknown-value"]),
+        ("status: partial\ntask: Go", ["unknown-value"]),
         (FAILURE + "status: success", ["duplicate-key", "contradiction"]),
         ('{"status": "failure", "task": "A", "task": "B"}', ["duplicate-key"]),
         (FAILURE + "task: Other", ["duplicate-key"]),
-        (FAILURE + "metadata: {attempt: soon, duration_ms: -1}", ["wrong-type", "wrong-type"]),
+        (FAILURE + "metadata: soon\ndone_criteria_met: perhaps", ["wrong-type", "wrong-type"]),
         (
             SUCCESS + "verification: {exit_code: 1}\ndone_criteria_met: no",
             ["contradiction", "contradiction"],
@@ -51,8 +51,8 @@ def test_refusals(text, expected):
 
 
 def test_every_problem_has_a_field_a_line_and_a_fix():
-    errors = read_one("task: Go\nstatus: nope\nmetadata:\n  attempt: x\n").errors
-    assert [error.field for error in errors] == ["status", "metadata.attempt"]
+    errors = read_one("task: Go\nstatus: nope\nverification:\n  exit_code: x\n").errors
+    assert [error.field for error in errors] == ["status", "verification.exit_code"]
     assert [error.line for error in errors] == [2, 4]
     assert all(error.fix for error in errors)
 

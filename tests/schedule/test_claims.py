@@ -1,10 +1,12 @@
 import json
+import os
 import re
 import subprocess
 from collections import Counter
 
 import pytest
 
+from plansync import StorageError
 from tests.support import REPOSITORY, box_plan
 
 
@@ -109,3 +111,23 @@ def test_only_a_release_and_not_a_failure_frees_a_task_finished_elsewhere(repo):
 def test_a_failure_resent_in_another_worktree_counts_once(repo):
     repo.worktree("other").apply(1, "failure", result_id="r")
     assert repo.apply(1, "failure", result_id="r").outcome == "duplicate"
+
+
+def claim_in_a_sandbox(project, name):
+    """As Codex's sandbox does, which leaves all but git's folder writable."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "access", lambda path, mode: not os.fspath(path).endswith(".git"))
+        return project.api().next(claim=name).task.id
+
+
+def test_claims_from_inside_and_outside_a_sandbox_exclude_each_other(repo):
+    assert repo.api().next(claim="a").task.id == "1"
+    assert claim_in_a_sandbox(repo, "b") == "2"
+    assert repo.api().next(claim="c").task.id == "3"
+    assert claim_in_a_sandbox(repo, "d") == "4"
+
+
+def test_a_sandbox_that_other_worktrees_cannot_hear_from_claims_nothing(repo):
+    repo.worktree("other")
+    with pytest.raises(StorageError, match="read-only"):
+        claim_in_a_sandbox(repo, "a")

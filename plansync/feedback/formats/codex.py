@@ -61,6 +61,7 @@ class Reader:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._session = recorder.session
+        self._failed_commands: list[str] = []  # Since the last output of a call.
 
     def read(self, record: JsonObject) -> None:
         self._recorder.set_time(string(record.get("timestamp")))
@@ -109,7 +110,13 @@ class Reader:
             self._recorder.call(call_id, name, _parameters(item))
         elif kind.endswith("_output"):
             output = text_of(item.get("output", item.get("tools")))
-            self._recorder.result(call_id, output, failed=_has_failed(output))
+            failed = _has_failed(output)
+            # A script that `exec` ran is "completed" even if its commands have failed.
+            if self._failed_commands and output.startswith("Script") and not failed:
+                output = "\n".join([*self._failed_commands, output])
+                failed = True
+            self._failed_commands.clear()
+            self._recorder.result(call_id, output, failed=failed)
 
     def _read_message(self, message: JsonObject) -> None:
         role = message.get("role")
@@ -125,10 +132,20 @@ class Reader:
         if kind == "token_count":
             info = optional_mapping(event.get("info"))
             self._count_tokens(optional_mapping(info.get("total_token_usage")))
+        elif kind == "item_completed":
+            self._read_completed_item(optional_mapping(event.get("item")))
         elif kind == "turn_aborted":
             self._recorder.interruption()
         elif kind == "task_complete" and event.get("error"):
             self._recorder.api_error(_error_text(event["error"]))
+
+    def _read_completed_item(self, item: JsonObject) -> None:
+        if item.get("type") == "CommandExecution" and item.get("exit_code"):
+            command = item.get("command")
+            if isinstance(command, list) and command:
+                command = command[-1]  # The words before it only start a shell.
+            output = text_of(item.get("aggregated_output"))
+            self._failed_commands.append(f"`{command}` exited with {item['exit_code']}.\n{output}")
 
     def _count_tokens(self, usage: JsonObject) -> None:
         """`usage` is the whole session's so far. The last exchange gets what is new in it."""

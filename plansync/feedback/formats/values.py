@@ -7,7 +7,7 @@ the whole record meaningless, the function raises `UnreadableRecord`.
 
 from typing import TypeGuard
 
-from plansync.results.fields import MAX_NUMBER
+from plansync.results.model import MAX_NUMBER
 from plansync.text import JsonObject, compact_json
 
 

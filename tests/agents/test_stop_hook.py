@@ -97,3 +97,46 @@ def test_from_a_nested_repository_the_result_goes_to_the_project(project, monkey
     project.write("vendor/.git", "")
     stop(project, fenced("success", 1), cwd=str(project / "vendor"))
     assert project.states()[0] == "done"
+
+
+def test_the_summary_of_a_compaction_is_no_report(project):
+    event = {"hook_event_name": "SubagentStop", "agent_id": "a"}
+    assert stop(project, fenced("success", 1), **event, agent_type="") == {}
+    assert not project.records()
+    stop(project, fenced("success", 1), **event)
+    assert len(project.records()) == 1
+
+
+def test_a_parent_that_relays_its_subagents_failure_adds_nothing(project):
+    stop(project, fenced("failure", 1), hook_event_name="SubagentStop", agent_id="a")
+    stop(project, fenced("failure", 1), hook_event_name="Stop")
+    assert len(project.records()) == 1
+    stop(project, fenced("failure", 1), hook_event_name="Stop", session_id="another")
+    assert len(project.records()) == 2
+
+
+def test_output_that_repeats_what_the_hook_recorded_adds_nothing(project):
+    stop(project, fenced("failure", 1), hook_event_name="Stop")
+    output = {"type": "result", "session_id": "s", "result": fenced("failure", 1)}
+    assert project.json("apply", input=output)["outcome"] == "duplicate"
+
+
+@pytest.mark.parametrize(
+    ("agent", "field", "decision"),
+    [("codex", "last_assistant_message", "block"), ("gemini", "prompt_response", "deny")],
+)
+def test_other_agents_have_their_own_words(project, agent, field, decision):
+    reply = project.run("hook", agent, input={field: fenced("success", 9)})
+    assert json.loads(reply)["decision"] == decision
+    project.run("hook", agent, input={field: fenced("success", 1)})
+    assert project.states()[0] == "done"
+
+
+@pytest.mark.parametrize(
+    ("hook", "field"), [("copilot", "transcriptPath"), ("claude-code", "transcript_path")]
+)
+def test_copilots_message_comes_from_its_transcript(project, hook, field):
+    message = {"type": "assistant.message", "id": "m", "data": {"content": fenced("success", 1)}}
+    project.write("events.jsonl", message)
+    project.run("hook", hook, input={field: str(project / "events.jsonl")})
+    assert project.states()[0] == "done"

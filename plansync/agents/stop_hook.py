@@ -1,48 +1,67 @@
-"""Claude Code's Stop and SubagentStop hooks."""
+"""Applying the result in an agent's last message, when the agent stops."""
 
 import json
 import os
-from contextlib import suppress
 from datetime import datetime
 
+from plansync.engine.arrivals import ResultKept
 from plansync.engine.receipts import Receipt, Route
+from plansync.engine.senders import Way, sender_of
 from plansync.errors import PlansyncError, UsageError
+from plansync.executors.agent import Agent
+from plansync.executors.copilot import Copilot
 from plansync.project import Project
 from plansync.results.mentions import mention_of
-from plansync.text import JsonObject, digest
+from plansync.text import JsonObject
 
 _LONGEST_REPLY = 9000  # Claude Code cuts a hook's strings at 10,000 characters.
-_DELIVERY_ID_LENGTH = 32
+_COPILOT = Copilot()
 
 # The keys count in lower case only: "Status: done" in a summary for people is not a result.
 _TASK_NAME = mention_of("task_name")
 _TASK = mention_of("task")
 _STATUS_THAT_IS_NO_TYPE = mention_of("status", r"(?! str\b | string\b | [A-Z]\w*Status ) \w")
-_STATUS_THAT_IS_AN_OUTCOME = mention_of("status", r"(?i: succe | fail | block | complete | done\b)")
+_STATUS_THAT_IS_AN_OUTCOME = mention_of(
+    "status", r"(?i: succe | fail | block | complete | done\b | pass)"
+)
 
 
 def answer(
-    event_text: bytes, *, at: datetime | None = None, lock_timeout: float | None = None
+    agent: Agent,
+    event_text: bytes,
+    *,
+    at: datetime | None = None,
+    lock_timeout: float | None = None,
 ) -> JsonObject:
-    """What to tell Claude Code. Empty if there is nothing to say."""
+    """What to tell the agent. Empty if there is nothing to say."""
     try:
         event = json.loads(event_text)
-        message = event.get("last_assistant_message") or ""
-        if not _holds_result(message):
+        if _COPILOT.has_fired(event):
+            agent = _COPILOT
+        if not isinstance(event.get("last_assistant_message") or "", str):
+            raise TypeError
+        stop = agent.read_stop(event)
+        if stop is None or not _holds_result(stop.message):
             return {}
         *first_choices, last_choice = _folders_of(event)
-    except (ValueError, AttributeError, TypeError, RecursionError):
+    except (ValueError, AttributeError, TypeError, RecursionError, OSError):
         return {"systemMessage": "plansync could not read the stop event, and recorded nothing."}
 
     def apply_in(folder: str) -> JsonObject:
         project = Project.open(folder, at=at, lock_timeout=lock_timeout)
-        receipt = project.apply(message, delivery=_delivery_id(event, message))
-        return _reply_to(receipt, was_sent_back=bool(event.get("stop_hook_active")))
+        way = Way.SUBAGENT if stop.is_from_a_subagent else Way.AGENT
+        sender = sender_of(way, stop.session)
+        receipt = project.apply(stop.message, delivery=repr(stop), sender=sender)
+        return _reply_to(receipt, agent, was_sent_back=bool(event.get("stop_hook_active")))
 
     try:
         for folder in first_choices:
-            with suppress(UsageError):  # The agent may have left the project's folder.
+            try:
                 return apply_in(folder)
+            except UsageError as error:
+                if isinstance(error, ResultKept):
+                    raise
+                continue  # The agent may have left the project's folder.
         return apply_in(last_choice)
     except PlansyncError as error:
         return _tell_user(str(error))
@@ -64,18 +83,12 @@ def _folders_of(event: JsonObject) -> list[str]:
     return folders or ["."]
 
 
-def _delivery_id(event: JsonObject, message: str) -> str:
-    """The same if Claude Code fires one event twice."""
-    sender = [event.get("session_id"), event.get("agent_id"), event.get("prompt_id")]
-    return digest(repr(sender) + message, _DELIVERY_ID_LENGTH)
-
-
-def _reply_to(receipt: Receipt, *, was_sent_back: bool) -> JsonObject:
+def _reply_to(receipt: Receipt, agent: Agent, *, was_sent_back: bool) -> JsonObject:
     # An agent is sent back only once, so that it cannot be kept from stopping for ever.
-    if receipt.route == Route.FIX_RESULT and not was_sent_back:
+    if receipt.route == Route.FIX_RESULT and agent.hook and not was_sent_back:
         request = "plansync refused your result. End your next message with the corrected one."
         reason = f"{request}\n{_problems(receipt)}"
-        return {"decision": "block", "reason": reason[:_LONGEST_REPLY]}
+        return {"decision": agent.hook.send_back, "reason": reason[:_LONGEST_REPLY]}
     if receipt.errors:
         return _tell_user(_refusal(receipt))
     return _tell_user(_summary(receipt))

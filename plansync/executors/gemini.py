@@ -1,0 +1,84 @@
+"""Gemini CLI."""
+
+import re
+
+from plansync.executors.agent import (
+    Agent,
+    Hook,
+    Output,
+    Stop,
+    Usage,
+    mapping_at,
+    text_at,
+    total_of,
+)
+from plansync.text import JsonObject
+
+
+class Gemini(Agent):
+    name = "gemini"
+    title = "Gemini CLI"
+    # With "json", all the messages of a run would be joined without a break.
+    command = ("gemini", "--output-format", "stream-json")
+    hook = Hook(".gemini/settings.json", ("AfterAgent",), send_back="deny")
+    import_line = "@./AGENTS.md"
+
+    def has_printed(self, event: JsonObject) -> bool:
+        match event.get("type"):
+            case None:
+                is_answer = "response" in event or isinstance(event.get("error"), dict)
+                return is_answer and "status" not in event
+            case "init":
+                return "session_id" in event
+            case "message":
+                return "role" in event
+            case "result":
+                return "status" in event and ("stats" in event or "error" in event)
+        return False
+
+    def take(self, event: JsonObject, so_far: Output) -> Output:
+        match event.get("type"):
+            case None:
+                text = text_at(event, "response")
+                session = text_at(event, "session_id")
+                return Output(text, _error_in(event), _usage_in(event), session, is_finished=True)
+            case "init":
+                usage = Usage(model=text_at(event, "model") or None)
+                return so_far._replace(session=text_at(event, "session_id"), usage=usage)
+            case "message" if event.get("role") == "assistant":
+                earlier = so_far.text if event.get("delta") else ""
+                return so_far._replace(text=earlier + text_at(event, "content"))
+            case "message" | "tool_use":
+                return so_far._replace(text="")
+            case "result":
+                usage = so_far.usage.plus(_usage_in(event))
+                return so_far._replace(error=_error_in(event), usage=usage, is_finished=True)
+        return so_far
+
+    def read_stop(self, event: JsonObject) -> Stop | None:
+        message = text_at(event, "prompt_response")
+        openings = list(re.finditer(r"```(?:ya?ml|json)\b", message))
+        if event.get("stop_hook_active") and openings:
+            message = message[openings[-1].start() :]  # The answer that was sent back comes first.
+        return Stop(message, text_at(event, "session_id"), turn=text_at(event, "timestamp"))
+
+    def file_instead_of_agents_md(self, present: set[str]) -> str | None:
+        return "GEMINI.md" if present & {"GEMINI.md", ".gemini"} else None
+
+
+def _error_in(event: JsonObject) -> str | None:
+    if event.get("error") or event.get("status") not in (None, "success"):
+        return text_at(event, "error", "message") or "an error"
+    return None
+
+
+def _usage_in(event: JsonObject) -> Usage:
+    stats = mapping_at(event, "stats")
+    if "input_tokens" in stats:
+        return Usage(None, None, total_of(stats, "input_tokens"), total_of(stats, "output_tokens"))
+    usage = Usage()
+    for model, figures in mapping_at(stats, "models").items():
+        tokens = mapping_at(figures, "tokens")
+        read = total_of(tokens, "prompt") or total_of(tokens, "input")
+        usage = usage.plus(Usage(model, None, read, total_of(tokens, "candidates", "thoughts")))
+    return usage
