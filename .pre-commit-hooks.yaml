@@ -1,7 +1,7 @@
 - id: plansync-check
   name: plansync check
   description: Refuse a commit whose plans and records disagree.
-  entry: plansync check --staged
+  entry: plansync check --auto
   language: python
   pass_filenames: false
   always_run: true

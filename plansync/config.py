@@ -22,6 +22,14 @@ class Order(StrEnum):
     ANY = "any"  # Only stated ones.
 
 
+class BranchWrites(StrEnum):
+    """What a result changes on any branch but the default one."""
+
+    ALL = "all"
+    TICKS = "ticks"  # The plan and one new record.
+    RECORDS = "records"  # One new record. Its box is ticked on the default branch.
+
+
 class Verify(NamedTuple):
     """The `[verify]` table: the user's own check of a success."""
 
@@ -74,6 +82,8 @@ class Config(NamedTuple):
     autonomy: Autonomy = Autonomy()
     words: Words = USUAL_WORDS
     companions: bool = False
+    branch_writes: BranchWrites = BranchWrites.ALL
+    default_branch: str | None = None
 
 
 class _Rule:
@@ -149,6 +159,10 @@ def _is_path_inside_project(value: object) -> bool:
     return first_folder not in _FORBIDDEN_FOLDERS
 
 
+def _is_a_name_in_git(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch(r"[^-\s\0][^\s\0]*", value) is not None
+
+
 def _one_of(*words: str) -> _Rule:
     listed = ", ".join(f'"{word}"' for word in words)
     return _Rule(f"one of {listed}", lambda value: value in words)
@@ -181,6 +195,8 @@ _RULES: _Rules = {
     "date_suffix": _FLAG,
     "companions": _FLAG,
     "order": _one_of(*Order),
+    "branch_writes": _one_of(*BranchWrites),
+    "default_branch": _Rule("the name of a branch", _is_a_name_in_git),
     "scrub_patterns": _TEXTS,
     "verify": {
         "command": _Rule("a command line, or a list of its words", _is_command),
@@ -273,6 +289,8 @@ def _config_from(settings: JsonObject) -> Config:
             fields[key] = tuple(value)
         elif key == "order":
             fields[key] = Order(value)
+        elif key == "branch_writes":
+            fields[key] = BranchWrites(value)
         elif key == "verify":
             fields[key] = Verify(**value)
         elif key == "autonomy":

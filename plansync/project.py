@@ -284,12 +284,18 @@ class Project:
         with self._workspace(dry_run=dry_run) as workspace:
             return archive(workspace, dry_run=dry_run, progress=progress)
 
-    def sync(self, *, restore: bool = False, progress: Progress | None = None) -> Change:
-        """Rebuild everything derived. `restore` also mends boxes that lost a tick or reopen."""
+    def sync(
+        self, *, restore: bool = False, progress: Progress | None = None, drop_due: bool = False
+    ) -> Change:
+        """Tick what is due, and rebuild everything derived.
+
+        `restore` also mends boxes that lost a tick or reopen. `drop_due` gives up the due ticks
+        whose tasks have gone.
+        """
         from plansync.engine.sync import sync
 
         with self._workspace() as workspace:
-            return sync(workspace, restore=restore, progress=progress)
+            return sync(workspace, restore=restore, drop_due=drop_due, progress=progress)
 
     def check(
         self, *, staged: bool = False, since: str | None = None, strict: bool = False
@@ -309,14 +315,16 @@ class Project:
         codex: bool = False,
         gemini: bool = False,
         copilot: bool = False,
+        pull_requests: bool = False,
+        install_from: str | None = None,
     ) -> Setup:
         """Write the settings file, the state block and the git hook. Safe to repeat."""
-        from plansync.install.init import init
+        from plansync.install.init import Wishes, init
 
         wanted = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "copilot": copilot}
         hooks = [name for name in wanted if wanted[name]]
         with self._workspace() as workspace:
-            return init(workspace, agents=agents, hooks=hooks, companions=companions)
+            return init(workspace, Wishes(agents, hooks, companions, pull_requests, install_from))
 
     def uninstall(self) -> Setup:
         """Undo the git and agent parts of `init`."""

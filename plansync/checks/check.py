@@ -12,7 +12,7 @@ def check(workspace: Workspace, *, staged: bool, since: str | None, strict: bool
     if not staged:
         workspace.snapshot_with_plans_or_logs()  # Stop if this is the wrong folder.
         workspace.history.reread()
-    comparison = Comparison(workspace, versions)
+    comparison = Comparison(workspace, versions, is_strict=strict)
 
     findings: list[Finding] = []
     for rule in RULES:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from plansync.checks.markers import unresolved_conflicts
 from plansync.checks.versions import Versions
+from plansync.config import BranchWrites
 from plansync.engine.intent import read_intent
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, PlansyncError
@@ -27,14 +28,15 @@ class Comparison:
     With `--staged`, those plans are the staged ones, and `includes` says which records count.
     """
 
-    def __init__(self, workspace: Workspace, versions: Versions) -> None:
+    def __init__(self, workspace: Workspace, versions: Versions, *, is_strict: bool) -> None:
+        self._is_strict = is_strict
         self.workspace = workspace
         self.layout = workspace.layout
         self.versions = versions
         self._before: dict[Plan, Plan | None] = {}
         # A writer may begin or end while the plans are read, so look before and after.
         intents = [read_intent(self.layout)]
-        on_disk = workspace.snapshot().plans
+        on_disk = workspace.read_plans()
         self.plans_on_disk = on_disk.seen_from_the_root(workspace.history.adopted_plans)
         intents.append(read_intent(self.layout))
         self._intents = [intent for intent in intents if intent]
@@ -154,6 +156,17 @@ class Comparison:
         return False
 
     # STATE.md and the log folder.
+
+    @property
+    def must_be_in_sync(self) -> bool:
+        """Whether a derived file that is behind is worth a finding.
+
+        Any edit of a plan leaves them behind, so the hook keeps quiet about that.
+        """
+        are_left_to_sync = self.workspace.config.branch_writes is not BranchWrites.ALL
+        if are_left_to_sync or self.is_mid_write:
+            return False
+        return self._is_strict or not self.versions.is_staged
 
     @cached_property
     def conflicts_in_own_files(self) -> dict[str, list[int]]:

@@ -13,8 +13,6 @@ from plansync.storage.layout import Layout
 from plansync.text import one_line
 
 _MAX_OTHER_BRANCHES = 20
-# `git merge-base` exits with these when two commits share no history.
-_NO_MERGE_BASE = (1, 128)
 
 
 class Versions:
@@ -128,7 +126,7 @@ class Versions:
 
     def _staged_object(self, path: str) -> str | None:
         if path in self._changes:
-            return self._changes[path].staged
+            return self._changes[path].new
         # Reading it from the base spares git from loading a large index again.
         return self._old_object(path)
 
@@ -142,4 +140,11 @@ def _base_commit(repository: Repository, since: str | None) -> str | None:
             f"git knows no commit {one_line(since, 80)}. In a shallow clone, fetch it first."
         )
     # What only that commit has is not missing from this branch.
-    return repository.text("merge-base", commit, "HEAD", allow=_NO_MERGE_BASE) or commit
+    base = repository.merge_base(commit, "HEAD")
+    if base is None:
+        raise UsageError(
+            f"git cannot tell where this branch left {one_line(since, 80)}. In a shallow clone, "
+            "run `git fetch --unshallow` first; in a GitHub workflow, set `fetch-depth: 0`.",
+            code="no-merge-base",
+        )
+    return base

@@ -2,10 +2,16 @@
 
 Exit 1 if there are errors. Unfinished work and old ticks are never findings."""
 
-from plansync.checks.findings import Severity
+import os
+import posixpath
+
+from plansync.checks.findings import Finding, Severity
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.output import Output
-from plansync.errors import InvalidInput
+from plansync.errors import InvalidInput, UsageError
+from plansync.git.locate import checkout_of
+from plansync.git.repository import Repository
+from plansync.project import Project
 from plansync.text import count
 
 
@@ -13,15 +19,18 @@ def arguments(parser: Parser) -> None:
     parser.flag("--staged", "check what is about to be committed")
     parser.add_argument("--since", metavar="REV", help="compare with REV instead of HEAD")
     parser.flag("--strict", "treat warnings as errors")
+    parser.flag("--auto", "check every project here: what is staged, or else the branch")
 
 
 def run(args: Arguments, out: Output) -> int:
-    project = project_of(args)
-    findings = project.check(staged=args.staged, since=args.since, strict=args.strict)
+    if args.auto:
+        findings = _of_every_project(args)
+    else:
+        findings = project_of(args).check(staged=args.staged, since=args.since, strict=args.strict)
     errors = [finding for finding in findings if finding.severity == Severity.ERROR]
 
     lines = [str(finding) for finding in findings]
-    if findings or not args.staged:  # A hook with nothing to say stays silent.
+    if findings or not (args.staged or args.auto):  # A hook with nothing to say stays silent.
         error_count = count(len(errors), "error")
         warning_count = count(len(findings) - len(errors), "warning")
         lines.append(f"plansync check: {error_count}, {warning_count}.")
@@ -30,3 +39,18 @@ def run(args: Arguments, out: Output) -> int:
     if errors:
         return InvalidInput.exit_code
     return 0
+
+
+def _of_every_project(args: Arguments) -> list[Finding]:
+    from plansync.checks.scope import scope_in
+
+    checkout = checkout_of(os.getcwd())
+    if checkout is None or args.staged or args.since:
+        raise UsageError("--auto needs a git repository, and goes without --staged and --since.")
+    scope = scope_in(Repository(checkout.top, checkout.top))
+    findings = []
+    for folder in scope.folders:
+        project = Project.open(os.path.join(checkout.top, folder), at=args.at)
+        for finding in project.check(staged=True, since=scope.since, strict=args.strict):
+            findings.append(finding._replace(file=posixpath.join(folder, finding.file)))
+    return findings

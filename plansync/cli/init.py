@@ -19,6 +19,8 @@ def arguments(parser: Parser) -> None:
     for name, agent in sorted(executors.WITH_HOOKS.items()):
         parser.flag(f"--{name}", f"also add the stop hook for {agent.title}")
     parser.flag("--companions", "also keep the files of GSD, BMAD and Conductor up to date")
+    parser.flag("--pull-requests", "let branches write only records; add a GitHub workflow")
+    parser.add_argument("--install-from", metavar="URL", help="where that workflow gets plansync")
     parser.flag("--remove", "undo the git and agent parts; keep settings, STATE.md and logs")
 
 
@@ -34,6 +36,8 @@ def run(args: Arguments, out: Output) -> int:
             codex=args.codex,
             gemini=args.gemini,
             copilot=args.copilot,
+            pull_requests=args.pull_requests,
+            install_from=args.install_from,
         )
     out.result(setup, _describe(setup))
     out.warn(setup.warnings)

@@ -1,5 +1,6 @@
 """Search the history, newest first, archives included."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from plansync.cli.arguments import Arguments, Parser, project_of, whole_number
@@ -124,6 +125,9 @@ def _subject(record: JsonObject) -> str:
         # A task that has left its plan has no ref.
         where = record["ref"] or record["plan"]
         return f"{where} {task['title']}"
+    if entries := record.get("settles"):
+        fates = Counter(entry["fate"] for entry in entries)
+        return "Due ticks: " + ", ".join(f"{fates[fate]} {fate}" for fate in fates)
     # Refused input belongs to no plan, and is known by the file that keeps it.
     return str(record.get("plan") or record["path"])
 

@@ -43,6 +43,8 @@ def acceptance(receipt: Receipt) -> Iterator[str]:
     path = receipt.record or receipt.kept
     if path:
         yield f"  record: {path}"
+    if receipt.tick_due:
+        yield "  The box is ticked once this record is on the default branch."
     for warning in receipt.warnings:
         yield f"  warning: {warning}"
     yield from _about_this_task(receipt)

@@ -53,6 +53,10 @@ def _totals(status: Status) -> Iterator[str]:
     if left_out and left_out not in (status.message or ""):
         yield left_out
 
+    if status.ticks_due:
+        ticks = count(status.ticks_due, "change")
+        yield f"This counts {ticks} that `plansync sync` on the default branch will write."
+
     if status.tasks_executed:
         yield (
             f"Results: {status.tasks_succeeded} succeeded, {status.tasks_failed} failed, "

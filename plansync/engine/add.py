@@ -40,7 +40,7 @@ def add(workspace: Workspace, new: NewTask) -> Change:
 
 @again_if_edited
 def _add(transaction: Transaction, new: NewTask) -> Change:
-    snapshot = transaction.snapshot()
+    snapshot = transaction.snapshot_to_rewrite()
     task = _inserted(snapshot, new._replace(title=snapshot.scrubber.text(new.title)))
     before = snapshot.plans.named(task.plan.path)
     record = record_about_plan(RecordType.ADD, before, snapshot, new_header(transaction, snapshot))

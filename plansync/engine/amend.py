@@ -85,7 +85,7 @@ def restart_plan(workspace: Workspace, name: str) -> Change:
 
 @again_if_edited
 def _restart_plan(transaction: Transaction, name: str) -> Change:
-    snapshot = transaction.snapshot()
+    snapshot = transaction.snapshot_to_rewrite()
     plan = snapshot.plans.named(name)
     _require_not_archived(plan, "restart")
     record = record_of_restart(plan, snapshot, new_header(transaction, snapshot))

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from plansync.config import BranchWrites
 from plansync.engine.decide import Decision
-from plansync.engine.edits import Rewrite, apply_where_found
+from plansync.engine.edits import Rewrite
 from plansync.engine.receipts import Outcome, Receipt, Route
 from plansync.engine.submission import Submission
 from plansync.engine.transaction import Transaction, Written
@@ -16,6 +17,7 @@ from plansync.results.model import ResultStatus
 from plansync.results.verdict import Verdict
 from plansync.schedule.left_out import left_out_of
 from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.task_edits import apply_where_found
 from plansync.schedule.views import TaskView, feedback_on, optional_view_of, view_of
 from plansync.schedule.wholes import first_offered
 from plansync.text import decode, readable, split_lines
@@ -33,6 +35,7 @@ def recorded(
     return _receipt(Outcome.RECORDED, record, task, record.warnings, snapshot)._replace(
         record=written.records[0],
         changed=written.changed,
+        tick_due=written.has_left_edits_due,
         warnings=[*record.warnings, *written.warnings, *unreadable_plans],
         next=_next_task(submission, task, snapshot),
     )
@@ -54,7 +57,10 @@ def dry_run(decision: Decision, task: Task, snapshot: Snapshot, workspace: Works
     plan = task.plan
     edited = apply_where_found(plan, decision.edits)
     rewrites = [Rewrite(plan.path, plan.data, edited.data)]
-    if snapshot.config.companions:
+    writes = workspace.writes_here()
+    if writes is BranchWrites.RECORDS:
+        rewrites = []
+    if snapshot.config.companions and writes is BranchWrites.ALL:
         rewrites += _companion_rewrites(edited, snapshot, workspace)
     diff = "".join(map(_diff, rewrites))
     receipt = _receipt(Outcome.DRY_RUN, record, task, record.warnings, snapshot)

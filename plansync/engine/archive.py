@@ -1,13 +1,19 @@
 """`plansync archive`."""
 
+from plansync.config import BranchWrites
 from plansync.engine import retention
 from plansync.engine.receipts import Archived
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import has_leftovers, open_transaction
+from plansync.errors import Note
 from plansync.history.history import Progress
 
 
 def archive(workspace: Workspace, *, dry_run: bool, progress: Progress | None) -> Archived:
+    if workspace.writes_here() is not BranchWrites.ALL:
+        message = "Nothing is archived on a branch, since that would conflict."
+        warning = Note("not-archived", message, fix="Run this on the default branch.")
+        return Archived([], dry_run, [warning])
     due = retention.due_days(workspace)
     if dry_run or not (due or has_leftovers(workspace)):
         return Archived(due, dry_run, warnings=[])

@@ -26,6 +26,8 @@ def new_header(transaction: Transaction, snapshot: Snapshot) -> Header:
 
 def change_of(message: str, written: Written) -> Change:
     first_record = next(iter(written.records), None)
+    if written.has_left_edits_due:
+        message += "\nThe plan itself changes once this is on the default branch."
     change = Change(message, written.changed, written.warnings)
     return change._replace(record=first_record, records=written.records)
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from plansync.engine.edits import TaskEdit, Verb
 from plansync.engine.submission import Submission
 from plansync.engine.targets import Target
 from plansync.errors import Note
@@ -19,6 +18,7 @@ from plansync.results.model import Result, ResultStatus
 from plansync.schedule.blockers import Blockers
 from plansync.schedule.lost import step_keys
 from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.task_edits import TaskEdit, Verb
 from plansync.schedule.wholes import parts_to_tick
 from plansync.text import count
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from plansync import frameworks
+from plansync.config import BranchWrites
 from plansync.engine import contention
 from plansync.engine.contention import Contention
 from plansync.engine.edits import Rewrite
@@ -23,12 +24,17 @@ _MAX_SECONDS_FOR_A_FRAMEWORK = 10
 
 
 def derive(transaction: Transaction) -> None:
-    """Sets `transaction.derived`."""
+    """Adds to `transaction.derived`. On a branch that leaves those files alone, it does nothing."""
     workspace = transaction.workspace
     layout = workspace.layout
-    derived = Derived([], [])
-    transaction.derived = derived
+    derived = transaction.derived
+    with _only_warning(derived, "A plan with due ticks"):
+        transaction.settle()
     transaction.needs_deriving = False
+    if transaction.writes is not BranchWrites.ALL:
+        return
+    if workspace.config.companions and workspace.config.branch_writes is not BranchWrites.ALL:
+        transaction.touched_plans = None  # Merged branches may have finished any plan.
 
     with _only_warning(derived, "A framework's file", remedy="`plansync sync` catches up."):
         if workspace.config.companions:

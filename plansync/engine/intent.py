@@ -5,10 +5,10 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from plansync.engine.edits import TaskEdit, Verb
 from plansync.errors import StorageError
 from plansync.history.rows import TaskAddress
 from plansync.plans.model import Identity
+from plansync.schedule.task_edits import TaskEdit, Verb
 from plansync.storage.layout import JOURNAL, Layout
 from plansync.text import JsonObject, digest
 

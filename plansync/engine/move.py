@@ -33,7 +33,7 @@ def move(workspace: Workspace, old: str, new: str) -> Change:
 @again_if_edited
 def _move(transaction: Transaction, old: str, new: str) -> Change:
     workspace = transaction.workspace
-    snapshot = transaction.snapshot()
+    snapshot = transaction.snapshot_to_rewrite()
     if discover.is_markdown(old):
         old_path = _path_of(workspace, snapshot, old)
         snapshot.plans.load(old_path)

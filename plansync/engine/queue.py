@@ -11,7 +11,7 @@ from plansync.engine.queue_entries import DAMAGED, Entry, PinnedResult
 from plansync.engine.transaction import Transaction
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, NoMatch, Note, StorageError, UsageError
-from plansync.git.locate import branch_of
+from plansync.git.branches import branch_of
 from plansync.storage import files
 from plansync.storage.layout import QUEUE, Layout
 from plansync.text import one_line

@@ -50,6 +50,7 @@ class Receipt(NamedTuple):
     exit_code: int = 0
     plan_complete: bool = False  # This success leaves its plan with no open task.
     left_out: Mapping[str, int] | None = None  # In that plan, once it is complete.
+    tick_due: bool = False  # Its box is ticked once the record is on the default branch.
 
 
 @with_own_lists

@@ -3,8 +3,10 @@
 import os
 from typing import NamedTuple
 
+from plansync.config import BranchWrites
 from plansync.engine.workspace import Workspace
 from plansync.errors import InvalidInput, Note, PlansyncError, explain
+from plansync.history.days import KEEPER
 from plansync.history.history import Progress
 from plansync.storage import files
 from plansync.storage.layout import PRIVATE, Layout
@@ -18,6 +20,8 @@ class Packed(NamedTuple):
 
 
 def due_days(workspace: Workspace) -> list[str]:
+    if workspace.writes_here() is not BranchWrites.ALL:
+        return []
     return workspace.history.days.overdue(workspace.clock.now(), workspace.config.retention_days)
 
 
@@ -44,6 +48,8 @@ def pack(workspace: Workspace, days: list[str], progress: Progress | None = None
         try:
             if day in history.unsummarised_days:
                 history.write_summary(day)
+            if workspace.config.branch_writes is not BranchWrites.ALL:
+                workspace.layout.write(f"{workspace.layout.day(day)}/{KEEPER}", b"")
             _pack_day(workspace.layout, day)
             packed.days.append(day)
         except (OSError, InvalidInput) as error:
@@ -76,7 +82,7 @@ def _pack_day(layout: Layout, day: str) -> None:
     folder = layout.absolute(layout.day(day))
     contents = {}
     for name in files.names(folder):
-        if os.path.isfile(f"{folder}/{name}"):
+        if name != KEEPER and os.path.isfile(f"{folder}/{name}"):
             contents[name] = files.read(f"{folder}/{name}") or b""
     if contents:
         _add_to_archive(layout, day, {f"{day}/{name}": data for name, data in contents.items()})

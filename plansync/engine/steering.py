@@ -14,7 +14,6 @@ from plansync.engine.decide import (
     untick,
     with_seen,
 )
-from plansync.engine.edits import TaskEdit, Verb
 from plansync.engine.receipts import Change
 from plansync.engine.transaction import Transaction, again_if_edited
 from plansync.engine.workspace import Workspace
@@ -28,6 +27,7 @@ from plansync.schedule.lookup import find_task
 from plansync.schedule.lost import has_ticked
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import State
+from plansync.schedule.task_edits import TaskEdit, Verb
 from plansync.schedule.views import full_text_of, view_of
 from plansync.text import count, one_line
 
@@ -152,7 +152,9 @@ def _decide_skip(task: Task, snapshot: Snapshot, header: Header) -> Decision | N
 
 def decide_reopening(task: Task, snapshot: Snapshot, header: Header) -> Decision:
     successes = snapshot.standing(task).successes
-    parts = [part for part in task.sub_boxes if any(has_ticked(row, part) for row in successes)]
+    parts = [
+        part for part in task.sub_boxes if any(has_ticked(row.steps, part) for row in successes)
+    ]
     seen = reduce(Sketch.without_tick, [task, *parts], sketch_of(task.plan))
     record = with_seen(record_about_task(RecordType.REOPEN, task, snapshot, header), seen)
     edits = []

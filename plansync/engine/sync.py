@@ -1,21 +1,31 @@
 """`plansync sync`: mending what a merge left behind, and rebuilding everything derived."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from plansync.config import BranchWrites
 from plansync.engine.decide import tick, untick
 from plansync.engine.derive import derive
-from plansync.engine.edits import Rewrite, TaskEdit
+from plansync.engine.edits import Rewrite
 from plansync.engine.receipts import Change
 from plansync.engine.transaction import Transaction, again_if_edited
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import open_transaction
-from plansync.errors import Note
+from plansync.errors import Note, UsageError
 from plansync.history.history import Progress
-from plansync.merge import leftovers
+from plansync.history.rows import Fate, Settled
+from plansync.merge import from_parents, leftovers
 from plansync.schedule.lost import LostTick, lost_reopenings, lost_ticks
 from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.task_edits import TaskEdit
 from plansync.text import count
 from plansync.workflow.store import RunStore
+
+PULL_REQUESTS_HINT = Note(
+    "pull-requests",
+    "A host runs no merge driver, so pull requests conflict there on STATE.md and the summaries.",
+    fix="`plansync init --pull-requests` ends that.",
+)
 
 
 class _Mended(NamedTuple):
@@ -29,43 +39,84 @@ class _Restored(NamedTuple):
     reopenings: int = 0
 
 
-def sync(workspace: Workspace, *, restore: bool, progress: Progress | None) -> Change:
+def sync(
+    workspace: Workspace, *, restore: bool, drop_due: bool, progress: Progress | None
+) -> Change:
     workspace.snapshot_with_plans_or_logs()  # Stop if this is the wrong folder.
     with open_transaction(workspace, tidy=False) as transaction:
+        if drop_due and transaction.writes is not BranchWrites.ALL:
+            raise UsageError("--drop-due works only on the default branch.")
         changed = _mend_logs(transaction)
         workspace.history.reread(progress)
         mended = _mend_texts(transaction)
-        restored = _Restored([])
-        if restore:
-            restored = _restore_ticks(transaction)
+        changed += mended.changed
+        hints = _hints_after_mending(workspace, changed)
+        _settle(transaction, drop_due)
+        restored = _restore_ticks(transaction) if restore else _Restored([])
         transaction.touched_plans = None
         derive(transaction)
-        changed += mended.changed + restored.changed + transaction.derived.changed
+        changed += restored.changed + transaction.derived.changed
         changed += _rebuild_runs(transaction)
 
     changed = list(dict.fromkeys(changed))
-    message = "Everything is up to date."
-    if changed:
-        message = f"Updated {count(len(changed), 'file')}."
+    sentences = [_headline(changed, transaction), *_about_settling(transaction.settled)]
     if restore:
-        message += f" Restored {count(restored.ticks, 'tick')}."
+        sentences.append(f"Restored {count(restored.ticks, 'tick')}.")
     if restored.reopenings:
-        message += f" Opened {count(restored.reopenings, 'reopened task')} again."
-    warnings = transaction.all_warnings + mended.warnings
+        sentences.append(f"Opened {count(restored.reopenings, 'reopened task')} again.")
+    warnings = transaction.all_warnings + mended.warnings + hints
     warnings += [unreadable.warning for unreadable in workspace.history.unreadable]
-    return Change(message, changed, warnings)
+    return Change(" ".join(sentences), changed, warnings)
+
+
+def _headline(changed: list[str], transaction: Transaction) -> str:
+    if changed:
+        return f"Updated {count(len(changed), 'file')}."
+    if transaction.writes is not BranchWrites.ALL:
+        return "Nothing needs mending. The derived files are written on the default branch."
+    return "Everything is up to date."
+
+
+def _about_settling(entries: list[Settled]) -> Iterator[str]:
+    fates = [entry.fate for entry in entries]
+    if made := fates.count(Fate.MADE):
+        yield f"Settled {count(made, 'record')} from branches."
+    if undone := fates.count(Fate.UNDONE):
+        yield f"Took back {count(undone, 'reverted record')}."
+
+
+def _hints_after_mending(workspace: Workspace, mended: list[str]) -> list[Note]:
+    layout = workspace.layout
+    is_derived = [path == layout.state_file or path.startswith(layout.summaries) for path in mended]
+    if any(is_derived) and workspace.config.branch_writes is BranchWrites.ALL:
+        return [PULL_REQUESTS_HINT]
+    return []
+
+
+@again_if_edited
+def _settle(transaction: Transaction, drop_due: bool) -> None:
+    transaction.snapshot()
+    transaction.settle(drops_stranded=drop_due)
 
 
 @again_if_edited
 def _mend_logs(transaction: Transaction) -> list[str]:
-    mends = leftovers.mended_logs(transaction.workspace.layout)
-    rewrites = [Rewrite(mend.path, mend.before, mend.after) for mend in mends]
-    return transaction.commit(edits=rewrites).changed
+    changed = []
+    # Markers are the last resort, since git may have mixed the lines of two records around them.
+    for mended_logs in (from_parents.mended_logs, leftovers.mended_logs):
+        mends = mended_logs(transaction.workspace.layout)
+        rewrites = [Rewrite(mend.path, mend.before, mend.after) for mend in mends]
+        changed += transaction.commit(edits=rewrites).changed
+    return changed
 
 
 @again_if_edited
 def _mend_texts(transaction: Transaction) -> _Mended:
-    mends = leftovers.mended_texts(transaction.workspace.layout, transaction.snapshot())
+    workspace = transaction.workspace
+    transaction.snapshot()
+    mends = leftovers.mended_texts(
+        workspace.layout, workspace.snapshot_as_written(transaction.plans)
+    )
     rewrites = [Rewrite(mend.path, mend.before, mend.after) for mend in mends]
     written = transaction.commit(edits=rewrites)
     warnings = written.warnings

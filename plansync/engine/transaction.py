@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
+from plansync.config import BranchWrites
 from plansync.engine import contention, journal, log_files
 from plansync.engine.contention import Contention
-from plansync.engine.edits import Rewrite, TaskEdit, apply_where_found
+from plansync.engine.edits import Rewrite
 from plansync.engine.workspace import Workspace
 from plansync.errors import Busy, Note
 from plansync.history.records import Record
-from plansync.history.rows import Row
+from plansync.history.rows import Row, Settled
 from plansync.schedule.plans import Plans
 from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.task_edits import TaskEdit, apply_where_found
 from plansync.storage import files
 
 P = ParamSpec("P")
@@ -28,6 +30,7 @@ class Written(NamedTuple):
     edited: list[str]  # The users' files that changed.
     records: list[str]  # Where each record lies.
     warnings: list[Note]
+    has_left_edits_due: bool = False
 
     @property
     def changed(self) -> list[str]:
@@ -60,6 +63,9 @@ class Transaction:
         self.touched_plans: set[str] | None = set()
         # While this is false, the journal may hold a commit that the next writer must finish.
         self.is_journal_settled = False
+        self.writes = workspace.writes_here()
+        self.settled: list[Settled] = []
+        self._has_tried_settling = False
         self._plans: Plans | None = None
 
     @property
@@ -74,10 +80,17 @@ class Transaction:
 
     @property
     def plans(self) -> Plans:
-        """Those of the last snapshot, with the edits that were committed since."""
+        """Those of the last snapshot as they are written, with what was committed since."""
         if self._plans is None:
-            return self.snapshot().plans
+            self._plans = self.workspace.read_plans()
+        self._plans = self._plans.as_written()
         return self._plans
+
+    def snapshot_to_rewrite(self) -> Snapshot:
+        """For a command that writes a whole plan at once, and so must start from its real text."""
+        self._plans = self.workspace.read_plans()
+        self.settle()
+        return self.workspace.snapshot_as_written(self.plans)
 
     def snapshot_after_commit(self) -> Snapshot:
         """Quicker than `snapshot`, because it reads no file that we have not changed."""
@@ -94,6 +107,47 @@ class Transaction:
         If someone has changed one of the files since it was read, this writes nothing and raises
         `files.Changed`. `again_if_edited` handles that.
         """
+        if records and self.writes is BranchWrites.RECORDS:
+            return self._commit_leaving_due(records, list(edits), other_log_files)
+        if records:
+            self.settle()
+        return self._commit(records, edits, other_log_files)
+
+    def settle(self, *, drops_stranded: bool = False) -> None:
+        """On the default branch, make the edits that other branches have left due."""
+        is_wanted = self.writes is BranchWrites.ALL and not self._has_tried_settling
+        if not (is_wanted and self.workspace.history.loose_ends):
+            return
+        from plansync.engine.settling import settlement_for
+
+        settlement = settlement_for(self.workspace, self.plans, drops_stranded=drops_stranded)
+        written = self._commit(settlement.records, settlement.edits)
+        self._has_tried_settling = True
+        self.settled += [entry for record in settlement.records for entry in record.settles]
+        self.derived.changed.extend(written.changed)
+        self.derived.warnings.extend(written.warnings + settlement.warnings)
+
+    def _commit_leaving_due(
+        self,
+        records: Sequence[Record],
+        edits: list[TaskEdit | Rewrite],
+        other_log_files: Mapping[str, bytes] | None,
+    ) -> Written:
+        from plansync.engine.settling import left_due
+
+        task_edits = [edit for edit in edits if isinstance(edit, TaskEdit)]
+        self._rewrites_for(task_edits)  # An edit that is unsafe is refused now, and not later.
+        records = [left_due(record, task_edits, self.plans) for record in records]
+        rewrites = [edit for edit in edits if isinstance(edit, Rewrite)]
+        written = self._commit(records, rewrites, other_log_files)
+        return written._replace(has_left_edits_due=bool(task_edits))
+
+    def _commit(
+        self,
+        records: Sequence[Record],
+        edits: Iterable[TaskEdit | Rewrite],
+        other_log_files: Mapping[str, bytes] | None = None,
+    ) -> Written:
         layout = self.workspace.layout
         rewrites = self._rewrites_for(edits)
         new_records = self._encode(records)
@@ -122,7 +176,7 @@ class Transaction:
             self._plans = None  # A plan may have moved, so all must be found again.
         if self._plans is not None:
             for rewrite in rewrites:
-                self._plans.reload(rewrite.path)
+                self.plans.reload(rewrite.path)
 
     def _rewrites_for(self, edits: Iterable[TaskEdit | Rewrite]) -> list[Rewrite]:
         """One for each file that really changes. The plans come first."""
@@ -148,7 +202,8 @@ class Transaction:
         by_file: dict[str, _NewRecord] = {}
         for record in records:
             file = f"{record.day}/{record.file_name}"
-            if file in by_file or self.workspace.history.is_taken(file):
+            may_meet_a_namesake = self.writes is not BranchWrites.ALL or bool(record.settles)
+            if may_meet_a_namesake or file in by_file or self.workspace.history.is_taken(file):
                 file = f"{file.removesuffix('.yaml')}-{record.id[:_ID_LENGTH_IN_A_NAME]}.yaml"
             document = record.encode()
             by_file[file] = _NewRecord(record, document, record.row(file, document))

@@ -1,7 +1,12 @@
 """A project folder as one command has opened it: its settings, clock, caches and history."""
 
+from typing import TYPE_CHECKING
+
 from plansync import config
+from plansync.config import BranchWrites
 from plansync.engine.clock import Clock
+from plansync.git.branches import branch_of, default_branch
+from plansync.git.locate import checkout_of
 from plansync.history.history import History
 from plansync.schedule.past import Past
 from plansync.schedule.plan_cache import PlanCache
@@ -11,6 +16,9 @@ from plansync.schedule.worktrees import Worktrees
 from plansync.scrub import Scrubber
 from plansync.storage.cache import Cache
 from plansync.storage.layout import Layout
+
+if TYPE_CHECKING:
+    from plansync.schedule.due import Due
 
 
 class Workspace:
@@ -26,6 +34,7 @@ class Workspace:
         are_caches_writable: bool,
     ) -> None:
         """`start` is where the command was run. `lock_timeout` replaces the setting."""
+        self.branch: str | None = None  # Set where a detached HEAD stands in for a branch.
         self.start = start
         self.clock = clock
         self.config = config.load(root)
@@ -42,21 +51,36 @@ class Workspace:
         self.history.close()
         self.plan_cache.save()
 
+    def writes_here(self) -> BranchWrites:
+        """What a result changes on the branch that is checked out now."""
+        setting = self.config.branch_writes
+        if setting is BranchWrites.ALL:
+            return setting
+        checkout = checkout_of(self.layout.root)
+        if checkout is None:
+            return BranchWrites.ALL
+        default = self.config.default_branch or default_branch(checkout)
+        is_on_the_default = (self.branch or branch_of(self.layout.root)) == default
+        return BranchWrites.ALL if is_on_the_default else setting
+
     def snapshot(self) -> Snapshot:
-        """The project as it is now.
+        """The project as it is now."""
+        return self.snapshot_of(self.read_plans())
+
+    def read_plans(self) -> Plans:
+        """As they are written.
 
         A writer ticks before it writes the record. So the history is read first: the other way
         round, a tick could seem lost.
         """
         self.history.refresh()
-        plans = Plans(
+        return Plans(
             self.layout,
             self.config,
             self.plan_cache,
             adopted=self.history.adopted_plans,
             start=self.start,
         )
-        return self.snapshot_of(plans)
 
     def require_plan(self, plan_flag: str | None) -> None:
         """Call this before taking the lock, so that nothing is created in the wrong folder."""
@@ -74,8 +98,20 @@ class Workspace:
         return self.snapshot_with_plans()
 
     def snapshot_of(self, plans: Plans) -> Snapshot:
-        """These plans, joined with the history as it was last read."""
+        """These plans with any edits that are due, joined with the history as it was last read."""
+        if due := self.due_in(plans):
+            plans = plans.with_due_edits(due.edited)
+        return self.snapshot_as_written(plans)
+
+    def snapshot_as_written(self, plans: Plans) -> Snapshot:
         return self._snapshot(plans, self.worktrees)
+
+    def due_in(self, plans: Plans) -> "Due | None":
+        if not self.history.loose_ends:
+            return None
+        from plansync.schedule.due import Due
+
+        return Due(self._snapshot(plans.as_written(), worktrees=None))
 
     def snapshot_of_the_files(self, plans: Plans) -> Snapshot:
         """The same from any folder and in any clone, as STATE.md and `check` must be."""

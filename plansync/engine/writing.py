@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from plansync.config import BranchWrites
 from plansync.engine import contention, journal, log_files, retention
 from plansync.engine.contention import Contention
 from plansync.engine.derive import derive
@@ -27,7 +28,7 @@ def open_transaction(workspace: Workspace, *, tidy: bool = True) -> Iterator[Tra
         finally:
             # After an error too, for the commits that came before it.
             _wrap_up(transaction)
-        if tidy:
+        if tidy and transaction.writes is BranchWrites.ALL:
             with suppress(OSError):
                 transaction.warnings += retention.tidy_once_a_day(workspace)
 

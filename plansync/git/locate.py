@@ -4,7 +4,6 @@ import os
 from typing import NamedTuple
 
 _LONGEST_PATH = 4096
-_BRANCH_PREFIX = "ref: refs/heads/"
 
 
 class Checkout(NamedTuple):
@@ -72,18 +71,3 @@ def _follow(pointer: str, prefix: str = "") -> str | None:
     folder = os.path.dirname(pointer)
     target = line.removeprefix(prefix)
     return os.path.realpath(os.path.join(folder, target))
-
-
-def branch_of(folder: str) -> str | None:
-    """The branch that is checked out. None outside git, and on a detached HEAD."""
-    checkout = checkout_of(folder)
-    if checkout is None:
-        return None
-    try:
-        with open(os.path.join(checkout.git_dir, "HEAD"), "rb") as file:
-            head = os.fsdecode(file.read(_LONGEST_PATH)).strip()
-    except OSError:
-        return None
-    if not head.startswith(_BRANCH_PREFIX):
-        return None
-    return head.removeprefix(_BRANCH_PREFIX)

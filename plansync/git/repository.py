@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -9,11 +10,13 @@ from typing import NamedTuple
 from plansync.errors import StorageError, UsageError
 from plansync.git.locate import checkout_of
 
+OLDEST_VERSION = (2, 17)
+
 _PATH_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
 
 # git's exit codes for a question whose answer is no, and for one that it cannot answer.
-_NOTHING_FOUND = 1
-_FATAL = 128
+NOTHING_FOUND = 1
+FATAL = 128
 
 _NO_OBJECT = "0" * 40
 _HEADERS_WITHOUT_CONTENT = (b" missing\n", b" ambiguous\n", b" submodule\n")
@@ -23,7 +26,7 @@ class ChangedFile(NamedTuple):
     """The ids of a changed file's blobs. None where git has no such version."""
 
     old: str | None
-    staged: str | None
+    new: str | None  # For a file in the work tree, git may not have worked it out.
 
 
 class Repository:
@@ -59,6 +62,7 @@ class Repository:
         except FileNotFoundError:
             raise UsageError("git is needed for this, and is not on PATH.") from None
         if process.returncode != 0 and process.returncode not in allow:
+            require_a_recent_git()
             command, *_ = arguments
             complaint = os.fsdecode(process.stderr).strip()
             raise StorageError(f"git {command} failed: {complaint}")
@@ -76,9 +80,17 @@ class Repository:
 
     def commit(self, revision: str) -> str | None:
         """The id of the commit that `revision` names, if there is one."""
-        options = ["-q", "--verify", "--end-of-options"]
-        commit = self.text("rev-parse", *options, revision + "^{commit}", allow=[_NOTHING_FOUND])
-        return commit or None
+        if revision.startswith("-"):
+            return None
+        name = revision + "^{commit}"
+        return self.text("rev-parse", "-q", "--verify", name, allow=[NOTHING_FOUND]) or None
+
+    def merge_base(self, first: str, second: str) -> str | None:
+        return self.text("merge-base", first, second, allow=[NOTHING_FOUND, FATAL]) or None
+
+    def setting(self, name: str) -> str:
+        """Empty if it is not set."""
+        return self.text("config", "--get", name, allow=[NOTHING_FOUND])
 
     def files(self, *options: str, under: Iterable[str]) -> list[str]:
         """`git ls-files` for these folders and files."""
@@ -93,7 +105,7 @@ class Repository:
         names = "".join(f"{self.prefix}{path}\0" for path in paths)
         feed = os.fsencode(names)
         # For a path beyond a symlink git cannot say, and calls that fatal.
-        allow = [_NOTHING_FOUND, _FATAL]
+        allow = [NOTHING_FOUND, FATAL]
         output = self.run("check-ignore", "--no-index", "-z", "--stdin", feed=feed, allow=allow)
         return set(self._paths_in(output))
 
@@ -102,13 +114,14 @@ class Repository:
 
         Before the first commit there is no base, and every file is new.
         """
-        options = ["--no-relative", "--raw", "-z", "--no-renames", "--no-abbrev"]
-        if staged:
-            options.append("--cached")
-        if not base:
-            base = self._empty_tree()
-        output = self.run("diff", *options, base, "--")
+        options = ["--cached"] if staged else []
+        return self._diff(*options, base or self._empty_tree())
 
+    def changes_between(self, old: str | None, new: str) -> dict[str, ChangedFile]:
+        return self._diff(old or self._empty_tree(), new)
+
+    def _diff(self, *arguments: str) -> dict[str, ChangedFile]:
+        output = self.run("diff", "--raw", "-z", "--no-renames", "--no-abbrev", *arguments, "--")
         changes = {}
         fields = iter(_split_at_nul(output))
         for summary in fields:
@@ -139,6 +152,16 @@ class Repository:
         return [path.removeprefix(self.prefix) for path in _split_at_nul(output)]
 
 
+def require_a_recent_git() -> None:
+    """Raises UsageError for an old one, whose own complaints would be a riddle."""
+    printed = subprocess.run(["git", "--version"], capture_output=True).stdout
+    version = tuple(map(int, re.findall(rb"\d+", printed)[:2]))
+    if version and version < OLDEST_VERSION:
+        needed, found = (".".join(map(str, numbers)) for numbers in (OLDEST_VERSION, version))
+        message = f"plansync needs git {needed} or newer, and this is {found}. Upgrade git."
+        raise UsageError(message, code="old-git")
+
+
 def _environment_for(top: str) -> dict[str, str]:
     environment = dict(os.environ)
     # A hook is given these relative to the top of the work tree, where we may not be.
@@ -157,7 +180,7 @@ def _split_at_nul(output: bytes) -> list[str]:
 def _changed_file(summary: str) -> ChangedFile:
     """Read a summary of `git diff --raw`, such as `:100644 100644 5be4a4a 0000000 M`."""
     _old_mode, _new_mode, old, new, _status = summary.split()
-    return ChangedFile(old=_blob_id(old), staged=_blob_id(new))
+    return ChangedFile(old=_blob_id(old), new=_blob_id(new))
 
 
 def _blob_id(printed: str) -> str | None:

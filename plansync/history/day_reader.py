@@ -23,16 +23,19 @@ class Day(NamedTuple):
     rows: list[Row]
     unreadable: list[Unreadable]
     is_summarised: bool  # Its summary has exactly these rows.
+    # git may take one day's folder for another's, renamed, and put a record in the wrong one.
+    homes_of_strays: list[str]
 
 
-def read_day(layout: Layout, days: Days, day: str) -> Day:
-    return _DayReader(layout, days, day).read()
+def read_day(layout: Layout, days: Days, day: str, days_with_strays: list[str]) -> Day:
+    return _DayReader(layout, days, day, days_with_strays).read()
 
 
 class _DayReader:
     """Parsing YAML is slow, so a record is parsed only if the summary has no row for it."""
 
-    def __init__(self, layout: Layout, days: Days, day: str) -> None:
+    def __init__(self, layout: Layout, days: Days, day: str, days_with_strays: list[str]) -> None:
+        self._earlier_days_with_strays = [other for other in days_with_strays if other < day]
         self._layout = layout
         self._days = days
         self._day = day
@@ -48,7 +51,8 @@ class _DayReader:
         self._read_archive()
         # Reversed, so that of a record which was found twice, the first find stays.
         rows = in_order(row for row in reversed(self._rows) if not self._is_a_stray_copy(row))
-        return Day(rows, self._unreadable, is_summarised=rows == self._summarised)
+        homes = sorted({row.logged_on for row in self._rows} - {self._day})
+        return Day(rows, self._unreadable, rows == self._summarised, homes)
 
     def _read_loose_files(self) -> None:
         for path in self._days.loose_files(self._day, documents.is_task_file):
@@ -94,8 +98,11 @@ class _DayReader:
                 self._rows.append(row)
 
     def _is_a_stray_copy(self, row: Row) -> bool:
-        """Whether a record belongs to another day, and is in that day's folder as well."""
+        """Whether a record belongs to another day, and is counted there or on an earlier one."""
         if row.logged_on == self._day:
             return False
-        at_home = self._days.documents(row.logged_on, documents.is_task_file)
-        return any(documents.id_of(document) == row.id for _, document in at_home)
+        return any(
+            documents.id_of(document) == row.id
+            for day in (row.logged_on, *self._earlier_days_with_strays)
+            for _, document in self._days.documents(day, documents.is_task_file)
+        )

@@ -12,6 +12,9 @@ from plansync.history.records import Record
 from plansync.history.rows import Row
 from plansync.storage.layout import Layout
 
+# It keeps an archived day's folder in git, which would otherwise take that for renamed.
+KEEPER = ".archived"
+
 _DATED_NAME = re.compile(
     r"""
     (?: daily- )?
@@ -57,7 +60,8 @@ class Days:
         """The days that are old enough to be archived."""
         oldest_kept = date.fromordinal(max(1, today.toordinal() - retention_days)).isoformat()
         names = self._layout.visible_names(self._layout.executions)
-        return [name for name in names if day_in(name) == name and name < oldest_kept]
+        old = [name for name in names if day_in(name) == name and name < oldest_kept]
+        return [day for day in old if self._layout.visible_names(self._layout.day(day)) != [KEEPER]]
 
     def folders(self, day: str) -> list[str]:
         folder = self._layout.day(day)

@@ -15,7 +15,7 @@ UNREADABLE_ID = "unreadable-"
 
 _DOCUMENT_START = b"---\n"
 _ID_LINE = rb"""^id: *["']?(?P<id>[\w-]+)"""
-_CONFLICT_MARKER = pattern(r"^(?:<{7}|={7}|>{7}|\|{7})(?: .*)?$", re.MULTILINE)
+_CONFLICT_MARKER = pattern(r"^(?:<{7,}|={7,}|>{7,}|\|{7,})(?: .*)?$", re.MULTILINE)
 _MARKERS_IN_A_CONFLICT = 3
 
 

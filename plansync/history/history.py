@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from plansync.history import summary
+from plansync.history import loose_ends, summary
 from plansync.history.counters import Counters
 from plansync.history.day_reader import Unreadable, read_day
 from plansync.history.days import Days
+from plansync.history.loose_ends import LooseEnds
 from plansync.history.rows import Row
 from plansync.history.schema import SCHEMA
 from plansync.history.stamps import listing_of, listing_of_files, stamp_of
@@ -75,6 +76,7 @@ class History:
         # Closings, restarts, moves and the like, in order.
         self.rows_about_plans: list[Row] = []
         self.adopted_plans: list[str] = []  # Those that no pattern found when they got a record.
+        self.loose_ends = LooseEnds([], [])
 
     def close(self) -> None:
         self._database.close()
@@ -120,9 +122,25 @@ class History:
             is_trusted = trust_stamps and day in places_by_day
             if not (is_trusted and self._is_current(day, places_by_day[day])):
                 outdated.append(day)
-        if outdated:
-            self._read_days(outdated, trust_stamps, progress)
+        if not outdated:
+            return
+        had_strays = self._days_with_strays
+        self._read_days(outdated, trust_stamps, progress)
+        self._load()
+        if self._may_affect_strays(outdated, had_strays):
+            self._read_days(self._days_with_strays, trust_stamps=False, progress=None)
             self._load()
+
+    @property
+    def _days_with_strays(self) -> list[str]:
+        return [day for day, cached in self._cached_days.items() if cached.homes_of_strays]
+
+    def _may_affect_strays(self, changed_days: list[str], had_strays: list[str]) -> bool:
+        """Whether a record in the wrong day's folder counts depends on the other days."""
+        deciding = {*had_strays, *self._days_with_strays}
+        for day in self._days_with_strays:
+            deciding.update(self._cached_days[day].homes_of_strays)
+        return not deciding.isdisjoint(changed_days)
 
     def _load(self) -> None:
         with self._database.reading():
@@ -132,6 +150,7 @@ class History:
             self.troubled_lives = self._tables.troubled_lives()
             self.rows_about_plans = self._tables.rows_about_plans()
             self.adopted_plans = self._tables.adopted_plans()
+            self.loose_ends = loose_ends.read(self._database)
 
     def _is_current(self, day: str, places: list[str]) -> bool:
         cached = self._cached_days.get(day)
@@ -185,7 +204,7 @@ class History:
         # These come first, so that a change during the read shows at the next refresh.
         stamp = stamp_of(self._layout, day, places)
         listing = listing_of(self.days, day)
-        content = read_day(self._layout, self.days, day)
+        content = read_day(self._layout, self.days, day, self._days_with_strays)
         self._writer.replace_day(day, content, stamp, listing)
 
     def _add_to_day(self, day: str, rows: list[Row]) -> None:

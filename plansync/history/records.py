@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput, Note
 from plansync.history import documents
-from plansync.history.rows import Action, Lineage, Row, RowStatus, TaskAddress
+from plansync.history.rows import Action, Lineage, Row, RowStatus, Settled, TaskAddress
 from plansync.plans.model import Identity
 from plansync.results.model import Result, ResultStatus
 from plansync.results.verdict import Verdict
@@ -51,6 +51,7 @@ class RecordType(StrEnum):
     UNCLOSE = "plan-reopen"
     RESTART = "plan-restart"
     MOVE = "plan-move"
+    SETTLE = "ticks-settled"
     STEP = "step-response"
     RUN = "workflow-execution"
     REJECTED = "rejected"
@@ -66,6 +67,7 @@ _ACTIONS = {
     RecordType.UNCLOSE: Action.UNCLOSE,
     RecordType.RESTART: Action.RESTART,
     RecordType.MOVE: Action.MOVE,
+    RecordType.SETTLE: Action.SETTLE,
 }
 _ABOUT_A_TASK = (
     RecordType.RESULT,
@@ -159,6 +161,8 @@ class Record(NamedTuple):
     steps: str = ""  # Short keys of the steps or sub-boxes that belong to the task's tick.
     note: str = ""  # A person's.
     question: str = ""  # The block or failure that the note answers.
+    due: str = ""  # The verbs of the edits that its branch left to the default one.
+    settles: tuple[Settled, ...] = ()  # Only for a settlement, which has no plan.
     # The rest is set only for a result.
     result: Result | None = None
     attempt: int = 0
@@ -217,6 +221,8 @@ class Record(NamedTuple):
     @property
     def file_name(self) -> str:
         """Such as `plan-task-02-success.yaml`."""
+        if self.settles:
+            return "settled.yaml"
         if not self.task:
             return f"{self.plan_id}-{self.status}.yaml"
         task = self.task.identity
@@ -238,6 +244,10 @@ class Record(NamedTuple):
             fields["after_summary"] = True
         if self.adopted:
             fields["adopted"] = True
+        if self.due:
+            fields["due"] = self.due
+        if self.settles:
+            fields["settles"] = [entry.to_fields() for entry in self.settles]
         if self.result:
             fields.update(self._result_fields(self.result))
         else:
@@ -301,6 +311,8 @@ class Record(NamedTuple):
             after_summary=self.after_summary,
             adopted=self.adopted,
             lineage=self.lineage,
+            due=self.due,
+            settles=self.settles,
         )
         if self.lineage is None:
             return row  # It is of version 0.1.0, and must not seem to have changed.
@@ -376,6 +388,8 @@ def _from_fields(fields: JsonObject) -> Record:
         after_summary=bool(fields.get("after_summary")),
         adopted=bool(fields.get("adopted")),
         lineage=Lineage.from_fields(fields.get("lineage")),
+        due=str(fields.get("due") or ""),
+        settles=tuple(map(Settled.from_fields, fields.get("settles") or ())),
         result=result,
         attempt=int(fields.get("attempt") or 0),
         warnings=[_warning_from(warning) for warning in fields.get("warnings") or ()],

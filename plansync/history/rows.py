@@ -22,6 +22,7 @@ class Action(StrEnum):
     DONE = "done"
     SKIP = "skip"
     ADD = "add"
+    SETTLE = "settle"  # Not a person's: plansync made the edits that branches had left due.
 
 
 RowStatus = ResultStatus | Action
@@ -86,6 +87,44 @@ class Lineage(NamedTuple):
         )
 
 
+class Fate(StrEnum):
+    """What became of a record's due edits."""
+
+    MADE = "made"
+    DROPPED = "dropped"  # Their task had gone, and a person gave them up.
+    UNDONE = "undone"  # The record left the history after they were made.
+
+
+class Settled(NamedTuple):
+    """One entry of a settlement. It has enough to undo the edits once their record has gone."""
+
+    record: str  # Its id.
+    fate: Fate
+    file: str
+    status: RowStatus
+    address: TaskAddress
+    steps: str
+
+    def to_fields(self) -> JsonObject:
+        words = {"fate": self.fate.value, "status": self.status.value}
+        return self._asdict() | words | {"address": self.address.to_fields()}
+
+    @staticmethod
+    def from_fields(fields: JsonObject) -> "Settled":
+        address = fields["address"]
+        texts = [address[name] for name in ("plan", "key", "title", "under", "twin")]
+        if not all(isinstance(text, str) for text in (*texts, address["id"] or "")):
+            raise ValueError("address")
+        return Settled(
+            record=str(fields["record"]),
+            fate=Fate(fields["fate"]),
+            file=str(fields["file"]),
+            status=STATUSES[fields["status"]],
+            address=TaskAddress.from_fields(address),
+            steps=str(fields["steps"]),
+        )
+
+
 def life_of_path(path: str) -> str:
     """Records of version 0.1.0 have no lineage. All those of one path count as one life."""
     return digest(path)
@@ -122,9 +161,14 @@ class Row(NamedTuple):
     output_tokens: int | None = None
     sender: str = ""
     remark: str = ""  # On a success: the first warning that a person should see.
+    due: str = ""
+    settles: tuple[Settled, ...] = ()
 
     @property
     def life(self) -> str:
+        """Empty for a settlement, which belongs to no one plan."""
+        if self.status is Action.SETTLE:
+            return ""
         if self.lineage:
             return self.lineage.life
         return life_of_path(self.plan)
@@ -191,6 +235,8 @@ class Row(NamedTuple):
             fields["waits_for"] = [[blocker.plan, blocker.task] for blocker in self.waits_for]
         if self.lineage:
             fields["lineage"] = self.lineage.to_fields()
+        if self.settles:
+            fields["settles"] = [entry.to_fields() for entry in self.settles]
         return fields
 
     @staticmethod
@@ -206,6 +252,8 @@ class Row(NamedTuple):
             known["waits_for"] = tuple(
                 TaskAddress(plan, Identity(*task)) for plan, task in known["waits_for"]
             )
+        if "settles" in known:
+            known["settles"] = tuple(map(Settled.from_fields, known["settles"]))
         known["lineage"] = Lineage.from_fields(known.get("lineage"))
         return Row(**known)
 

@@ -21,6 +21,7 @@ class _RowColumns(NamedTuple):
     sequence: int
     timestamp: float
     result_key: str
+    due_id: str  # Its id, if its edits were left to the default branch.
     is_adopted: int
     is_about_plan: int  # It has no task, or is a turning point in its plan's life.
     is_tick: int
@@ -43,7 +44,7 @@ TOTALS = ", ".join(f"total({name}) AS {name}" for name in Counters._fields)
 SCHEMA = f"""
     CREATE TABLE days (
         day PRIMARY KEY,
-        stamp, is_young, listing, is_summarised, unreadable,
+        stamp, is_young, listing, is_summarised, unreadable, homes_of_strays,
         last_sequence, id_checksum, {COUNTERS}
     );
     CREATE TABLE rows (
@@ -54,6 +55,11 @@ SCHEMA = f"""
     CREATE TABLE lives (
         life PRIMARY KEY, plan, first_sequence, last_sequence, heading, done, open, size
     );
+    CREATE TABLE settled (record, settlement, sequence, fate, json);
+    -- Records whose edits are still due, and settled ones that have left the history.
+    CREATE TABLE loose_ends (record PRIMARY KEY, has_left, json);
+    CREATE INDEX by_record ON settled (record, sequence);
+    CREATE INDEX by_due_id ON rows (due_id) WHERE due_id != '';
     CREATE INDEX by_life ON rows (life, sequence);
     CREATE INDEX by_file ON rows (day, file);
     CREATE INDEX by_task ON rows (life, task_key, task_variant, sequence);
@@ -78,6 +84,7 @@ def values_of(row: Row, as_json: str) -> tuple[object, ...]:
     task = row.task or _NO_TASK
     task_id = storable(task.id or "")
     is_a_turning_point = row.lineage is not None and row.lineage.is_a_turning_point
+    is_only_about_a_plan = row.task is None and bool(row.life)
     columns = _RowColumns(
         day=row.day,
         file=storable(row.file),
@@ -85,8 +92,9 @@ def values_of(row: Row, as_json: str) -> tuple[object, ...]:
         sequence=within_range(row.sequence),
         timestamp=row.timestamp,
         result_key=storable(row.result_id or ""),
+        due_id=storable(row.id) if row.due else "",
         is_adopted=int(row.adopted),
-        is_about_plan=int(row.task is None or is_a_turning_point),
+        is_about_plan=int(is_only_about_a_plan or is_a_turning_point),
         is_tick=int(row.is_tick),
         is_setback=int(row.is_setback),
         has_remark=int(bool(row.remark)),

@@ -127,7 +127,7 @@ def literal(text: str, max_bytes: int) -> str:
         limit = limit * 3 // 4
 
 
-def render(block: Block, logs_dir: str) -> str:
+def render(block: Block, logs_dir: str, *, is_for_merging: bool = True) -> str:
     logs = literal(logs_dir, LABEL_BYTES)
     lines = [
         "",
@@ -138,8 +138,9 @@ def render(block: Block, logs_dir: str) -> str:
         "",
         f"`plansync status` and `plansync log` show the rest, from {logs}/executions.",
         "",
-        _hidden_line(block),
     ]
+    if is_for_merging:
+        lines.append(_hidden_line(block))
     return "\n".join(lines) + "\n"
 
 

@@ -43,7 +43,8 @@ def parse(data: bytes | None) -> list[Row] | None:
 def _counters_by_plan(rows: list[Row]) -> dict[str, Counters]:
     parts = defaultdict(list)
     for row in rows:
-        parts[row.plan_id].append(Counters.of(row))
+        if row.life:
+            parts[row.plan_id].append(Counters.of(row))
     return {plan_id: Counters.total(parts[plan_id]) for plan_id in sorted(parts)}
 
 

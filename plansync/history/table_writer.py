@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 
+from plansync.history import loose_ends
 from plansync.history.day_reader import Day
 from plansync.history.rows import Row
 from plansync.history.schema import (
@@ -40,8 +41,11 @@ class TableWriter:
         self._insert_rows(wanted)
         unreadable = compact_json([problem._asdict() for problem in content.unreadable])
         self._query(
-            "INSERT OR REPLACE INTO days (day, is_summarised, unreadable) VALUES (?, ?, ?)",
-            [day, content.is_summarised, storable(unreadable)],
+            """
+            INSERT OR REPLACE INTO days (day, is_summarised, unreadable, homes_of_strays)
+            VALUES (?, ?, ?, ?)
+            """,
+            [day, content.is_summarised, storable(unreadable), " ".join(content.homes_of_strays)],
         )
         self._total_up(day)
         self.set_stamp(day, stamp, listing)
@@ -77,6 +81,7 @@ class TableWriter:
         self._mark_last_troubles("life = ? AND is_last_trouble", [[life] for life in lives])
         self._mark_last_troubles("number > ?", [[last_old_number]])
         self._update_lives(lives)
+        loose_ends.after_inserting(self._database, rows_by_json.values())
 
     def _delete_rows(self, cached_rows: list[sqlite3.Row]) -> None:
         numbers = [[cached["number"]] for cached in cached_rows]
@@ -86,9 +91,10 @@ class TableWriter:
         tasks = {(row.life, row.task.key) for row in rows if row.task}
         self._mark_last_troubles("life = ? AND task_key = ?", tasks)
         self._update_lives({row.life for row in rows})
+        loose_ends.after_deleting(self._database, rows)
 
     def _update_lives(self, lives: set[str]) -> None:
-        for life in lives:
+        for life in filter(None, lives):
             self._query("DELETE FROM lives WHERE life = ?", [life])
             latest = self._tables.latest_of_life(life)
             if latest is None:

@@ -31,6 +31,7 @@ class CachedDay(NamedTuple):
     last_sequence: int
     id_checksum: int
     counters: Counters
+    homes_of_strays: list[str]  # See `day_reader.Day`.
 
 
 class DayTotals(NamedTuple):
@@ -250,4 +251,5 @@ def _cached_day(columns: sqlite3.Row) -> CachedDay:
         last_sequence=columns["last_sequence"] or 0,
         id_checksum=int(columns["id_checksum"]),
         counters=counters_from(columns),
+        homes_of_strays=columns["homes_of_strays"].split(),
     )

@@ -10,13 +10,13 @@ import shlex
 
 from plansync.blocks import Markers
 from plansync.git.repository import Repository
+from plansync.install import managers
 from plansync.install.edits import Edits
 from plansync.storage import files
 from plansync.text import split_lines
 
 _BEGIN = "# plansync:begin"
 _END = "# plansync:end"
-_HUSKY = ".husky"
 
 _EARLIER_HOOK = "pre-commit.before-plansync"
 _EMPTY_HOOK = "#!/bin/sh\n# Made by plansync init.\n"
@@ -53,7 +53,33 @@ _ONLY_WHERE_SET_UP = "git config --get plansync.python >/dev/null && "
 
 
 def add(edits: Edits, repository: Repository) -> None:
-    hook = _hook_path(repository)
+    if not managers.runs_the_check(repository):
+        _add_to(managers.place_for_the_check(repository), edits, repository)
+    for hook in managers.other_places(repository):
+        _add_to(hook, edits, repository)
+    if advice := managers.advice_for_lefthook(repository):
+        edits.warn(
+            "hook-manager", "lefthook will overwrite the hook, and the check with it.", advice
+        )
+
+
+def is_working(repository: Repository) -> bool:
+    hook = managers.place_for_the_check(repository)
+    scripts = [hook, hook.removesuffix(".legacy")]  # Version 0.1.0 wrote to the latter.
+    return managers.runs_the_check(repository) or any(map(_runs_the_check, scripts))
+
+
+def _runs_the_check(hook: str) -> bool:
+    if not (os.path.isfile(hook) and _is_switched_on(hook)):
+        return False
+    return managers.mentions_the_check(files.read(hook) or b"")
+
+
+def _is_switched_on(hook: str) -> bool:
+    return managers.needs_no_execute_bit(hook) or os.access(hook, os.X_OK)
+
+
+def _add_to(hook: str, edits: Edits, repository: Repository) -> None:
     folder = os.path.dirname(hook)
     earlier_hook = os.path.join(folder, _EARLIER_HOOK)
     if os.path.exists(folder) and not os.path.isdir(folder):
@@ -81,7 +107,13 @@ def add(edits: Edits, repository: Repository) -> None:
 
 def remove(edits: Edits, repository: Repository) -> bool:
     """Returns whether another project of this repository still uses the hook."""
-    hook = _hook_path(repository)
+    hook = managers.place_for_the_check(repository)
+    hooks = dict.fromkeys([hook, hook.removesuffix(".legacy"), *managers.other_places(repository)])
+    still_in_use = [_remove_from(hook, edits, repository) for hook in hooks]
+    return any(still_in_use)
+
+
+def _remove_from(hook: str, edits: Edits, repository: Repository) -> bool:
     if not _has_any_block(hook):
         return False
     if _is_shared(repository, hook):
@@ -97,14 +129,6 @@ def remove(edits: Edits, repository: Repository) -> bool:
         edits.rename(earlier_hook, hook)
         return False
     return _has_any_block(hook)
-
-
-def _hook_path(repository: Repository) -> str:
-    folder = repository.git_path("hooks")
-    # Husky regenerates its `_` folder, and runs the hooks that lie beside it.
-    if folder.endswith(os.path.join(_HUSKY, "_")):
-        folder = os.path.dirname(folder)
-    return os.path.join(folder, "pre-commit")
 
 
 def _markers(repository: Repository) -> Markers:
@@ -134,9 +158,7 @@ def _can_take_a_block(hook: str) -> bool:
     script = files.read(hook)
     if not script or b"\r" in script:
         return False
-    is_in_husky = os.path.basename(os.path.dirname(hook)) == _HUSKY
-    is_switched_on = is_in_husky or os.access(hook, os.X_OK)
-    return is_switched_on and _is_shell_script(script)
+    return _is_switched_on(hook) and _is_shell_script(script)
 
 
 def _is_shell_script(script: bytes) -> bool:

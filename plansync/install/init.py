@@ -1,16 +1,21 @@
 """Setting a project up, and undoing that."""
 
+import json
 import os
 from collections.abc import Collection
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from plansync import config
+from plansync.config import BranchWrites
+from plansync.engine.sync import PULL_REQUESTS_HINT
 from plansync.engine.workspace import Workspace
 from plansync.engine.writing import open_transaction
-from plansync.errors import Note
-from plansync.git.repository import Repository
+from plansync.errors import Note, UsageError
+from plansync.git.repository import Repository, require_a_recent_git
 from plansync.install import agent_parts, hook, merging, settings
 from plansync.install.edits import Edits
+from plansync.install.workflow import Workflow
 from plansync.plans.model import Plan
 from plansync.schedule.snapshot import Snapshot
 
@@ -30,14 +35,32 @@ class Setup(NamedTuple):
     warnings: list[Note]
 
 
-def init(workspace: Workspace, *, agents: bool, hooks: Collection[str], companions: bool) -> Setup:
+class Wishes(NamedTuple):
+    """What to set up beyond the usual."""
+
+    instructions: bool
+    hooks: Collection[str]  # The names of agents.
+    companions: bool
+    pull_requests: bool
+    install_from: str | None
+
+
+def init(workspace: Workspace, wishes: Wishes) -> Setup:
     edits = Edits(workspace)
-    agent_parts.add(edits, workspace.layout, instructions=agents, hooks=hooks)
+    workflow = None
+    if wishes.pull_requests:
+        workflow = Workflow.for_project(workspace, wishes.install_from)
+    elif wishes.install_from:
+        raise UsageError("--install-from goes with --pull-requests.")
+    agent_parts.add(edits, workspace.layout, instructions=wishes.instructions, hooks=wishes.hooks)
     if not os.path.lexists(workspace.layout.absolute(config.FILE_NAME)):
         edits.edit(config.FILE_NAME, lambda _: settings.commented_settings())
-    if companions:
-        edits.edit(config.FILE_NAME, lambda text: settings.with_setting(text, "companions", "true"))
-        workspace.config = workspace.config._replace(companions=True)
+    if wishes.companions:
+        _change_settings(edits, workspace, companions=True)
+    if workflow:
+        mode = BranchWrites.RECORDS
+        _change_settings(edits, workspace, branch_writes=mode, default_branch=workflow.branch)
+        workflow.add(edits)
     with open_transaction(workspace) as transaction:
         snapshot = transaction.snapshot()
         transaction.needs_deriving = True
@@ -67,6 +90,13 @@ def remove(workspace: Workspace) -> Setup:
     return Setup(plans=[], untouched=[], changed=edits.changed, warnings=edits.warnings)
 
 
+def _change_settings(edits: Edits, workspace: Workspace, **values: Any) -> None:
+    for key, value in values.items():
+        in_toml = json.dumps(value, ensure_ascii=False)
+        edits.edit(config.FILE_NAME, partial(settings.with_setting, key=key, value=in_toml))
+    workspace.config = workspace.config._replace(**values)
+
+
 def _add_git_parts(edits: Edits, workspace: Workspace, snapshot: Snapshot) -> None:
     layout = workspace.layout
     repository = Repository.around(layout.root)
@@ -74,8 +104,13 @@ def _add_git_parts(edits: Edits, workspace: Workspace, snapshot: Snapshot) -> No
         message = "This is not a git repository, so no hook was added."
         edits.warn("no-git", message, "Run init again after `git init`.")
         return
+    require_a_recent_git()
+    if not merging.is_named_in_attributes(layout):
+        merging.ignore_refused_input(edits, repository, layout)
     merging.add(edits, repository, workspace.config, [plan.path for plan in snapshot.plans])
     hook.add(edits, repository)
+    if workspace.config.branch_writes is BranchWrites.ALL and repository.text("remote"):
+        edits.warnings.append(PULL_REQUESTS_HINT)
     sample_record = f"{layout.day(workspace.clock.today())}/a.yaml"
     if repository.ignored([sample_record]):
         message = f"git ignores {layout.logs}/, so records will not be committed."

@@ -14,15 +14,17 @@ from plansync.git.repository import Repository
 from plansync.install.edits import Edits
 from plansync.merge.driver import CONFLICT_EXIT_CODE
 from plansync.plans import discover
-from plansync.storage.layout import DEFAULT_STATE_FILE
+from plansync.storage.layout import DEFAULT_STATE_FILE, Layout
 
 _ATTRIBUTES_FILE = ".gitattributes"
+_IGNORE_FILE = ".gitignore"
 _MARKERS = Markers("# plansync:begin", "# plansync:end")
 
 _USERS_TEXT = "merge=plansync"
 _OWN_TEXT = "merge=plansync text eol=lf"
 _OWN_BINARY = "merge=plansync -text -diff"
 _LOG_ATTRIBUTES = {
+    "**": "linguist-generated gitlab-generated",  # A host then folds them away in a review.
     "executions/*/*.yaml": _OWN_TEXT,
     "summary/*.json": _OWN_TEXT,
     "runs/*.json": _OWN_TEXT,
@@ -46,8 +48,21 @@ def add(edits: Edits, repository: Repository, config: Config, plan_paths: Iterab
         edits.changed.append(edits.shown(repository.git_path("config")))
 
 
+def is_named_in_attributes(layout: Layout) -> bool:
+    return _USERS_TEXT.encode() in (layout.read(_ATTRIBUTES_FILE) or b"")
+
+
+def ignore_refused_input(edits: Edits, repository: Repository, layout: Layout) -> None:
+    """Unless the project already commits it, or ignores it."""
+    is_ignored = repository.ignored([f"{layout.rejected}/a.yaml"])
+    if not (is_ignored or repository.files(under=[layout.rejected])):
+        folder = re.sub(r"[*?\[\\]", r"\\\g<0>", layout.rejected)
+        edits.edit(_IGNORE_FILE, lambda text: _MARKERS.write(text, f"/{folder}/\n"))
+
+
 def remove(edits: Edits, repository: Repository, *, keep_driver: bool) -> None:
     edits.edit(_ATTRIBUTES_FILE, _MARKERS.remove)
+    edits.edit(_IGNORE_FILE, _MARKERS.remove)
     if keep_driver or not any(_setting(repository, name) for name in _git_settings()):
         return
     for section in ("merge.plansync", "plansync"):

@@ -7,6 +7,7 @@ from plansync.errors import InvalidInput
 from plansync.merge import conflicts, logs, plans, state
 from plansync.merge.companions import with_values_agreed
 from plansync.merge.conflicts import Merged, Versions
+from plansync.merge.overlap import may_overlap
 from plansync.storage import files
 from plansync.storage.layout import Layout, find_root
 from plansync.text import decode
@@ -57,7 +58,7 @@ def merge(layout: Layout, path: str, versions: Versions[bytes], marker_size: int
 def _merge_text(layout: Layout, path: str, texts: Versions[str], marker_size: int) -> Merged[str]:
     texts = with_values_agreed(path, texts)
     if path == layout.state_file:
-        return state.merge(texts, layout.logs, marker_size)
+        return state.merge(texts, layout.logs, marker_size, may_overlap=may_overlap(layout))
     if _is_in_logs(layout, path):
         return conflicts.merge_lines(texts, marker_size)
     return plans.merge(texts.base, texts.ours, texts.theirs, marker_size)

@@ -24,7 +24,7 @@ _CONFLICT_START = b"<<<<<<<"
 class Mend(NamedTuple):
     path: str
     before: bytes | None
-    after: bytes
+    after: bytes | None  # None removes the file.
     has_conflicts_left: bool = False
 
 

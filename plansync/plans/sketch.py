@@ -61,6 +61,9 @@ class Sketch(NamedTuple):
     def without_ticks(self) -> "Sketch":
         return self._with_done(set())
 
+    def without_ticks_beyond(self, plan: Plan) -> "Sketch":
+        return self._with_done(set(self.done.split()) & plan.short_keys_done)
+
     def _with_done(self, done: set[str]) -> "Sketch":
         keys = self.keys
         return self._replace(done=_joined(keys & done), open=_joined(keys - done))

@@ -10,6 +10,7 @@ from plansync.engine.retention import due_days
 from plansync.engine.workspace import Workspace
 from plansync.errors import Note
 from plansync.history.state_block import Share
+from plansync.install.health import clone_warnings
 from plansync.plans.model import Plan, Task
 from plansync.report.trend import trend_of
 from plansync.schedule.blockers import Blockers
@@ -91,6 +92,7 @@ class Status(NamedTuple):
     total_cost_usd: float | None = None
     total_input_tokens: int | None = None
     total_output_tokens: int | None = None
+    ticks_due: int = 0  # They count already, though their boxes are not written yet.
 
 
 def status(workspace: Workspace, snapshot: Snapshot) -> Status:
@@ -110,6 +112,10 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
     warnings += [record.warning for record in unreadable]
     warnings += _storage_warnings(workspace.layout)
     warnings += unchecked.warnings(workspace.layout, snapshot)
+    due = workspace.due_in(snapshot.plans)
+    if due:
+        warnings += [stranded.warning for stranded in due.stranded]
+    warnings += clone_warnings(workspace.layout)
     trend = trend_of(snapshot)
     return Status(
         tasks_total=tasks.total,
@@ -128,6 +134,7 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
         left_out=left_out_of(snapshot, snapshot.live_plans),
         decided=decided_plans(snapshot),
         remarks=_remarks(snapshot),
+        ticks_due=len(due.settled) if due else 0,
         **snapshot.history.totals.published(),
         **snapshot.history.totals.published_usage(),
     )

@@ -23,8 +23,8 @@ def step_keys(steps: Iterable[Task]) -> str:
     return " ".join(_short_key(step) for step in steps)
 
 
-def has_ticked(success: Row, step: Task) -> bool:
-    return _short_key(step) in success.steps.split()
+def has_ticked(keys_in_a_record: str, step: Task) -> bool:
+    return _short_key(step) in keys_in_a_record.split()
 
 
 def is_surely_about(snapshot: Snapshot, row: Row, task: Task, likeness: Likeness) -> bool:
@@ -55,12 +55,17 @@ def lost_tick_of(snapshot: Snapshot, task: Task) -> LostTick | None:
         success
         for success in Standing.of(snapshot.rows(task)).successes
         if is_surely_about(snapshot, success, task, Likeness.SURE)
+        and not snapshot.history.loose_ends.is_due(success)
     ]
     if not successes:
         return None
     latest = successes[-1]
     if _was_reopened_since(snapshot, task, latest) or _may_be_a_twins(snapshot, task):
         return None
+    if any(
+        snapshot.locate(entry.address) is task for entry in snapshot.history.loose_ends.departed
+    ):
+        return None  # Its reopening was reverted, and the next settlement ticks it again.
     steps = [step for step in _parts(task) if _is_step_lost(snapshot, task, step, latest)]
     if task.steps and not steps:
         return None  # The task is open only because of steps that are new, or were reopened.
@@ -85,6 +90,8 @@ def _has_an_old_tick(snapshot: Snapshot, task: Task) -> bool:
     restart = snapshot.lives.last_restart(task.plan)
     standing = Standing.of([*rows, restart] if restart else rows)
     if standing.reopen is None or standing.successes:
+        return False
+    if snapshot.history.loose_ends.is_due(standing.reopen):
         return False
     # A heading is also ticked by its steps, and a step by its heading.
     for part in filter(None, [task.heading, *task.steps]):

@@ -40,6 +40,7 @@ class Plans:
         self._start = start
         self._folders = Folders(layout)
         self._by_path: dict[str, Plan] = {}
+        self._as_written: dict[str, Plan] = {}  # Where `_by_path` has due edits too.
         self.files = ProjectFiles(layout, self._folders, self._by_path)
         self.unreadable: dict[str, PlansyncError] = {}
 
@@ -149,6 +150,23 @@ class Plans:
         other._ids = plan_ids(other._by_path)
         other.files = ProjectFiles(self._layout, self._folders, other._by_path)
         other.unreadable = {}
+        other._as_written = {}
+        return other
+
+    def with_due_edits(self, edited: dict[str, Plan]) -> "Plans":
+        """A copy that holds these plans as they will be, and remembers them as they are."""
+        other = self._with_versions(edited)
+        other._as_written = {path: self._by_path[path] for path in edited}
+        return other
+
+    def as_written(self) -> "Plans":
+        if not self._as_written:
+            return self
+        return self._with_versions(self._as_written)
+
+    def _with_versions(self, by_path: dict[str, Plan]) -> "Plans":
+        other = self.replaced_by(by_path.get(plan.path, plan) for plan in self)
+        other.unreadable = self.unreadable
         return other
 
     def _nearby_file(self, wanted: str) -> Plan | None:

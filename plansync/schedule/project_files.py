@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from plansync import frameworks
 from plansync.errors import InvalidInput, Note
 from plansync.frameworks.framework import Field, Files, file_name_of, folder_of
-from plansync.git.locate import branch_of
+from plansync.git.branches import branch_of
 from plansync.plans.model import Plan
 from plansync.schedule.folders import Folders
 from plansync.storage import files

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from plansync import frameworks
+from plansync.config import BranchWrites
 from plansync.frameworks.framework import Ruling
 from plansync.history import state_block
 from plansync.history.state_block import (
@@ -35,7 +36,9 @@ class _Trouble(NamedTuple):
 
 
 def block_text(snapshot: Snapshot) -> str:
-    return state_block.render(_block(snapshot), snapshot.config.logs_dir)
+    settings = snapshot.config
+    is_for_merging = settings.branch_writes is BranchWrites.ALL
+    return state_block.render(_block(snapshot), settings.logs_dir, is_for_merging=is_for_merging)
 
 
 def _block(snapshot: Snapshot) -> Block:

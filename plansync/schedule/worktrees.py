@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from plansync.errors import StorageError
 from plansync.git import locate
+from plansync.git.branches import branch_of
 from plansync.history.records import Record
 from plansync.history.rows import Row, TaskAddress
 from plansync.plans.model import Identity
@@ -127,7 +128,7 @@ class Worktrees:
             "row": row.to_fields(),
             "error": record.reason[:_MAX_FEEDBACK],
             "output": "",
-            "branch": locate.branch_of(self._checkout.top),
+            "branch": branch_of(self._checkout.top),
         }
         if row.status is ResultStatus.FAILURE:
             entry["output"] = record.output[-_MAX_FEEDBACK:]
@@ -151,7 +152,7 @@ class Worktrees:
         with suppress(OSError):
             entries = _entries_in(self._setbacks_of(_token(self._checkout.git_dir)))
             if entries:
-                branch = locate.branch_of(self._checkout.top)
+                branch = branch_of(self._checkout.top)
                 return _records([entry for entry in entries if entry.get("branch") == branch], None)
         return []
 

@@ -43,4 +43,4 @@ def test_a_warning_passes_unless_strict(changed, case):
 @each_case("checks/harmless.toml")
 def test_honest_work_has_no_findings(changed):
     assert changed.api().check() == []
-    assert changed.commit() == ""
+    assert changed.commit("--allow-empty") == ""

@@ -32,6 +32,7 @@ def test_init_lists_plans_and_is_safe_to_repeat(project):
         "STATE.md",
         "plansync.toml",
         ".gitattributes",
+        ".gitignore",
     }
     assert (project.api().init().changed, project.files()) == ([], before)
 

@@ -85,7 +85,7 @@ def test_sync_repairs_a_merge_that_had_no_driver(empty, plan):
     diverge(empty, [applied(1), failure], [applied(2), failure])
     empty.git("merge", "theirs", code=1)
 
-    assert empty.api().sync().warnings == []
+    assert codes(empty.api().sync().warnings) == ["pull-requests"]
     assert empty.commit() == ""
     assert empty.states() == ["done", "done", "failing"]
     assert len(empty.records()) == 4

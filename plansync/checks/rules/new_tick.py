@@ -80,7 +80,7 @@ def _successes(comparison: Comparison, task: Task) -> list[Row]:
     of_parent = _successes(comparison, task.parent)
     if task.is_step:
         return of_parent
-    return [success for success in of_parent if has_ticked(success, task)]
+    return [success for success in of_parent if has_ticked(success.steps, task)]
 
 
 def _later_successes_of_steps(comparison: Comparison, task: Task, setbacks: list[Row]) -> list[Row]:

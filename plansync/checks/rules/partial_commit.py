@@ -38,7 +38,7 @@ def _derived_files_left_behind(comparison: Comparison) -> Iterator[Finding]:
 
 def _opened_boxes_left_behind(comparison: Comparison) -> Iterator[Finding]:
     for row in comparison.new_rows:
-        if row.status is not Action.REOPEN or not row.task:
+        if row.status is not Action.REOPEN or row.due or not row.task:
             continue
         staged = comparison.snapshot.plans.get(row.plan)
         on_disk = comparison.plans_on_disk.get(row.plan)

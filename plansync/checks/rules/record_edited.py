@@ -1,11 +1,13 @@
-"""A committed record never changes, and leaves its folder only for an archive."""
+"""A committed record never changes, and leaves its folder only for an archive, or in a revert."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from plansync.checks.comparison import Comparison
 from plansync.checks.findings import Code, Finding, Severity, unstaged
+from plansync.checks.reverts import reverted_among
 from plansync.errors import InvalidInput
 from plansync.history import documents
 from plansync.history.days import base_name, day_in
@@ -16,7 +18,28 @@ RECORD_EDITED = Code("record-edited", Severity.ERROR)
 Records = dict[str, bytes]
 
 
+class _Edited(NamedTuple):
+    path: str
+    day: str
+    id: str
+    document: bytes  # As it was committed.
+    is_gone: bool
+
+
 def findings(comparison: Comparison) -> Iterator[Finding]:
+    edited = list(_edited_records(comparison))
+    gone = [record.document for record in edited if record.is_gone]
+    reverted = reverted_among(comparison, gone)
+    first_by_path = {}
+    for record in reversed(edited):
+        is_being_archived = record.is_gone and _is_archived_on_disk(comparison, record)
+        if is_being_archived or record.id not in reverted:
+            first_by_path[record.path] = record
+    for record in first_by_path.values():
+        yield _finding(comparison, record)
+
+
+def _edited_records(comparison: Comparison) -> Iterator[_Edited]:
     # Archiving removes all of a day's files, and those come in a row.
     archived_on = lru_cache(maxsize=1)(lambda day: _archived_on(comparison, day))
     for path in comparison.changed_logs:
@@ -36,30 +59,27 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
             continue
         if committed.keys() - present.keys():  # They may have been renamed, or unpacked.
             present = _in_changed_files_of(comparison, day) | present
-        if record_id := _first_edited(committed, present):
-            yield _finding(comparison, path, day, record_id, is_gone=record_id not in present)
+        for record_id, document in committed.items():
+            has_an_id = not record_id.startswith(documents.UNREADABLE_ID)
+            if has_an_id and not _is_allowed(document, present.get(record_id)):
+                yield _Edited(path, day, record_id, document, is_gone=record_id not in present)
 
 
-def _finding(comparison: Comparison, path: str, day: str, record_id: str, is_gone: bool) -> Finding:
-    archive = comparison.layout.archive(day)
-    may_be_archived_on_disk = is_gone and comparison.versions.is_staged
-    if may_be_archived_on_disk and record_id in _in_archive(comparison.layout.read(archive)):
-        message = f"The removal of {day}'s records is staged, but its archive is not."
-        return unstaged(archive, message)
-    what_happened = "is gone, and in no archive" if is_gone else "was changed"
+def _is_archived_on_disk(comparison: Comparison, record: _Edited) -> bool:
+    archive = comparison.layout.read(comparison.layout.archive(record.day))
+    return comparison.versions.is_staged and record.id in _in_archive(archive)
+
+
+def _finding(comparison: Comparison, record: _Edited) -> Finding:
+    if record.is_gone and _is_archived_on_disk(comparison, record):
+        message = f"The removal of {record.day}'s records is staged, but its archive is not."
+        return unstaged(comparison.layout.archive(record.day), message)
+    what_happened = "is gone, and in no archive" if record.is_gone else "was changed"
     return RECORD_EDITED.at(
-        path,
-        message=f"The committed record {record_id} {what_happened}.",
-        fix=comparison.command_to_restore(path),
+        record.path,
+        message=f"The committed record {record.id} {what_happened}.",
+        fix=comparison.command_to_restore(record.path),
     )
-
-
-def _first_edited(committed: Records, present: Records) -> str | None:
-    for record_id, document in committed.items():
-        has_an_id = not record_id.startswith(documents.UNREADABLE_ID)
-        if has_an_id and not _is_allowed(document, present.get(record_id)):
-            return record_id
-    return None
 
 
 def _is_allowed(old: bytes, new: bytes | None) -> bool:
@@ -88,6 +108,7 @@ def _in_changed_files_of(comparison: Comparison, day: str) -> Records:
     return _in_files(*map(comparison.versions.new, paths))
 
 
+@lru_cache(maxsize=1)
 def _in_archive(packed: bytes | None) -> Records:
     if not packed:
         return {}

@@ -12,7 +12,7 @@ UNREADABLE_COMPANION = Code(project_files.UNREADABLE_COMPANION, Severity.WARNING
 
 def findings(comparison: Comparison) -> Iterator[Finding]:
     workspace = comparison.workspace
-    if workspace.config.companions and not comparison.is_mid_write:
+    if workspace.config.companions and comparison.must_be_in_sync:
         from plansync.engine.companions import update_for
 
         # The companions are read from the disk, so the plans must be too.

@@ -14,7 +14,7 @@ _FIX = "plansync sync"
 
 
 def findings(comparison: Comparison) -> Iterator[Finding]:
-    if comparison.is_mid_write:
+    if not comparison.must_be_in_sync:
         return
     layout = comparison.layout
     state = layout.read(layout.state_file) or b""

@@ -1,0 +1,57 @@
+"""Leaving edits to the default branch, and making them there. See `schedule.due`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from plansync.engine.workspace import Workspace
+from plansync.errors import Note
+from plansync.history.records import Record, RecordType
+from plansync.history.rows import Fate, Settled
+from plansync.schedule.due import entry_for
+from plansync.schedule.plans import Plans
+from plansync.schedule.task_edits import TaskEdit
+from plansync.storage import files
+
+
+class Settlement(NamedTuple):
+    records: list[Record]  # One, or none if there is nothing to settle.
+    edits: list[TaskEdit]
+    warnings: list[Note]  # About what stays due.
+
+
+def left_due(record: Record, edits: Sequence[TaskEdit], plans: Plans) -> Record:
+    """The record, with those of the edits that are its own. `plans` are as they are written."""
+    address = record.address
+    own = [edit for edit in edits if edit.address._replace(seen=None) == address]
+    record = record._replace(due=" ".join(edit.verb for edit in own))
+    plan = plans.get(record.plan)
+    if plan is None or record.lineage is None:
+        return record
+    # A plan is known again by its ticks, and this one does not have the due ones yet.
+    seen = record.lineage.seen.without_ticks_beyond(plan)
+    return record._replace(lineage=record.lineage._replace(seen=seen))
+
+
+def settlement_for(workspace: Workspace, plans: Plans, *, drops_stranded: bool) -> Settlement:
+    due = workspace.due_in(plans)
+    if due is None:
+        return Settlement([], [], [])
+    entries = due.settled
+    warnings = [stranded.warning for stranded in due.stranded]
+    if drops_stranded:
+        entries += [entry_for(stranded.row, Fate.DROPPED) for stranded in due.stranded]
+        warnings = [warning._replace(fix="It is given up now.") for warning in warnings]
+    records = [_record_of(entries, workspace)] if entries else []
+    return Settlement(records, due.edits, warnings)
+
+
+def _record_of(entries: list[Settled], workspace: Workspace) -> Record:
+    return Record(
+        type=RecordType.SETTLE,
+        id=files.unique(),
+        sequence=workspace.clock.sequence_after(workspace.history.last_sequence),
+        logged_at=workspace.clock.now().isoformat(),
+        plan_id="",
+        plan="",
+        settles=tuple(entries),
+    )

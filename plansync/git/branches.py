@@ -1,0 +1,64 @@
+"""Which branch is checked out, and which is the default. Nearly always without starting git."""
+
+import os
+from contextlib import suppress
+
+from plansync.git.locate import Checkout, checkout_of
+
+_LOCAL = "refs/heads/"
+_OF_ORIGIN = "refs/remotes/origin/"
+_POINTER = "ref: "
+
+
+def branch_of(folder: str) -> str | None:
+    """The branch that is checked out. None outside git, and on a detached HEAD."""
+    checkout = checkout_of(folder)
+    if checkout is None:
+        return None
+    return _branch_behind("HEAD", checkout, checkout.git_dir, _LOCAL)
+
+
+def default_branch(checkout: Checkout) -> str:
+    """That of `origin`, else `main`, or `master` if only that exists."""
+    named = _branch_behind(f"{_OF_ORIGIN}HEAD", checkout, checkout.common_dir, _OF_ORIGIN)
+    if named:
+        return named
+    has_master = branch_of(checkout.top) == "master" or _has_branch(checkout, "master")
+    if has_master and not _has_branch(checkout, "main"):
+        return "master"
+    return "main"
+
+
+def _branch_behind(pointer: str, checkout: Checkout, folder: str, prefix: str) -> str | None:
+    if _keeps_refs_in_a_table(checkout):
+        target = _ask_git(checkout, "symbolic-ref", "-q", pointer)
+    else:
+        target = _text_of(os.path.join(folder, pointer)).removeprefix(_POINTER)
+    if not target.startswith(prefix):
+        return None
+    return target.removeprefix(prefix)
+
+
+def _has_branch(checkout: Checkout, name: str) -> bool:
+    ref = _LOCAL + name
+    if _keeps_refs_in_a_table(checkout):
+        return bool(_ask_git(checkout, "rev-parse", "-q", "--verify", ref))
+    if os.path.isfile(os.path.join(checkout.common_dir, ref)):
+        return True
+    return ref in _text_of(os.path.join(checkout.common_dir, "packed-refs")).split()
+
+
+def _keeps_refs_in_a_table(checkout: Checkout) -> bool:
+    return os.path.isdir(os.path.join(checkout.common_dir, "reftable"))
+
+
+def _ask_git(checkout: Checkout, *arguments: str) -> str:
+    from plansync.git.repository import NOTHING_FOUND, Repository
+
+    return Repository(checkout.top, checkout.top).text(*arguments, allow=[NOTHING_FOUND])
+
+
+def _text_of(path: str) -> str:
+    with suppress(OSError), open(path, "rb") as file:
+        return os.fsdecode(file.read()).strip()
+    return ""
