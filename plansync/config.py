@@ -39,6 +39,35 @@ class Verify(NamedTuple):
     from_plan: bool = False  # Also run the check that a task names.
 
 
+class Claims(NamedTuple):
+    """The `[claims]` table."""
+
+    remote: str | None = None  # Without one, claims stay on this machine.
+    timeout: float = 20  # Seconds, for one fetch or push.
+
+
+class Work(NamedTuple):
+    """The `[work]` table. Most of these are flags of `plansync work` too."""
+
+    agent: str | None = None
+    command: str | list[str] | None = None
+    args: Sequence[str] = ()
+    jobs: int = 1
+    plan: str | None = None
+    branch: str | None = None
+    push: bool = False
+    setup: str | list[str] | None = None
+    prompt: str | None = None
+    notify: str | list[str] | None = None
+    timeout: float = 1800
+    max_cost: float | None = None
+    max_tasks: int | None = None
+    max_time: float | None = None
+    keep_going: bool = False
+    allow_red: bool = False
+    dry_run: bool = False
+
+
 class Limits(NamedTuple):
     """The `[autonomy.limits]` table: how many issues a whole run may have."""
 
@@ -84,6 +113,8 @@ class Config(NamedTuple):
     companions: bool = False
     branch_writes: BranchWrites = BranchWrites.ALL
     default_branch: str | None = None
+    claims: Claims = Claims()
+    work: Work = Work()
 
 
 class _Rule:
@@ -170,9 +201,11 @@ def _one_of(*words: str) -> _Rule:
 
 _FLAG = _Rule("true or false", _is_flag)
 _COUNT = _Rule(f"a whole number from 1 to {_LARGEST_NUMBER}", _is_count)
-_TIME = _Rule(f"a number from 0 to {_LARGEST_NUMBER}", _is_number)
+_NUMBER = _Rule(f"a number from 0 to {_LARGEST_NUMBER}", _is_number)
 _TEXTS = _Rule('a list of strings, such as ["a", "b"]', _is_list_of_texts)
 _WORDS = _Rule('a list of words, such as ["Later", "Ideas"]', _is_list_of_words)
+_COMMAND = _Rule("a command line, or a list of its words", _is_command)
+_BRANCH = _Rule("the name of a branch", _is_a_name_in_git)
 _PATH = _Rule("a relative path inside the project", _is_path_inside_project)
 
 _RULES_OF_A_PHASE: _Rules = {
@@ -189,20 +222,43 @@ _RULES: _Rules = {
     "logs_dir": _PATH,
     "max_attempts": _COUNT,
     "retention_days": _Rule("a whole number of days", _is_whole_number),
-    "lock_timeout": _TIME,
-    "claim_minutes": _TIME,
+    "lock_timeout": _NUMBER,
+    "claim_minutes": _NUMBER,
     "strict": _FLAG,
     "date_suffix": _FLAG,
     "companions": _FLAG,
     "order": _one_of(*Order),
     "branch_writes": _one_of(*BranchWrites),
-    "default_branch": _Rule("the name of a branch", _is_a_name_in_git),
+    "default_branch": _BRANCH,
     "scrub_patterns": _TEXTS,
     "verify": {
-        "command": _Rule("a command line, or a list of its words", _is_command),
-        "timeout": _TIME,
+        "command": _COMMAND,
+        "timeout": _NUMBER,
         "always": _FLAG,
         "from_plan": _FLAG,
+    },
+    "claims": {
+        "remote": _Rule('the name of a git remote, such as "origin"', _is_a_name_in_git),
+        "timeout": _NUMBER,
+    },
+    "work": {
+        "agent": _Rule("the name of an agent", _is_text),
+        "command": _COMMAND,
+        "args": _TEXTS,
+        "jobs": _COUNT,
+        "plan": _Rule("a plan's id or path", _is_text),
+        "branch": _BRANCH,
+        "push": _FLAG,
+        "setup": _COMMAND,
+        "prompt": _PATH,
+        "notify": _COMMAND,
+        "timeout": _NUMBER,
+        "max_cost": _NUMBER,
+        "max_tasks": _COUNT,
+        "max_time": _NUMBER,
+        "keep_going": _FLAG,
+        "allow_red": _FLAG,
+        "dry_run": _FLAG,
     },
     "autonomy": {
         **_RULES_OF_A_PHASE,
@@ -222,6 +278,8 @@ _RULES: _Rules = {
         "skipped_marks": _Rule('a list of symbols, such as ["-"]', _is_list_of_marks),
     },
 }
+_CHOICES = {"order": Order, "branch_writes": BranchWrites}
+_PLAIN_TABLES = {"verify": Verify, "claims": Claims, "work": Work}
 
 
 def load(root: str) -> Config:
@@ -287,12 +345,10 @@ def _config_from(settings: JsonObject) -> Config:
             fields[key] = _with_forward_slashes(value)
         elif _RULES[key] is _TEXTS:
             fields[key] = tuple(value)
-        elif key == "order":
-            fields[key] = Order(value)
-        elif key == "branch_writes":
-            fields[key] = BranchWrites(value)
-        elif key == "verify":
-            fields[key] = Verify(**value)
+        elif key in _CHOICES:
+            fields[key] = _CHOICES[key](value)
+        elif key in _PLAIN_TABLES:
+            fields[key] = _PLAIN_TABLES[key](**value)
         elif key == "autonomy":
             fields[key] = _autonomy_from(value)
         elif key == "words":

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from plansync.report.metrics import MetricsRow
     from plansync.report.runs import RunReport, RunSummary
     from plansync.report.status import Status
-    from plansync.schedule.views import Next, TaskView
+    from plansync.schedule.views import Next, RemoteView, TaskView
 
 Input = str | bytes | Mapping[str, Any]
 Names = str | Sequence[str]  # One name, or several.
@@ -145,6 +145,18 @@ class Project:
 
         with self._workspace() as workspace:
             return claims.next_task(workspace, claims.Wanted(plan, task, whole), claim, wait)
+
+    def fetch(self) -> None:
+        """Refresh the claims that are shared through `[claims] remote`, if that is set."""
+        from plansync.engine import claims
+
+        with self._workspace() as workspace:
+            claims.fetch(workspace)
+
+    def remote(self) -> RemoteView | None:
+        """How fresh those claims are."""
+        with self._workspace() as workspace:
+            return workspace.remote.view(workspace.snapshot()) if workspace.remote else None
 
     def release(self, task: str, *, plan: str | None = None) -> Change:
         """Give a claim back."""

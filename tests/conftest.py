@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.work.support")
 
 from tests.support import Sandbox, box_plan  # noqa: E402
 
@@ -29,7 +29,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 _MARKERS = ("plansync.toml", ".planning", ".git", "PLAN.md", "plan.md", "Plan.md")
 _SPARE_TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "~", "/dev/shm")
 
-_DEVELOPERS_VARIABLES = ("GIT_", "PRE_COMMIT", "NO_COLOR", "CLAUDE_")
+_DEVELOPERS_VARIABLES = ("GIT_", "PRE_COMMIT", "NO_COLOR", "CLAUDE_", "PLANSYNC_", "GITHUB_")
 _GIT_SETTINGS = """\
 [user]
 name = Tests
@@ -79,6 +79,11 @@ def pytest_configure(config):
     base = tempfile.TemporaryDirectory(prefix="plansync-tests-", dir=folder)
     config.add_cleanup(base.cleanup)
     config.option.basetemp = base.name
+
+
+def pytest_runtest_setup(item):
+    if os.name != "posix" and item.get_closest_marker("posix"):
+        pytest.skip("This needs POSIX.")
 
 
 @pytest.fixture(autouse=True, scope="session")

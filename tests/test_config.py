@@ -13,7 +13,10 @@ COMMENTED_OUT = re.compile(r"^# (?=\w+ = |\[)", re.MULTILINE)
     ("text", "message"),
     [
         ("max_atempts = 2", "max_atempts is not a setting. Did you mean max_attempts?"),
-        ("[verify]\nxyz = 1", "verify.xyz is not a setting. Known here: command, timeout, always, from_plan."),
+        (
+            "[verify]\nxyz = 1",
+            "verify.xyz is not a setting. Known here: command, timeout, always, from_plan.",
+        ),
         ('max_attempts = "2"', "max_attempts must be a whole number"),
         ("max_attempts = 0", "max_attempts must be a whole number from 1"),
         ("lock_timeout = true", "lock_timeout must be a number"),
@@ -40,7 +43,7 @@ def test_the_commented_settings_are_valid_and_show_the_defaults(empty):
 
     not_default = {name for name in defaults if loaded[name] != defaults[name]}
     examples = {"plans", "extra_plans", "exclude", "state_file", "scrub_patterns", "verify"}
-    assert not_default == examples | {"words", "default_branch"}
+    assert not_default == examples | {"words", "default_branch", "work", "claims"}
 
 
 def test_no_default_setting_can_be_changed_in_place():

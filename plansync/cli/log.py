@@ -158,6 +158,8 @@ def _details(record: JsonObject) -> Iterator[str | None]:
     else:
         yield Result(result).reason
     yield record.get("note")
+    for what, path in (record.get("kept") or {}).items():
+        yield f"{what}: {path}"
     for warning in record.get("warnings", ()):
         if warning.get("code") in DOUBTS:
             yield f"warning: {warning['message']}"

@@ -29,6 +29,7 @@ VERBS = {
         "move": "give a plan a new path, with its history",
     },
     "Hand out work": {
+        "work": "have agents work through the plans, and land what passes your check",
         "next": "show or claim the next ready task",
         "release": "give a claim back",
         "tasks": "list tasks with their refs",

@@ -4,8 +4,9 @@ Exit 3 if there is none. The reason is complete, waiting, stuck or empty."""
 
 from collections.abc import Iterator
 
-from plansync.cli.arguments import Arguments, Parser, project_of, seconds
+from plansync.cli.arguments import Arguments, Parser, seconds
 from plansync.cli.output import Output, place_of
+from plansync.cli.remote import fetch_option, fetched_project, say_how_old
 from plansync.errors import NoMatch
 from plansync.schedule.views import Assignment
 from plansync.text import count, indented
@@ -13,6 +14,7 @@ from plansync.text import count, indented
 
 def arguments(parser: Parser) -> None:
     parser.plan_option()
+    fetch_option(parser)
     parser.add_argument("--claim", metavar="EXECUTOR", help="reserve the task under this name")
     parser.add_argument("--task", help="offer this task, or say why not")
     parser.flag("--whole", "offer a top-level box together with its sub-boxes")
@@ -26,7 +28,7 @@ def arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments, out: Output) -> int:
-    project = project_of(args)
+    project = fetched_project(args)
     answer = project.next(
         args.plan, claim=args.claim, wait=args.wait, task=args.task, whole=args.whole
     )
@@ -38,6 +40,8 @@ def run(args: Arguments, out: Output) -> int:
         out.result(answer, f"{headline} ({answer.reason}). {answer.message}")
         exit_code = NoMatch.exit_code
     out.warn(answer.warnings)
+    if not (args.claim or args.fetch):
+        say_how_old(out, answer.remote)
     return exit_code
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.arguments import Arguments, Parser
 from plansync.cli.cells import Meter, Row
 from plansync.cli.output import Output
+from plansync.cli.remote import fetch_option, fetched_project, say_how_old
 from plansync.cli.terminal import table
 from plansync.report.status import FOR_A_PERSON, Attention, Progress, Status
 from plansync.schedule.decided import Decided
@@ -19,10 +20,11 @@ _LONGEST_NAME = 120
 
 def arguments(parser: Parser) -> None:
     parser.flag("--all", "list every phase and every task that needs attention")
+    fetch_option(parser)
 
 
 def run(args: Arguments, out: Output) -> int:
-    project = project_of(args)
+    project = fetched_project(args)
     status = project.status()
     if out.as_json:
         out.json(status)
@@ -36,8 +38,13 @@ def run(args: Arguments, out: Output) -> int:
     if status.remarks:
         out.say("\nDone, with a warning")
         table(out, (), [[remark.task.ref, remark.text] for remark in status.remarks])
+    if status.remote and status.remote.unmerged:
+        refs = ", ".join(status.remote.unmerged[:_MOST_SHOWN])
+        out.say(f"\nDone here, but not on the default branch of {status.remote.name}: {refs}")
     out.say(_what_comes_next(status))
     out.warn(status.warnings)
+    if not args.fetch:
+        say_how_old(out, status.remote)
     return 0
 
 

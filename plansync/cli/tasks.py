@@ -3,9 +3,10 @@
 from itertools import groupby
 from operator import attrgetter
 
-from plansync.cli.arguments import Arguments, Parser, project_of
+from plansync.cli.arguments import Arguments, Parser
 from plansync.cli.cells import Row
 from plansync.cli.output import Output
+from plansync.cli.remote import fetch_option, fetched_project, say_how_old
 from plansync.cli.terminal import table
 from plansync.plans.model import Kind
 from plansync.schedule.left_out import IN_WORDS
@@ -15,19 +16,23 @@ from plansync.schedule.views import TaskView
 def arguments(parser: Parser) -> None:
     parser.plan_option()
     parser.flag("--open", "leave out tasks that are done")
+    fetch_option(parser)
 
 
 def run(args: Arguments, out: Output) -> int:
-    project = project_of(args)
+    project = fetched_project(args)
     tasks = project.tasks(args.plan, open_only=args.open)
+    remote = project.remote()
     if out.as_json:
-        out.json({"tasks": tasks})
+        out.json({"tasks": tasks, "remote": remote} if remote else {"tasks": tasks})
     elif tasks:
         _print_by_plan(out, tasks)
     elif args.open:
         out.say("No live plan has any open tasks.")
     else:
         out.say("No live plan has any tasks.")
+    if not args.fetch:
+        say_how_old(out, remote)
     return 0
 
 

@@ -34,12 +34,12 @@ def add(workspace: Workspace, new: NewTask) -> Change:
         raise UsageError("Give --after or --under, not both.")
     workspace.require_plan(new.plan_flag)
     with open_transaction(workspace) as transaction:
-        change = _add(transaction, new)
+        change = add_within(transaction, new)
     return completed(change, transaction)
 
 
 @again_if_edited
-def _add(transaction: Transaction, new: NewTask) -> Change:
+def add_within(transaction: Transaction, new: NewTask) -> Change:
     snapshot = transaction.snapshot_to_rewrite()
     task = _inserted(snapshot, new._replace(title=snapshot.scrubber.text(new.title)))
     before = snapshot.plans.named(task.plan.path)

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from plansync.engine import answers, recording
 from plansync.engine.arrivals import Arrival, Options, ResultKept, Valid, validate
+from plansync.engine.assignment import ONLY_VALIDATED
 from plansync.engine.receipts import Receipt
 from plansync.engine.targets import Refusal
 from plansync.engine.workspace import Workspace
@@ -29,7 +30,12 @@ def apply(
     for batch in batches:
         waiting = deque(validate(workspace, document, options) for document in batch)
         while waiting:
-            yield from _answer_some(workspace, waiting, options)
+            for receipt in _answer_some(workspace, waiting, options):
+                if workspace.assigned_ref is not None:
+                    receipt = receipt._replace(
+                        warnings=[*receipt.warnings, ONLY_VALIDATED], diff=None
+                    )
+                yield receipt
 
 
 def _answer_some(workspace: Workspace, waiting: deque[Arrival], options: Options) -> list[Receipt]:
@@ -124,6 +130,10 @@ def _setback(
 
 def _with_settings(workspace: Workspace, options: Options) -> Options:
     settings = workspace.config
+    if workspace.assigned_ref is not None:
+        return options._replace(
+            dry_run=True, verify=False, strict=options.strict or settings.strict
+        )
     options = options._replace(
         strict=options.strict or settings.strict,
         verify=options.verify or settings.verify.always,

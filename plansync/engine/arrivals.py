@@ -52,6 +52,8 @@ class ResultKept(UsageError):
 
 
 def validate(workspace: Workspace, document: Document, options: Options) -> Arrival:
+    if workspace.assigned_ref:
+        document = document._replace(implied_task=workspace.assigned_ref)
     checked = check_result(document, workspace.scrubber)
     if checked.errors:
         return Invalid(document.text, checked, checked.errors)
@@ -68,7 +70,7 @@ def validate(workspace: Workspace, document: Document, options: Options) -> Arri
         keeps_to_plan=bool(options.plan),
     )._replace(is_whole=options.whole, sender=options.sender)
     if document.run:
-        usage = workspace.scrubber.data(_reported(document.run.usage))
+        usage = workspace.scrubber.data(reported(document.run.usage))
         submission = submission._replace(result=submission.result.with_metadata(usage))
     if options.strict and submission.warnings:
         return Invalid(document.text, checked, submission.warnings)
@@ -84,7 +86,7 @@ def _for_an_agents_output(options: Options, run: "Output") -> Options:
     return options._replace(sender=sender, delivery=options.delivery or repr(run))
 
 
-def _reported(usage: "Usage") -> JsonObject:
+def reported(usage: "Usage") -> JsonObject:
     given = {name: value for name, value in usage._asdict().items() if value is not None}
     figures = Result({"metadata": given})
     readable = [name for name in given if name == "model" or figures.figure(name) is not None]

@@ -1,28 +1,26 @@
 """Handing out the next task, claiming it, and giving a claim back."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from plansync.engine.receipts import Change
 from plansync.engine.workspace import Workspace
-from plansync.errors import UsageError
+from plansync.errors import Busy, Note, UsageError
+from plansync.history.rows import TaskAddress
 from plansync.plans.model import Plan, Task
 from plansync.schedule.doubts import warnings_about_order
 from plansync.schedule.idle import Idle, why_idle, why_not_offered
 from plansync.schedule.left_out import left_out_of
 from plansync.schedule.lookup import find_task
+from plansync.schedule.peers import Claim
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import Reason, State
-from plansync.schedule.views import Next, assignment_of, view_of, warnings_before_offering
+from plansync.schedule.views import Next, assignment_of, optional_view_of, warnings_before_offering
 from plansync.schedule.wholes import first_offered, is_offered_whole
 
-if TYPE_CHECKING:
-    from plansync.engine.transaction import Transaction
-
-_POLL_SECONDS = 0.5
+T = TypeVar("T")
 
 
 class Wanted(NamedTuple):
@@ -34,67 +32,125 @@ class Wanted(NamedTuple):
 
 
 def next_task(workspace: Workspace, wanted: Wanted, executor: str | None, wait: float) -> Next:
-    deadline = time.monotonic() + wait
-    while True:
-        if executor is None:
-            snapshot = workspace.snapshot()
-            answer = _answer(snapshot, wanted, _choose(snapshot, wanted, executor=None))
-        else:
-            answer = _claim(workspace, wanted, executor)
-        if answer.reason != Reason.WAITING or time.monotonic() >= deadline:
-            return answer
-        time.sleep(_POLL_SECONDS)
-
-
-def release(workspace: Workspace, name: str, plan_flag: str | None) -> Change:
-    with _changing_claims(workspace, plan_flag) as transaction:
-        snapshot = transaction.snapshot()
-        task = find_task(snapshot, name, snapshot.plans.chosen_by(plan_flag)).task
-        message = f"{snapshot.ref(task)} was not claimed."
-        if snapshot.claims.holding(task) or snapshot.claims.finished_elsewhere(task):
-            workspace.worktrees.save_claims(snapshot.claims.with_release(task))
-            message = f"Released {snapshot.ref(task)}."
-        view = view_of(transaction.snapshot_after_commit(), task)
-    return Change(message, warnings=transaction.all_warnings, task=view)
-
-
-def _claim(workspace: Workspace, wanted: Wanted, executor: str) -> Next:
-    if not executor.strip():
+    if workspace.assigned_ref:
+        return _assigned(workspace, workspace.assigned_ref)
+    if executor is not None and not executor.strip():
         raise UsageError("--claim needs the executor's name.")
-    executor = workspace.scrubber.text(executor)
-    with _changing_claims(workspace, wanted.plan_flag) as transaction:
-        snapshot = transaction.snapshot()
-        choice = _choose(snapshot, wanted, executor)
-        answer = _answer(snapshot, wanted, choice)
-        if isinstance(choice, Task) and answer.task:
-            expires = snapshot.now + workspace.config.claim_minutes * 60
-            claims = snapshot.claims.with_claim(choice, executor, expires, whole=wanted.whole)
-            workspace.worktrees.save_claims(claims)
-            until = datetime.fromtimestamp(expires, workspace.clock.now().tzinfo)
-            claimed = answer.task._replace(
-                state=State.CLAIMED.value,
-                claimed_by=executor,
-                claim_expires=until.isoformat(timespec="seconds"),
-            )
-            answer = answer._replace(task=claimed)
-    answer.warnings.extend(transaction.all_warnings)
+    executor = executor and workspace.scrubber.text(executor)
+    if not wait:
+        return _ask(workspace, wanted, executor)
+    from plansync.engine.waiting import Lookout
+
+    lookout = Lookout(workspace, repr(wanted), wait)
+    answer = _ask_unless_locked(workspace, wanted, executor)
+    while answer is None or answer.reason == Reason.WAITING:
+        if not lookout.wait_until(lambda snapshot: not _must_wait(snapshot, wanted)):
+            return answer or _ask(workspace, wanted, executor)
+        answer = _ask_unless_locked(workspace, wanted, executor)
     return answer
 
 
-@contextmanager
-def _changing_claims(workspace: Workspace, plan_flag: str | None) -> Iterator["Transaction"]:
-    """Claims are shared by all worktrees, so they have a lock of their own as well."""
-    from plansync.engine.writing import open_transaction  # A plain `next` needs none of it.
+def release(workspace: Workspace, name: str, plan_flag: str | None) -> Change:
+    def decide(snapshot: Snapshot) -> tuple[list[Claim] | None, tuple[str, TaskAddress]]:
+        task = find_task(snapshot, name, snapshot.plans.chosen_by(plan_flag)).task
+        claims = snapshot.claims
+        ref = snapshot.ref(task)
+        if claims.holding(task) or claims.finished_elsewhere(task) or claims.awaits_a_merge(task):
+            return claims.with_release(task), (f"Released {ref}.", snapshot.address(task))
+        return None, (f"{ref} was not claimed.", snapshot.address(task))
 
+    if workspace.assigned_ref is not None:
+        raise UsageError(
+            "Under `plansync work`, the runner holds the claims. Report a block instead."
+        )
     workspace.require_plan(plan_flag)
-    with (
-        open_transaction(workspace) as transaction,
-        workspace.worktrees.claims_locked(workspace.config.lock_timeout),
-    ):
-        yield transaction
+    (message, address), warnings = change_claims(workspace, decide)
+    afterwards = workspace.snapshot()
+    afterwards.plans.load(address.plan)
+    task = optional_view_of(afterwards, afterwards.locate(address))
+    return Change(message, warnings=warnings, task=task)
 
 
-def _choose(snapshot: Snapshot, wanted: Wanted, executor: str | None) -> Task | Idle:
+def change_claims(
+    workspace: Workspace, decide: Callable[[Snapshot], tuple[list[Claim] | None, T]]
+) -> tuple[T, list[Note]]:
+    """Store the claims that `decide` gives, and return its answer. It may be called again."""
+    from plansync.engine.writing import catch_up, open_transaction  # A plain `next` needs neither.
+
+    answers: list[T] = []
+
+    def decide_afresh() -> list[Claim] | None:
+        claims, answer = decide(workspace.snapshot())
+        answers.append(answer)
+        return claims
+
+    timeout = workspace.config.lock_timeout
+    if workspace.remote:  # Results must not wait for the network, so this takes no project lock.
+        warnings = catch_up(workspace)
+        workspace.peers.change_claims(decide_afresh, timeout)
+        return answers[-1], warnings
+    with open_transaction(workspace, tidy=workspace.shares_its_records) as transaction:
+        workspace.peers.change_claims(decide_afresh, timeout)
+    return answers[-1], transaction.all_warnings
+
+
+def fetch(workspace: Workspace) -> None:
+    if workspace.remote:
+        workspace.remote.change_claims(lambda: None, workspace.config.lock_timeout)
+
+
+def _ask(workspace: Workspace, wanted: Wanted, executor: str | None) -> Next:
+    if executor:
+        workspace.require_plan(wanted.plan_flag)
+        answer, warnings = change_claims(workspace, partial(_claim, workspace, wanted, executor))
+        answer.warnings.extend(warnings)
+    else:
+        snapshot = workspace.snapshot()
+        answer = _answer(snapshot, wanted, choose(snapshot, wanted, executor=None))
+    if workspace.remote:
+        return answer._replace(remote=workspace.remote.view(workspace.snapshot()))
+    return answer
+
+
+def _ask_unless_locked(workspace: Workspace, wanted: Wanted, executor: str | None) -> Next | None:
+    """A waiter has time to spare, so a lock that stays taken is no reason to give up."""
+    try:
+        return _ask(workspace, wanted, executor)
+    except Busy as error:
+        if error.note.code != Busy.code:
+            raise
+        return None
+
+
+def _must_wait(snapshot: Snapshot, wanted: Wanted) -> bool:
+    choice = choose(snapshot, wanted, executor=None)
+    return isinstance(choice, Idle) and choice.reason is Reason.WAITING
+
+
+def _assigned(workspace: Workspace, ref: str) -> Next:
+    snapshot = workspace.snapshot_of_the_files(workspace.snapshot().plans)
+    return Next(assignment_of(snapshot, find_task(snapshot, ref).task), None, None, [])
+
+
+def _claim(
+    workspace: Workspace, wanted: Wanted, executor: str, snapshot: Snapshot
+) -> tuple[list[Claim] | None, Next]:
+    choice = choose(snapshot, wanted, executor)
+    answer = _answer(snapshot, wanted, choice)
+    if isinstance(choice, Idle) or answer.task is None:
+        return None, answer
+    expires = snapshot.now + workspace.config.claim_minutes * 60
+    until = datetime.fromtimestamp(expires, workspace.clock.now().tzinfo)
+    claimed = answer.task._replace(
+        state=State.CLAIMED.value,
+        claimed_by=executor,
+        claim_expires=until.isoformat(timespec="seconds"),
+    )
+    claims = snapshot.claims.with_claim(choice, executor, expires, whole=wanted.whole)
+    return claims, answer._replace(task=claimed)
+
+
+def choose(snapshot: Snapshot, wanted: Wanted, executor: str | None) -> Task | Idle:
     only = snapshot.plans.chosen_by(wanted.plan_flag)
     held = _held_by(executor, snapshot, only) if executor else []
     if wanted.task_name is None:
@@ -122,7 +178,7 @@ def _answer(snapshot: Snapshot, wanted: Wanted, choice: Task | Idle) -> Next:
 def _held_by(executor: str, snapshot: Snapshot, only: Plan | None) -> list[Task]:
     held = []
     for claim in snapshot.claims.all:
-        if claim.executor != executor:
+        if claim.machine or claim.executor != executor:
             continue
         for task in snapshot.claims.tasks_of(claim):
             is_in_force = snapshot.claims.holding(task) == claim and only in (None, task.plan)

@@ -62,6 +62,7 @@ def decide(submission: Submission, target: Target, snapshot: Snapshot, sequence:
         result_key=submission.result_key,
         digest=submission.digest,
         sender=submission.sender,
+        kept=submission.kept,
     )
     if result.status is not ResultStatus.SUCCESS:
         return Decision(record, edits=[])
@@ -157,7 +158,9 @@ def _warnings_about_turn(task: Task, result: Result, snapshot: Snapshot) -> list
         return []
     warnings = []
     claim = snapshot.claims.holding(task)
-    if claim and result.executor and result.executor != claim.executor:
+    if claim and claim.machine:
+        warnings.append(Note("claimed-by-another", f"The task was claimed by {claim.holder}."))
+    elif claim and result.executor and result.executor != claim.executor:
         message = f"The task was claimed by {claim.executor}, not by {result.executor}."
         warnings.append(Note("claimed-by-another", message))
     if task.is_for_person:

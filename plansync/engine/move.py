@@ -16,6 +16,7 @@ from plansync.history.records import Record, RecordType
 from plansync.history.tables import Life
 from plansync.plans import discover
 from plansync.plans.model import Plan
+from plansync.schedule.peers import Claim
 from plansync.schedule.snapshot import Snapshot
 from plansync.text import one_line
 
@@ -69,7 +70,7 @@ def _move_file(
     ]
     written = transaction.commit([record], rewrites)
     if claims != snapshot.claims.all:
-        workspace.worktrees.save_claims(claims)
+        _save_claims(workspace, claims)
     change = change_of(f"Moved {old_path} to {new_path}, with its history.", written)
     return change._replace(warnings=[*change.warnings, *_loose_ends(snapshot, plan, moved)])
 
@@ -99,7 +100,7 @@ def _carry_history(
         )
     written = transaction.commit([_record_of(transaction, snapshot, plan, old_path, lives)])
     if claims != snapshot.claims.all:
-        transaction.workspace.worktrees.save_claims(claims)
+        _save_claims(transaction.workspace, claims)
     return change_of(f"{plan.path} now has the history of {old_path}.", written)
 
 
@@ -142,3 +143,9 @@ def _resolved(folder: str, name: str) -> str:
     """Links are followed in the folders, but not in the file's own name."""
     parent, file_name = os.path.split(os.path.join(folder, name))
     return os.path.join(os.path.realpath(parent), file_name)
+
+
+def _save_claims(workspace: Workspace, claims: list[Claim]) -> None:
+    """A remote's claims keep the old path, which is still right for the other clones."""
+    if not workspace.remote:
+        workspace.worktrees.save_claims(claims)

@@ -5,8 +5,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import IO, NamedTuple
 
 _TAIL_BYTES = 256 * 1024
@@ -20,42 +21,73 @@ class Ended(NamedTuple):
 
 
 def run(
-    command: str | Sequence[str], folder: str, variables: dict[str, str], timeout: float
+    command: str | Sequence[str],
+    folder: str,
+    variables: dict[str, str],
+    timeout: float,
+    *,
+    feed: bytes | None = None,
+    on_output: Callable[[bytes], None] | None = None,
+    ends_its_children: bool = False,
 ) -> Ended:
-    """`command` is a shell line, or a list of words."""
+    """`command` is a shell line, or a list of words. `feed` is its standard input.
+
+    With `on_output`, that gets the standard output in pieces, and `Ended` has only the errors.
+    """
     try:
         process = subprocess.Popen(
             command,
             shell=isinstance(command, str),
             cwd=folder,
             env={**os.environ, **variables},
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if feed is None else subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.PIPE if on_output else subprocess.STDOUT,
             bufsize=0,
             start_new_session=True,
         )
     except OSError as error:
         return Ended(_COMMAND_NOT_FOUND, f"The command could not be started: {error.strerror}.")
     tail = bytearray()
-    reader = threading.Thread(target=_keep_tail, args=(process.stdout, tail), daemon=True)
-    reader.start()
+    keep_tail = partial(_keep_tail, tail)
+    readers = [_in_a_thread(_read, process.stdout, on_output or keep_tail)]
+    if on_output:
+        readers.append(_in_a_thread(_read, process.stderr, keep_tail))
+    if feed is not None:
+        _in_a_thread(_write, process.stdin, feed)
     exit_code = None
     try:
         with suppress(subprocess.TimeoutExpired):
             exit_code = process.wait(timeout)
     finally:
-        if exit_code is None:
+        if exit_code is None or ends_its_children:
             _end_with_children(process)
-    reader.join(timeout=1)  # A server that the command left running may hold the pipe open.
+    for reader in readers:
+        reader.join(timeout=1)  # A server that the command left running may hold the pipe open.
     return Ended(exit_code, bytes(tail).decode("utf-8", "replace"))
 
 
-def _keep_tail(pipe: IO[bytes], tail: bytearray) -> None:
+def _in_a_thread(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _read(pipe: IO[bytes], take: Callable[[bytes], None]) -> None:
     with pipe:
         while chunk := pipe.read(_CHUNK_BYTES):
-            tail += chunk
-            del tail[:-_TAIL_BYTES]
+            take(chunk)
+
+
+def _write(pipe: IO[bytes], data: bytes) -> None:
+    with suppress(OSError), pipe:  # A command need not read its input.
+        while data:
+            data = data[pipe.write(data) :]
+
+
+def _keep_tail(tail: bytearray, chunk: bytes) -> None:
+    tail += chunk
+    del tail[:-_TAIL_BYTES]
 
 
 def _end_with_children(process: subprocess.Popen[bytes]) -> None:

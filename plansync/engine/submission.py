@@ -1,7 +1,8 @@
 """A submission: a valid result with its secrets removed, which is safe to write anywhere."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from plansync.engine.workspace import Workspace
@@ -31,6 +32,7 @@ class Submission(NamedTuple):
     keeps_to_plan: bool = False  # Its sender works on one plan, so the next task comes from that.
     is_whole: bool = False  # It is about its task's sub-boxes too.
     sender: str = ""  # See `senders`.
+    kept: Mapping[str, str] = MappingProxyType({})  # As in a record.
 
     @property
     def day(self) -> str:

@@ -65,6 +65,8 @@ def sync(
     if restored.reopenings:
         sentences.append(f"Opened {count(restored.reopenings, 'reopened task')} again.")
     warnings = transaction.all_warnings + mended.warnings + hints
+    if workspace.remote and not transaction.news:
+        warnings += workspace.remote.tell()
     warnings += [unreadable.warning for unreadable in workspace.history.unreadable]
     return Change(" ".join(sentences), changed, warnings)
 

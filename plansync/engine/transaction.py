@@ -6,13 +6,14 @@ from functools import wraps
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from plansync.config import BranchWrites
-from plansync.engine import contention, journal, log_files
+from plansync.engine import contention, journal, ledger, log_files
 from plansync.engine.contention import Contention
 from plansync.engine.edits import Rewrite
 from plansync.engine.workspace import Workspace
 from plansync.errors import Busy, Note
 from plansync.history.records import Record
 from plansync.history.rows import Row, Settled
+from plansync.schedule.peers import SharedRecord
 from plansync.schedule.plans import Plans
 from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.task_edits import TaskEdit, apply_where_found
@@ -64,6 +65,7 @@ class Transaction:
         # While this is false, the journal may hold a commit that the next writer must finish.
         self.is_journal_settled = False
         self.writes = workspace.writes_here()
+        self.news: list[SharedRecord] = []  # Its records about tasks.
         self.settled: list[Settled] = []
         self._has_tried_settling = False
         self._plans: Plans | None = None
@@ -156,6 +158,7 @@ class Transaction:
 
         warnings = self._write(rewrites, {**record_files, **(other_log_files or {})})
         self._take_in(rewrites)
+        ledger.note(layout, rewrites)
         if new_records:
             self.needs_deriving = True
             self.touch(record.plan for record in records)
@@ -223,7 +226,9 @@ class Transaction:
         try:
             for new in new_records:
                 if new.record.task:
-                    self.workspace.worktrees.share(new.record, new.row)
+                    self.news.append(SharedRecord.of(new.record, new.row))
+                    if self.workspace.shares_its_records:
+                        self.workspace.peers.share(self.news[-1])
         except OSError as error:
             message = f"Other worktrees were not told of this record: {error.strerror}."
             return [Note("not-shared", message)]

@@ -22,7 +22,7 @@ Command = str | Sequence[str]
 
 _OUTPUT_KEPT = 8000
 # What shells say if they cannot run a command, or cannot find it. The last is Windows'.
-_CANNOT_START = (126, 127, 9009)
+CANNOT_START = (126, 127, 9009)
 # The most telling first.
 _LINES_THAT_EXPLAIN = (
     pattern(r"^\W*(?:FAILED|FAIL|not ok|✗|✕)\W+\S|^\S+:\d+\S* (?:fatal )?error\b"),
@@ -40,13 +40,10 @@ def verified(
 ) -> Submission:
     """The submission with the checks' outcome. It becomes a failure if one of them fails."""
     settings = workspace.config.verify
-    commands: list[Command] = [settings.command] if settings.command else []
-    if settings.from_plan:
-        committed = _committed_checks(task, snapshot)
-        commands += committed
-        if not committed and checks_of(task):
-            warning = Note("check-not-run", "The task's own check is not committed, so never ran.")
-            submission = submission._replace(warnings=[*submission.warnings, warning])
+    commands = checks_for(task, snapshot)
+    if settings.from_plan and checks_of(task) and not _committed_checks(task, snapshot):
+        warning = Note("check-not-run", "The task's own check is not committed, so never ran.")
+        submission = submission._replace(warnings=[*submission.warnings, warning])
     if not commands:
         return submission
 
@@ -59,15 +56,23 @@ def verified(
     return submission._replace(result=submission.result.as_failure(error))
 
 
+def checks_for(task: Task, snapshot: Snapshot) -> list[Command]:
+    settings = snapshot.config.verify
+    commands: list[Command] = [settings.command] if settings.command else []
+    if settings.from_plan:
+        commands += _committed_checks(task, snapshot)
+    return commands
+
+
 def run_checks(
     workspace: Workspace, commands: list[Command], folder: str, variables: dict[str, str]
 ) -> Verification:
     """The first that fails, or else all of them as one."""
     passed = []
     for command in commands:
-        verification = _run_check(workspace, command, folder, variables)
-        if verification.exit_code in _CANNOT_START:
-            cause = _telling_line(verification.output)
+        verification = run_check(workspace, command, folder, variables)
+        if verification.exit_code in CANNOT_START:
+            cause = telling_line(verification.output)
             message = f"The check `{verification.command}` could not start: {cause}"
             raise CannotStart(f"{message.rstrip('.')}. Correct it.", code="check-cannot-start")
         if not verification.has_passed:
@@ -87,10 +92,10 @@ def how_it_failed(verification: Verification, timeout: float) -> str:
     if verification.exit_code is None:
         how = f"timed out after {timeout:g} s"
     sentence = f"the check `{one_line(verification.command, 50)}` {how}."
-    return f"{sentence} {_telling_line(verification.output)}".rstrip()
+    return f"{sentence} {telling_line(verification.output)}".rstrip()
 
 
-def _telling_line(output: str) -> str:
+def telling_line(output: str) -> str:
     lines = [one_line(line, 300) for line in output.splitlines() if line.strip()]
     for explains in _LINES_THAT_EXPLAIN:
         for line in lines:
@@ -112,7 +117,7 @@ def _committed_checks(task: Task, snapshot: Snapshot) -> list[str]:
     return []
 
 
-def _run_check(
+def run_check(
     workspace: Workspace, command: Command, folder: str, variables: dict[str, str]
 ) -> Verification:
     started = time.monotonic()

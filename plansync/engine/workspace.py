@@ -1,14 +1,16 @@
 """A project folder as one command has opened it: its settings, clock, caches and history."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from plansync import config
-from plansync.config import BranchWrites
+from plansync.config import BranchWrites, Config
+from plansync.engine.assignment import assigned_ref
 from plansync.engine.clock import Clock
 from plansync.git.branches import branch_of, default_branch
 from plansync.git.locate import checkout_of
 from plansync.history.history import History
 from plansync.schedule.past import Past
+from plansync.schedule.peers import Peers
 from plansync.schedule.plan_cache import PlanCache
 from plansync.schedule.plans import Plans
 from plansync.schedule.snapshot import Snapshot
@@ -18,7 +20,16 @@ from plansync.storage.cache import Cache
 from plansync.storage.layout import Layout
 
 if TYPE_CHECKING:
+    from plansync.remote.clones import Clones
     from plansync.schedule.due import Due
+
+
+class StandIn(NamedTuple):
+    """What makes a worktree of `plansync work` stand in for the user's own checkout."""
+
+    home: str  # The project's root in that checkout.
+    config: Config
+    branch: str
 
 
 class Workspace:
@@ -32,20 +43,33 @@ class Workspace:
         clock: Clock,
         lock_timeout: float | None,
         are_caches_writable: bool,
+        stand_in: StandIn | None = None,
     ) -> None:
         """`start` is where the command was run. `lock_timeout` replaces the setting."""
-        self.branch: str | None = None  # Set where a detached HEAD stands in for a branch.
+        self._stand_in = stand_in
         self.start = start
         self.clock = clock
-        self.config = config.load(root)
+        self.config = stand_in.config if stand_in else config.load(root)
         if lock_timeout is not None:
             self.config = self.config._replace(lock_timeout=lock_timeout)
         self.layout = Layout(root, self.config)
         self.scrubber = Scrubber(self.config.scrub_patterns)
         self.history = History(self.layout, is_cache_writable=are_caches_writable)
-        self.worktrees = Worktrees(self.layout)
+        self.assigned_ref = None if stand_in else assigned_ref(self.layout)
+        # In the runner's worktrees, nothing is certain until it has landed.
+        self.shares_its_records = stand_in is None and self.assigned_ref is None
+        self.worktrees = Worktrees(Layout(stand_in.home, self.config) if stand_in else self.layout)
+        self.remote = self._open_remote()
+        self.peers: Peers = self.remote or self.worktrees
         self._cache = Cache(self.layout, writable=are_caches_writable)
         self.plan_cache = PlanCache(self._cache, self.config.words)
+
+    def _open_remote(self) -> "Clones | None":
+        if self.config.claims.remote is None or self.assigned_ref is not None:
+            return None
+        from plansync.remote.clones import Clones
+
+        return Clones(self.worktrees, self.layout, self.config, self.clock.now)
 
     def close(self) -> None:
         self.history.close()
@@ -60,8 +84,8 @@ class Workspace:
         if checkout is None:
             return BranchWrites.ALL
         default = self.config.default_branch or default_branch(checkout)
-        is_on_the_default = (self.branch or branch_of(self.layout.root)) == default
-        return BranchWrites.ALL if is_on_the_default else setting
+        branch = self._stand_in.branch if self._stand_in else branch_of(self.layout.root)
+        return BranchWrites.ALL if branch == default else setting
 
     def snapshot(self) -> Snapshot:
         """The project as it is now."""
@@ -104,24 +128,24 @@ class Workspace:
         return self.snapshot_as_written(plans)
 
     def snapshot_as_written(self, plans: Plans) -> Snapshot:
-        return self._snapshot(plans, self.worktrees)
+        return self._snapshot(plans, self.peers)
 
     def due_in(self, plans: Plans) -> "Due | None":
         if not self.history.loose_ends:
             return None
         from plansync.schedule.due import Due
 
-        return Due(self._snapshot(plans.as_written(), worktrees=None))
+        return Due(self._snapshot(plans.as_written(), peers=None))
 
     def snapshot_of_the_files(self, plans: Plans) -> Snapshot:
         """The same from any folder and in any clone, as STATE.md and `check` must be."""
-        return self._snapshot(plans.seen_from_the_root(self.history.adopted_plans), worktrees=None)
+        return self._snapshot(plans.seen_from_the_root(self.history.adopted_plans), peers=None)
 
-    def _snapshot(self, plans: Plans, worktrees: Worktrees | None) -> Snapshot:
+    def _snapshot(self, plans: Plans, peers: Peers | None) -> Snapshot:
         return Snapshot(
             plans,
             self.history,
-            worktrees,
+            peers,
             past=Past(self.layout, self._cache),
             config=self.config,
             scrubber=self.scrubber,

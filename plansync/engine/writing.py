@@ -31,6 +31,8 @@ def open_transaction(workspace: Workspace, *, tidy: bool = True) -> Iterator[Tra
         if tidy and transaction.writes is BranchWrites.ALL:
             with suppress(OSError):
                 transaction.warnings += retention.tidy_once_a_day(workspace)
+    if workspace.remote and workspace.shares_its_records and transaction.news:
+        transaction.warnings += workspace.remote.tell()  # Outside the lock, since it may be slow.
 
 
 def has_leftovers(workspace: Workspace) -> bool:

@@ -11,6 +11,7 @@ from plansync.text import JsonObject
 AGENTS: dict[str, Agent] = {
     agent.name: agent for agent in (Copilot(), Codex(), OpenCode(), Gemini(), ClaudeCode())
 }
+BY_PROGRAM = {agent.program: agent for agent in AGENTS.values()}
 WITH_HOOKS = {name: agent for name, agent in AGENTS.items() if agent.hook}
 
 

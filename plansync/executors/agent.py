@@ -1,6 +1,7 @@
 """What plansync can be told about a coding agent."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from plansync.text import JsonObject
@@ -33,6 +34,8 @@ class Output(NamedTuple):
     usage: Usage = Usage()
     session: str = ""
     is_finished: bool = False
+    denied: tuple[str, ...] = ()  # What it wanted to do, and had no permission for.
+    resets_at: float | None = None  # When a limit that it has hit ends.
 
 
 class Hook(NamedTuple):
@@ -58,9 +61,16 @@ class Agent(ABC):
 
     name: str
     title: str
-    # Runs it headless, with the prompt on standard input, and prints what `take` reads.
-    command: tuple[str, ...]
+    program: str
     hook: Hook | None = None
+    may_report_its_cost = False
+
+    @abstractmethod
+    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
+        """To run headless, with the prompt on standard input, and print what `take` reads.
+
+        It may edit files and run these commands. None of its safeguards is turned off.
+        """
 
     @abstractmethod
     def has_printed(self, event: JsonObject) -> bool:

@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import json
+from collections.abc import Sequence
 
 from plansync.executors.agent import (
     Agent,
@@ -18,23 +19,35 @@ from plansync.text import JsonObject
 class ClaudeCode(Agent):
     name = "claude-code"
     title = "Claude Code"
-    command = ("claude", "-p", "--output-format", "json")
+    program = "claude"
+    may_report_its_cost = True
     hook = Hook(".claude/settings.json", ("Stop", "SubagentStop"))
     import_line = "@AGENTS.md"
+
+    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
+        rules = [f"Bash({command}{rest})" for command in allowed_commands for rest in ("", " *")]
+        output = ["-p", "--output-format", "stream-json", "--verbose"]
+        return [*output, "--allowedTools", *rules, "--permission-mode", "acceptEdits"]
 
     def has_printed(self, event: JsonObject) -> bool:
         if event.get("type") == "result":
             return any(key in event for key in ("subtype", "is_error", "result"))
-        return event.get("type") in ("system", "assistant", "user") and "session_id" in event
+        is_on_the_way = (
+            event.get("type") in ("system", "assistant", "user") and "session_id" in event
+        )
+        return is_on_the_way or event.get("type") == "rate_limit_event"
 
     def take(self, event: JsonObject, so_far: Output) -> Output:
+        if text_at(event, "rate_limit_info", "status") == "rejected":
+            return so_far._replace(resets_at=total_of(event["rate_limit_info"], "resetsAt"))
         if event.get("type") != "result":
             return so_far
         text = text_at(event, "result")
         if structured := mapping_at(event, "structured_output"):
             text = json.dumps(structured)
         session = text_at(event, "session_id")
-        return Output(text, _error_in(event), _usage_in(event), session, is_finished=True)
+        output = Output(text, _error_in(event), _usage_in(event), session, is_finished=True)
+        return output._replace(denied=_denied_in(event), resets_at=so_far.resets_at)
 
     def read_stop(self, event: JsonObject) -> Stop | None:
         is_from_a_subagent = event.get("hook_event_name") == "SubagentStop" or "agent_id" in event
@@ -61,6 +74,14 @@ def _error_in(result: JsonObject) -> str | None:
     if status := result.get("api_error_status"):
         return f"API error {status}: {text_at(result, 'result')}"
     return text_at(result, "result") or "an error"
+
+
+def _denied_in(result: JsonObject) -> tuple[str, ...]:
+    denials = result.get("permission_denials")
+    return tuple(
+        text_at(denial, "tool_input", "command") or text_at(denial, "tool_name")
+        for denial in (denials if isinstance(denials, list) else ())
+    )
 
 
 def _usage_in(result: JsonObject) -> Usage:

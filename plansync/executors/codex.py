@@ -1,5 +1,7 @@
 """Codex CLI."""
 
+from collections.abc import Sequence
+
 from plansync.executors.agent import Agent, Hook, Output, Stop, Usage, text_at, total_of
 from plansync.text import JsonObject
 
@@ -9,8 +11,12 @@ _OVERRIDE = "AGENTS.override.md"
 class Codex(Agent):
     name = "codex"
     title = "Codex"
-    command = ("codex", "exec", "--json")
+    program = "codex"
     hook = Hook(".codex/hooks.json", ("Stop",))
+
+    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
+        """Its sandbox lets any command write to the worktree, and to nothing else."""
+        return ["exec", "--json", "--sandbox", "workspace-write"]
 
     def has_printed(self, event: JsonObject) -> bool:
         return text_at(event, "type").startswith(("thread.", "turn.", "item."))

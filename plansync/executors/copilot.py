@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -19,8 +20,13 @@ _ROUNDING = 0.01  # Seconds.
 class Copilot(Agent):
     name = "copilot"
     title = "Copilot CLI"
-    command = ("copilot", "--output-format", "json")
+    program = "copilot"
     hook = Hook(".github/hooks/plansync.json", ("agentStop",), is_flat=True)
+
+    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
+        tools = ["write", *(f"shell({command}:*)" for command in allowed_commands)]
+        rules = [f"--allow-tool={tool}" for tool in tools]
+        return ["--output-format", "json", "--trust-folder", "--no-ask-user", *rules]
 
     def has_printed(self, event: JsonObject) -> bool:
         if event.get("type") == "result":
@@ -32,7 +38,10 @@ class Copilot(Agent):
         match event.get("type"):
             case "assistant.message":
                 usage = Usage(model=text_at(event, "data", "model") or None)
-                return Output(text_at(event, "data", "content"), usage=usage)
+                return Output(text_at(event, "data", "content"), usage=usage, denied=so_far.denied)
+            case "tool.execution_complete" if text_at(event, "data", "error", "code") == "denied":
+                denial = text_at(event, "data", "error", "message")
+                return so_far._replace(denied=(*so_far.denied, denial))
             case "session.error":
                 cause = [text_at(event, "data", key) for key in ("errorType", "message")]
                 return so_far._replace(error=": ".join(filter(None, cause)) or "an error")

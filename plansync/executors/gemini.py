@@ -1,6 +1,7 @@
 """Gemini CLI."""
 
 import re
+from collections.abc import Sequence
 
 from plansync.executors.agent import (
     Agent,
@@ -14,14 +15,26 @@ from plansync.executors.agent import (
 )
 from plansync.text import JsonObject
 
+_DENIAL = re.compile("denied|policy|requires user confirmation", re.IGNORECASE)
+
 
 class Gemini(Agent):
     name = "gemini"
     title = "Gemini CLI"
-    # With "json", all the messages of a run would be joined without a break.
-    command = ("gemini", "--output-format", "stream-json")
+    program = "gemini"
     hook = Hook(".gemini/settings.json", ("AfterAgent",), send_back="deny")
     import_line = "@./AGENTS.md"
+
+    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
+        """With the format "json", all the messages of a run would be joined without a break."""
+        rules = [f"--allowed-tools=run_shell_command({command})" for command in allowed_commands]
+        return [
+            "--output-format",
+            "stream-json",
+            "--skip-trust",
+            "--approval-mode=auto_edit",
+            *rules,
+        ]
 
     def has_printed(self, event: JsonObject) -> bool:
         match event.get("type"):
@@ -50,6 +63,8 @@ class Gemini(Agent):
                 return so_far._replace(text=earlier + text_at(event, "content"))
             case "message" | "tool_use":
                 return so_far._replace(text="")
+            case "tool_result" if _DENIAL.search(cause := text_at(event, "error", "message")):
+                return so_far._replace(denied=(*so_far.denied, cause))
             case "result":
                 usage = so_far.usage.plus(_usage_in(event))
                 return so_far._replace(error=_error_in(event), usage=usage, is_finished=True)

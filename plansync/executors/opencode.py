@@ -1,5 +1,7 @@
 """OpenCode. It has no hooks that run a command."""
 
+from collections.abc import Sequence
+
 from plansync.executors.agent import (
     CUT_OFF,
     Agent,
@@ -16,7 +18,12 @@ from plansync.text import JsonObject
 class OpenCode(Agent):
     name = "opencode"
     title = "OpenCode"
-    command = ("opencode", "run", "--format", "json")
+    program = "opencode"
+    may_report_its_cost = True
+
+    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
+        """It edits and runs commands unasked, unless its own settings say otherwise."""
+        return ["run", "--format", "json"]
 
     def has_printed(self, event: JsonObject) -> bool:
         is_a_step = event.get("type") in ("step_start", "step_finish", "text") and "part" in event
@@ -38,7 +45,11 @@ class OpenCode(Agent):
             case "error":
                 error = mapping_at(event, "error")
                 cause = text_at(error, "data", "message") or text_at(error, "name")
+                if status := total_of(error.get("data"), "statusCode"):
+                    cause = f"API error {status}: {cause}"
                 return so_far._replace(error=cause or "an error")
+            case "tool_use" if "permission" in text_at(event, "part", "state", "error"):
+                return so_far._replace(denied=(*so_far.denied, text_at(event, "part", "tool")))
         return so_far
 
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from plansync.git.locate import Checkout, checkout_of
 
 _LOCAL = "refs/heads/"
-_OF_ORIGIN = "refs/remotes/origin/"
 _POINTER = "ref: "
 
 
@@ -18,9 +17,10 @@ def branch_of(folder: str) -> str | None:
     return _branch_behind("HEAD", checkout, checkout.git_dir, _LOCAL)
 
 
-def default_branch(checkout: Checkout) -> str:
-    """That of `origin`, else `main`, or `master` if only that exists."""
-    named = _branch_behind(f"{_OF_ORIGIN}HEAD", checkout, checkout.common_dir, _OF_ORIGIN)
+def default_branch(checkout: Checkout, remote: str = "origin") -> str:
+    """That of the remote, else `main`, or `master` if only that exists."""
+    its_branches = f"refs/remotes/{remote}/"
+    named = _branch_behind(f"{its_branches}HEAD", checkout, checkout.common_dir, its_branches)
     if named:
         return named
     has_master = branch_of(checkout.top) == "master" or _has_branch(checkout, "master")

@@ -1,10 +1,12 @@
 """Running git. Paths in and out are relative to the project root, which may be a subfolder."""
 
+import copy
 import io
 import os
 import re
 import subprocess
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from plansync.errors import StorageError, UsageError
@@ -40,7 +42,8 @@ class Repository:
         if root != top:
             subfolder = os.path.relpath(root, top)
             self.prefix = subfolder.replace(os.sep, "/") + "/"
-        self._environment = _environment_for(top)
+        self.environment = _environment_for(top)
+        self.finishes_despite_signals = False  # Then Ctrl-C does not reach git.
 
     @staticmethod
     def around(root: str) -> "Repository | None":
@@ -49,13 +52,19 @@ class Repository:
             return None
         return Repository(root, checkout.top)
 
+    def with_variables(self, **variables: str) -> "Repository":
+        other = copy.copy(self)
+        other.environment = self.environment | variables
+        return other
+
     def run(self, *arguments: str, feed: bytes = b"", allow: Sequence[int] = ()) -> bytes:
         """The output of git, given `feed` as its input. `allow` lists harmless exit codes."""
         try:
             process = subprocess.run(
                 ["git", *arguments],
                 cwd=self.top,  # With GIT_DIR set, git takes any folder for the top.
-                env=self._environment,
+                env=self.environment,
+                start_new_session=self.finishes_despite_signals,
                 input=feed,
                 capture_output=True,
             )
@@ -63,7 +72,7 @@ class Repository:
             raise UsageError("git is needed for this, and is not on PATH.") from None
         if process.returncode != 0 and process.returncode not in allow:
             require_a_recent_git()
-            command, *_ = arguments
+            command = next(word for word in arguments if word != "-c" and "=" not in word)
             complaint = os.fsdecode(process.stderr).strip()
             raise StorageError(f"git {command} failed: {complaint}")
         return process.stdout
@@ -87,6 +96,10 @@ class Repository:
 
     def merge_base(self, first: str, second: str) -> str | None:
         return self.text("merge-base", first, second, allow=[NOTHING_FOUND, FATAL]) or None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """Both are the ids of commits."""
+        return older == newer or self.merge_base(older, newer) == older
 
     def setting(self, name: str) -> str:
         """Empty if it is not set."""
@@ -152,10 +165,15 @@ class Repository:
         return [path.removeprefix(self.prefix) for path in _split_at_nul(output)]
 
 
+@cache
+def git_version() -> tuple[int, ...]:
+    printed = subprocess.run(["git", "--version"], capture_output=True).stdout
+    return tuple(map(int, re.findall(rb"\d+", printed)[:2]))
+
+
 def require_a_recent_git() -> None:
     """Raises UsageError for an old one, whose own complaints would be a riddle."""
-    printed = subprocess.run(["git", "--version"], capture_output=True).stdout
-    version = tuple(map(int, re.findall(rb"\d+", printed)[:2]))
+    version = git_version()
     if version and version < OLDEST_VERSION:
         needed, found = (".".join(map(str, numbers)) for numbers in (OLDEST_VERSION, version))
         message = f"plansync needs git {needed} or newer, and this is {found}. Upgrade git."

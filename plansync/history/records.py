@@ -1,9 +1,10 @@
 """The record format: one record for each thing that happened, never edited."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from plansync.errors import InvalidInput, Note
@@ -29,6 +30,8 @@ DOUBTS = (
     "claimed-by-another",
     "meant-for-a-person",
     "check-not-run",
+    "no-change",
+    "edits-dropped",
 )
 
 # A row is short, because a summary holds one for each record.
@@ -173,6 +176,7 @@ class Record(NamedTuple):
     result_key: str | None = None  # A hash of the result's id.
     digest: str = ""  # A hash of the result's content.
     sender: str = ""  # See `engine.senders`.
+    kept: Mapping[str, str] = MappingProxyType({})  # Where `work` keeps its change and output.
 
     @property
     def day(self) -> str:
@@ -274,6 +278,7 @@ class Record(NamedTuple):
             "result_key": self.result_key,
             "digest": self.digest,
             "sender": self.sender,
+            "kept": dict(self.kept),
         }
         return fields | {name: value for name, value in optional.items() if value}
 
@@ -402,6 +407,7 @@ def _from_fields(fields: JsonObject) -> Record:
         result_key=_optional_text(fields.get("result_key")),
         digest=str(fields.get("digest") or ""),
         sender=str(fields.get("sender") or ""),
+        kept=dict(fields.get("kept") or {}),
     )
 
 

@@ -22,7 +22,13 @@ from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.stages import progress_by_stage
 from plansync.schedule.states import State
 from plansync.schedule.untouched import warnings_about_old_plans
-from plansync.schedule.views import TaskView, optional_view_of, view_of, warnings_before_offering
+from plansync.schedule.views import (
+    RemoteView,
+    TaskView,
+    optional_view_of,
+    view_of,
+    warnings_before_offering,
+)
 from plansync.storage.layout import JOURNAL, QUEUE, Layout
 from plansync.text import count
 
@@ -93,6 +99,7 @@ class Status(NamedTuple):
     total_input_tokens: int | None = None
     total_output_tokens: int | None = None
     ticks_due: int = 0  # They count already, though their boxes are not written yet.
+    remote: RemoteView | None = None
 
 
 def status(workspace: Workspace, snapshot: Snapshot) -> Status:
@@ -134,6 +141,7 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
         left_out=left_out_of(snapshot, snapshot.live_plans),
         decided=decided_plans(snapshot),
         remarks=_remarks(snapshot),
+        remote=workspace.remote.view(snapshot) if workspace.remote else None,
         ticks_due=len(due.settled) if due else 0,
         **snapshot.history.totals.published(),
         **snapshot.history.totals.published_usage(),
@@ -179,10 +187,10 @@ def _why_it_needs_attention(snapshot: Snapshot, task: Task) -> str | None:
     state = snapshot.schedule.state(task)
     if state is State.DONE or task.is_dropped:
         return None
-    if worktree := snapshot.claims.finished_elsewhere(task):
-        return f"finished in the worktree {worktree}; merge it here"
+    if place := snapshot.claims.finished_elsewhere(task):
+        return f"finished in {place}; merge it here"
     if state is State.CLAIMED and (claim := snapshot.claims.holding(task)):
-        return f"held by {claim.executor}"
+        return f"held by {claim.holder}"
     if state is State.NEEDS_PERSON:
         return why_it_needs_a_person(snapshot, task).removeprefix("is ")
     if trouble := snapshot.trouble(task):

@@ -20,6 +20,7 @@ class Document(NamedTuple):
     warning: Note | None = None
     objection: Note | None = None  # Why it must be refused if it claims a success.
     run: "Output | None" = None  # The agent's run whose last message it was.
+    implied_task: str = ""  # The task that it is about, if it names none.
 
     def line_at(self, offset: int) -> int:
         """The line of the input that holds this character of the text."""

@@ -3,6 +3,7 @@
 from plansync.results.checked import Checked
 from plansync.results.contradictions import contradictions_in
 from plansync.results.document import Document
+from plansync.results.fields import snake_case
 from plansync.results.loose_shapes import reshape
 from plansync.results.model import Result, ResultStatus
 from plansync.results.problems import Problems
@@ -16,7 +17,14 @@ _WAYS_TO_SAY_NO_ERROR = ("", "none", "null", "nil", "n/a", "false")
 
 
 def check_result(document: Document, scrubber: Scrubber) -> Checked:
-    checked = validate(document, scrubber, RESULT, _apply_rules, reshape)
+    def reshape_and_name(fields: JsonObject, problems: Problems) -> JsonObject:
+        fields = reshape(fields, problems)
+        is_named = any(snake_case(key) in ("task", "task_name") for key in fields)
+        if document.implied_task and not is_named:
+            fields["task_name"] = document.implied_task
+        return fields
+
+    checked = validate(document, scrubber, RESULT, _apply_rules, reshape_and_name)
     claims_success = checked.data.get("status") == ResultStatus.SUCCESS
     if checked.objection and (claims_success or (checked.errors and document.run)):
         return checked._replace(errors=[checked.objection, *checked.errors])

@@ -10,6 +10,7 @@ from plansync.errors import Note
 from plansync.results import surroundings
 from plansync.results.checked import REPAIRED
 from plansync.results.document import Document
+from plansync.results.model import status_meant_by
 from plansync.results.surroundings import STATUS, SUBJECT
 from plansync.text import pattern
 
@@ -28,7 +29,9 @@ _YAML_FIELDS = pattern(
 def unfenced_result(message: Document) -> Document | None:
     """None if the message holds none, or nothing else. Only a full result is taken for one."""
     text = surroundings.without_thinking(message).text
-    spans = _results_among(_yaml_spans(text), text) or _results_among(_json_spans(text), text)
+    is_a_result = _has_an_outcome if message.implied_task else _is_a_full_result
+    spans = [span for span in _yaml_spans(text) if is_a_result(text[slice(*span)])]
+    spans = spans or [span for span in _json_spans(text) if is_a_result(text[slice(*span)])]
     if not spans:
         return None
     (start, end), *others = spans
@@ -49,11 +52,11 @@ def unfenced_result(message: Document) -> Document | None:
     )
 
 
-def _results_among(spans: Iterator[tuple[int, int]], text: str) -> list[tuple[int, int]]:
-    return [span for span in spans if _is_a_result(text[slice(*span)])]
+def _has_an_outcome(text: str) -> bool:
+    return any(status_meant_by(status["value"]) for status in STATUS().finditer(text))
 
 
-def _is_a_result(text: str) -> bool:
+def _is_a_full_result(text: str) -> bool:
     return bool(STATUS().search(text) and SUBJECT().search(text))
 
 

@@ -11,24 +11,25 @@ from plansync.plans.follow import Likeness
 from plansync.plans.model import Plan, Task, short_key
 from plansync.plans.rewording import are_similar
 from plansync.plans.sketch import MAX_KEYS, sketch_of
-from plansync.schedule.worktrees import FORGET_AFTER_SECONDS, Claim, Worktrees
+from plansync.schedule.peers import FORGET_AFTER_SECONDS, Claim, Peers
 
 if TYPE_CHECKING:
     from plansync.schedule.snapshot import Snapshot
+
+# Another machine's claim lasts this much longer, in case its clock is behind ours.
+_CLOCK_DIFFERENCE_MINUTES = 5
 
 
 class Claims:
     """The claims of one snapshot. A release is stored as a claim too, marked as released."""
 
-    def __init__(self, snapshot: Snapshot, worktrees: Worktrees | None) -> None:
+    def __init__(self, snapshot: Snapshot, peers: Peers | None) -> None:
         self._snapshot = snapshot
-        self._worktrees = worktrees
+        self._peers = peers
 
     @cached_property
     def all(self) -> list[Claim]:
-        if not self._worktrees:
-            return []
-        return self._worktrees.claims()
+        return self._peers.claims() if self._peers else []
 
     def unanswered(self, plan: Plan) -> dict[Task, Claim]:
         """The claims that no record has followed, even if they have expired or were released."""
@@ -65,7 +66,7 @@ class Claims:
         if not self.all:
             return False
         ref = self._snapshot.ref(task)
-        with_its_ref = [claim for claim in self.all if claim.ref == ref]
+        with_its_ref = [claim for claim in self.all if claim.ref == ref and not claim.machine]
         if not with_its_ref:
             return False
         claim = with_its_ref[-1]
@@ -83,32 +84,46 @@ class Claims:
     def holding(self, task: Task) -> Claim | None:
         """The claim that keeps a task from being offered now."""
         claim = self.unanswered(task.plan).get(task)
-        if claim and not claim.is_released and claim.expires > self._snapshot.now:
+        if claim and not claim.is_released and self.end_of(claim) > self._snapshot.now:
             return claim
         return None
+
+    def end_of(self, claim: Claim) -> float:
+        if not claim.machine:
+            return claim.expires
+        return claim.expires + 60 * min(
+            _CLOCK_DIFFERENCE_MINUTES, self._snapshot.config.claim_minutes
+        )
+
+    def awaits_a_merge(self, task: Task) -> bool:
+        """Whether it is finished here, and that keeps other clones from it."""
+        standing = self._snapshot.standing(task)
+        rows = filter(None, (*standing.successes, standing.skip))
+        return self._peers is not None and any(map(self._peers.awaits_a_merge, rows))
 
     def is_any_held(self, plan: Plan) -> bool:
         return any(map(self.holding, self.unanswered(plan)))
 
     def finished_elsewhere(self, task: Task) -> str | None:
-        """The worktree that has finished or skipped a task, or a box around it."""
-        worktree = self._finisher_of(task)
-        if worktree is None and task.parent and task.parent.is_plain:
+        """The place that has finished or skipped a task, or a box around it."""
+        place = self._finisher_of(task)
+        if place is None and task.parent and task.parent.is_plain:
             return self.finished_elsewhere(task.parent)
-        return worktree
+        return place
 
     def _finisher_of(self, task: Task) -> str | None:
         successes = [
             shared
             for shared in self._snapshot.shared_records(task)
-            if shared.worktree and shared.row.ends_the_task
+            if shared.place and shared.row.ends_the_task
         ]
         if not successes:
             return None
         latest = max(successes, key=lambda shared: shared.row.sequence)
-        if latest.row.sequence <= self._last_settled(task):
+        is_released = not latest.is_merged and latest.row.sequence <= self._last_release(task)
+        if is_released or latest.row.sequence <= self._last_decision(task):
             return None
-        return latest.worktree
+        return latest.place
 
     def with_claim(
         self, task: Task, executor: str, expires: float, *, whole: bool = False
@@ -125,10 +140,20 @@ class Claims:
             is_whole=whole,
         )
         renewed = self.holding(task)
-        if renewed and renewed.executor == executor and renewed.ref:
+        if renewed and renewed.holder == executor and renewed.ref:
             # Its executor may still go by the old ref.
             claim = claim._replace(ref=renewed.ref, is_whole=whole or renewed.is_whole)
+        if (lapsed := self.unanswered(task.plan).get(task)) and not lapsed.is_released:
+            claim = claim._replace(lapses=lapsed.lapses + (renewed is None))
         return [*self._worth_keeping(task), claim]
+
+    def with_renewal(self, task: Task, executor: str, expires: float) -> list[Claim]:
+        """For a whole. It keeps what the first claim saw, to tell the parts that came later."""
+        *others, claim = self.with_claim(task, executor, expires, whole=True)
+        first = self.unanswered(task.plan).get(task)
+        if first and first.holder == executor and first.address.plan == task.plan.path:
+            claim = claim._replace(address=first.address, lapses=first.lapses)
+        return [*others, claim]
 
     def with_plan_moved(self, old_path: str, plan: Plan, *, even_if_found: bool) -> list[Claim]:
         """The claims to store once `plan` has come from `old_path`.
@@ -183,14 +208,15 @@ class Claims:
             rows.append(latest)
         return max((row.sequence for row in rows), default=0)
 
-    def _last_settled(self, task: Task) -> int:
-        """The sequence at which a task was last finished here, skipped, reopened or released."""
+    def _last_release(self, task: Task) -> int:
+        releases = [claim for claim in self.all if claim.is_released]
+        return max((claim.after for claim in releases if task in self.tasks_of(claim)), default=0)
+
+    def _last_decision(self, task: Task) -> int:
+        """The sequence at which a task was last finished here, skipped or reopened."""
         standing = self._snapshot.standing(task)
         sequences = [success.sequence for success in standing.successes]
         sequences += [row.sequence for row in (standing.reopen, standing.skip) if row]
-        for claim in self.all:
-            if claim.is_released and task in self.tasks_of(claim):
-                sequences.append(claim.after)
         return max(sequences, default=0)
 
 

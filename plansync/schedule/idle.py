@@ -65,10 +65,10 @@ def why_not_offered(snapshot: Snapshot, task: Task) -> Idle:
         return Idle(Reason.STUCK, f"{ref} is left out: it is {IN_WORDS[task.left_out]}.")
     if task.heading:
         return Idle(Reason.STUCK, f"{ref} is a step. Ask for {snapshot.ref(task.heading)}.")
-    if worktree := snapshot.claims.finished_elsewhere(task):
-        return _finished_elsewhere(ref, worktree)
+    if place := snapshot.claims.finished_elsewhere(task):
+        return _finished_elsewhere(ref, place)
     if state is State.CLAIMED and (claim := snapshot.claims.holding(task)):
-        return Idle(Reason.WAITING, f"{ref} is held by {claim.executor}.")
+        return Idle(Reason.WAITING, f"{ref} is held by {claim.holder}.")
     if state is State.NEEDS_PERSON:
         return Idle(Reason.STUCK, f"{ref} {why_it_needs_a_person(snapshot, task)}.")
     waits_for = ", ".join(map(snapshot.ref, snapshot.schedule.waits_for(task)))
@@ -96,12 +96,12 @@ def _why_open_tasks_wait(snapshot: Snapshot, whole: bool) -> Idle:
             states[task] = slot.state
 
     for task in states:
-        if worktree := snapshot.claims.finished_elsewhere(task):
-            return _finished_elsewhere(snapshot.ref(task), worktree)
+        if place := snapshot.claims.finished_elsewhere(task):
+            return _finished_elsewhere(snapshot.ref(task), place)
 
-    claimed = [snapshot.ref(task) for task, state in states.items() if state is State.CLAIMED]
+    claimed = [task for task, state in states.items() if state is State.CLAIMED]
     if claimed:
-        refs = ", ".join(claimed[:_MAX_CLAIMS_NAMED])
+        refs = ", ".join(_with_holder(snapshot, task) for task in claimed[:_MAX_CLAIMS_NAMED])
         return Idle(Reason.WAITING, f"Other executors hold {refs}. Ask again later.")
 
     if ready := first_offered(snapshot, only=None, whole=whole):
@@ -121,8 +121,14 @@ def _why_open_tasks_wait(snapshot: Snapshot, whole: bool) -> Idle:
     return Idle(Reason.STUCK, message)
 
 
-def _finished_elsewhere(ref: str, worktree: str) -> Idle:
-    return Idle(Reason.WAITING, f"{ref} is finished in the worktree {worktree}; merge it here.")
+def _with_holder(snapshot: Snapshot, task: Task) -> str:
+    claim = snapshot.claims.holding(task)
+    assert claim
+    return f"{snapshot.ref(task)} ({claim.holder})"
+
+
+def _finished_elsewhere(ref: str, place: str) -> Idle:
+    return Idle(Reason.WAITING, f"{ref} is finished in {place}; merge it here.")
 
 
 def _empty(snapshot: Snapshot) -> Idle:

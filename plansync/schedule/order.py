@@ -40,6 +40,8 @@ class Schedule:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        # Set it before asking anything. Then implied order does not pass over an escalated task.
+        self.halts_at_escalation = False
         self._slots: dict[Plan, dict[Task, Slot]] = {}
         self._offered: dict[Task, Slot] = {}
         self._plan_dependencies: dict[Plan, list[Plan]] = {}
@@ -165,7 +167,8 @@ class Schedule:
                 return Slot(State.WAITING, holds_up_others=True)
             trouble = self._worst_trouble(task)
             if trouble is State.ESCALATED or trouble is State.BLOCKED:
-                return Slot(trouble, waits_for=self._open_blockers(task))
+                halts = trouble is State.ESCALATED and self.halts_at_escalation
+                return Slot(trouble, holds_up_others=halts, waits_for=self._open_blockers(task))
             if self._snapshot.claims.holding(task):
                 return Slot(State.CLAIMED, holds_up_others=True)
         waits_for = needed + ahead

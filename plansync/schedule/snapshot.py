@@ -22,24 +22,24 @@ from plansync.schedule.claims import Claims
 from plansync.schedule.lives import Lives
 from plansync.schedule.order import Schedule
 from plansync.schedule.past import Past
+from plansync.schedule.peers import Peers, SharedRecord
 from plansync.schedule.plans import Plans
 from plansync.schedule.states import State
 from plansync.schedule.verdicts import Verdicts
-from plansync.schedule.worktrees import SharedRecord, Worktrees
 from plansync.scrub import Scrubber
 
 
 class Snapshot:
     """It only reads. Each answer is worked out when first asked for, and then kept.
 
-    Without `worktrees`, it knows just this checkout's plans and records, as STATE.md must.
+    Without `peers`, it knows just this checkout's plans and records, as STATE.md must.
     """
 
     def __init__(
         self,
         plans: Plans,
         history: History,
-        worktrees: Worktrees | None,
+        peers: Peers | None,
         *,
         past: Past,
         config: Config,
@@ -52,10 +52,10 @@ class Snapshot:
         self.scrubber = scrubber
         self.now = now
         self.lives = Lives(plans, history, past)
-        self.claims = Claims(self, worktrees)
+        self.claims = Claims(self, peers)
         self.schedule = Schedule(self)
-        self.verdicts = Verdicts(self, heeds_local_files=worktrees is not None)
-        self._worktrees = worktrees
+        self.verdicts = Verdicts(self, heeds_local_files=peers is not None)
+        self._peers = peers
         self._standings: dict[Task, Standing] = {}
         self._troubled: dict[Plan, set[Task]] = {}
         self._troubled_keys_by_plan: dict[Plan, dict[Task, set[str]]] = {}
@@ -166,15 +166,7 @@ class Snapshot:
 
     @cached_property
     def all_shared_records(self) -> list[SharedRecord]:
-        """Those of other worktrees, and this one's setbacks that git has thrown away."""
-        if not self._worktrees:
-            return []
-        discarded = [
-            shared
-            for shared in self._worktrees.own_setbacks()
-            if not self.history.has_record(shared.row)
-        ]
-        return self._worktrees.shared_records() + discarded
+        return self._peers.shared_records(self.history) if self._peers else []
 
     def shared_records(self, task: Task) -> list[SharedRecord]:
         return self._shared_by_task.get(task, [])

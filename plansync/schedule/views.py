@@ -96,6 +96,16 @@ class Assignment(NamedTuple):
     parts: Sequence[str] = ()  # The open sub-boxes, if it is offered whole.
 
 
+class RemoteView(NamedTuple):
+    """How fresh the claims are that came from the remote."""
+
+    name: str
+    seen_at: str | None  # None if it has never answered.
+    age_seconds: int | None
+    untold: int  # This clone's records that it has yet to hear of.
+    unmerged: Sequence[str]  # The refs of tasks that are done here, but not on its default branch.
+
+
 class Next(NamedTuple):
     """A task, or the reason why there is none: `complete`, `waiting`, `stuck` or `empty`."""
 
@@ -104,6 +114,7 @@ class Next(NamedTuple):
     message: str | None
     warnings: list[Note]
     left_out: Mapping[str, int] = MappingProxyType({})  # The open boxes that do not count.
+    remote: RemoteView | None = None
 
 
 def view_of(snapshot: Snapshot, task: Task) -> TaskView:

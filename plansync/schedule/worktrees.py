@@ -10,70 +10,35 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
 
 from plansync.errors import StorageError
 from plansync.git import locate
 from plansync.git.branches import branch_of
-from plansync.history.records import Record
-from plansync.history.rows import Row, TaskAddress
-from plansync.plans.model import Identity
-from plansync.results.model import ResultStatus
+from plansync.history.history import History
+from plansync.history.rows import Row
+from plansync.schedule.peers import FORGET_AFTER_SECONDS, Claim, Decision, SharedRecord
 from plansync.storage import files
 from plansync.storage.layout import PRIVATE, Layout
 from plansync.text import JsonObject, compact_json, digest, utf8
-
-FORGET_AFTER_SECONDS = 30 * 24 * 3600
 
 _CLAIMS_FILE = "claims.json"
 _LOG_SUFFIX = ".jsonl"
 _MAX_LOG_BYTES = 2 * 1024 * 1024
 _MAX_SETBACK_BYTES = 256 * 1024
-_MAX_FEEDBACK = 2000
 # Names a worktree. Unlike a path, it tells a new worktree from a removed one in the same place.
 _TOKEN_FILE = "plansync-id"
 
 
-class Claim(NamedTuple):
-    address: TaskAddress
-    executor: str
-    expires: float
-    after: int  # The sequence of the task's latest record. Any later record ends the claim.
-    is_released: bool = False
-    ref: str = ""  # The ref that its executor was given.
-    lookalikes: tuple[str, ...] = ()  # The short keys of other tasks with similar titles.
-    is_whole: bool = False  # It covers the task's sub-boxes.
-
-    def to_fields(self) -> JsonObject:
-        return self._asdict() | {"address": self.address.to_fields()}
-
-    @staticmethod
-    def from_stored(stored: JsonObject | list[Any]) -> "Claim":
-        if isinstance(stored, list):
-            plan, task, executor, expires, after, is_released = stored
-            return Claim(TaskAddress(plan, Identity(*task)), executor, expires, after, is_released)
-        claim = Claim(**{name: stored[name] for name in Claim._fields if name in stored})
-        address = TaskAddress.from_fields(stored["address"])
-        return claim._replace(address=address, lookalikes=tuple(claim.lookalikes))
-
-
-class SharedRecord(NamedTuple):
-    """A record that this checkout lacks: another worktree's, or one that git has thrown away."""
-
-    row: Row
-    worktree: str | None  # None for this worktree, and for one that was removed.
-    error: str  # Or a person's note,
-    output: str  # and the question that it answers.
-
-
 class Worktrees:
+    """The `Peers` of a project that has no remote for its claims."""
+
     def __init__(self, layout: Layout) -> None:
         self._checkout = locate.checkout_of(layout.root)
-        self._folder = self._spare_folder = f"{layout.private}/shared"
+        self.folder = self._spare_folder = f"{layout.private}/shared"
         self._is_read_only = False
         if checkout := self._checkout:
             project = os.path.relpath(layout.root, checkout.top)
-            self._folder = os.path.join(checkout.common_dir, "plansync", digest(project))
+            self.folder = os.path.join(checkout.common_dir, "plansync", digest(project))
             self._is_read_only = not os.access(checkout.common_dir, os.W_OK)
             if checkout.git_dir != checkout.common_dir:
                 main_checkout = os.path.dirname(checkout.common_dir)
@@ -81,7 +46,7 @@ class Worktrees:
 
     @property
     def _claims_folder(self) -> str:
-        return self._spare_folder if self._is_read_only else self._folder
+        return self._spare_folder if self._is_read_only else self.folder
 
     @contextmanager
     def claims_locked(self, timeout: float) -> Iterator[None]:
@@ -90,17 +55,23 @@ class Worktrees:
         if self._is_read_only:
             yield  # The project's lock is enough for the one checkout that may then save claims.
             return
-        files.make_folder(self._folder)
-        with exclusive(f"{self._folder}/lock", timeout):
+        files.make_folder(self.folder)
+        with exclusive(f"{self.folder}/lock", timeout):
             yield
 
     def claims(self) -> list[Claim]:
         """Oldest first. The spare folder's are newer, since any other save empties it."""
-        claims = _claims_in(self._folder)
-        if self._spare_folder != self._folder:
+        claims = _claims_in(self.folder)
+        if self._spare_folder != self.folder:
             spare = _claims_in(self._spare_folder)
             claims = [claim for claim in claims if claim not in spare] + spare
         return claims
+
+    def change_claims(self, decide: Decision, timeout: float) -> None:
+        with self.claims_locked(timeout):
+            claims = decide()
+            if claims is not None:
+                self.save_claims(claims)
 
     def save_claims(self, claims: list[Claim]) -> None:
         if self._is_read_only:
@@ -120,29 +91,30 @@ class Worktrees:
                 "--add-dir), or claim the task outside it."
             )
 
-    def share(self, record: Record, row: Row) -> None:
+    def awaits_a_merge(self, row: Row) -> bool:
+        return False
+
+    def shared_records(self, history: History) -> list[SharedRecord]:
+        """Those of other worktrees, and this one's setbacks that git has thrown away."""
+        discarded = [
+            shared for shared in self._own_setbacks() if not history.has_record(shared.row)
+        ]
+        return self._records_of_others() + discarded
+
+    def share(self, shared: SharedRecord) -> None:
         """Tell the other worktrees. Each writes only to its own logs, under its own lock."""
         if not self._checkout or self._is_read_only:
             return
-        entry = {
-            "row": row.to_fields(),
-            "error": record.reason[:_MAX_FEEDBACK],
-            "output": "",
-            "branch": branch_of(self._checkout.top),
-        }
-        if row.status is ResultStatus.FAILURE:
-            entry["output"] = record.output[-_MAX_FEEDBACK:]
-        if record.question:
-            entry["output"] = record.question[:_MAX_FEEDBACK]
+        entry = shared.to_fields() | {"branch": branch_of(self._checkout.top)}
         line = utf8(f"\n{compact_json(entry)}")
-        files.make_folder(self._folder)
+        files.make_folder(self.folder)
         token = self._own_token(self._checkout.git_dir)
-        files.append(self._log_of(token), line, max_bytes=_MAX_LOG_BYTES, scratch=self._folder)
-        if row.is_setback:
+        files.append(self._log_of(token), line, max_bytes=_MAX_LOG_BYTES, scratch=self.folder)
+        if shared.row.is_setback:
             setbacks = self._setbacks_of(token)
-            files.append(setbacks, line, max_bytes=_MAX_SETBACK_BYTES, scratch=self._folder)
+            files.append(setbacks, line, max_bytes=_MAX_SETBACK_BYTES, scratch=self.folder)
 
-    def own_setbacks(self) -> list[SharedRecord]:
+    def _own_setbacks(self) -> list[SharedRecord]:
         """The recent failures, blocks and reopenings of this worktree on its present branch.
 
         A retry loop often runs `git reset --hard` and `git clean`, which delete their records.
@@ -156,7 +128,7 @@ class Worktrees:
                 return _records([entry for entry in entries if entry.get("branch") == branch], None)
         return []
 
-    def shared_records(self) -> list[SharedRecord]:
+    def _records_of_others(self) -> list[SharedRecord]:
         if not self._checkout:
             return []
         own_token = _token(self._checkout.git_dir)
@@ -172,21 +144,21 @@ class Worktrees:
         return records
 
     def _log_of(self, token: str) -> str:
-        return f"{self._folder}/{token}{_LOG_SUFFIX}"
+        return f"{self.folder}/{token}{_LOG_SUFFIX}"
 
     def _setbacks_of(self, token: str) -> str:
         """A short log of its own, because every command reads it."""
-        return f"{self._folder}/{token}.setbacks"
+        return f"{self.folder}/{token}.setbacks"
 
     def _tokens_with_a_log(self) -> list[str]:
-        logs = [name for name in files.names(self._folder) if name.endswith(_LOG_SUFFIX)]
+        logs = [name for name in files.names(self.folder) if name.endswith(_LOG_SUFFIX)]
         return [name.removesuffix(_LOG_SUFFIX) for name in logs]
 
     def _own_token(self, git_dir: str) -> str:
         token = _token(git_dir)
         if not token:
             token = files.unique()
-            files.write(os.path.join(git_dir, _TOKEN_FILE), token.encode(), self._folder)
+            files.write(os.path.join(git_dir, _TOKEN_FILE), token.encode(), self.folder)
         return token
 
 
@@ -207,7 +179,7 @@ def _token(git_dir: str) -> str:
 def _read_log(log: str, worktree: str | None) -> list[SharedRecord]:
     if worktree is None and time.time() - os.path.getmtime(log) > FORGET_AFTER_SECONDS:
         return []
-    return _records(_entries_in(log), worktree)
+    return _records(_entries_in(log), worktree and f"the worktree {worktree}")
 
 
 def _entries_in(log: str) -> list[JsonObject]:
@@ -221,11 +193,11 @@ def _entries_in(log: str) -> list[JsonObject]:
     return entries
 
 
-def _records(entries: list[JsonObject], worktree: str | None) -> list[SharedRecord]:
+def _records(entries: list[JsonObject], place: str | None) -> list[SharedRecord]:
     records = []
     for entry in entries:
         # It may be of a type that only a newer version knows.
         with suppress(ValueError, TypeError, KeyError, AttributeError):
             row = Row.from_fields(entry["row"])
-            records.append(SharedRecord(row, worktree, entry["error"], entry["output"]))
+            records.append(SharedRecord(row, place, entry["error"], entry["output"]))
     return records

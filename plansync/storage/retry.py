@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 
-def retrying(refusal: type[BaseException], seconds: float) -> Callable[..., None]:
+def retrying(
+    refusal: type[BaseException], seconds: float, longest_pause: float = 0.25
+) -> Callable[..., None]:
     """Calls a function until it stops raising `refusal`, with jittered backoff up to a deadline."""
     from tenacity import (
         Retrying,
@@ -14,7 +16,7 @@ def retrying(refusal: type[BaseException], seconds: float) -> Callable[..., None
 
     return Retrying(
         retry=retry_if_exception_type(refusal),
-        wait=wait_random_exponential(multiplier=0.01, min=0.005, max=0.25),
+        wait=wait_random_exponential(multiplier=longest_pause / 25, min=0.005, max=longest_pause),
         stop=stop_after_delay(seconds),
         reraise=True,
     )

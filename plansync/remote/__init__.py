@@ -1,0 +1,1 @@
+"""Sharing claims and recent records between clones, through a ref on their git remote."""

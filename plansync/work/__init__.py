@@ -1,0 +1,4 @@
+"""`plansync work`: agents take tasks in worktrees of their own, and checked changes land.
+
+Start with `runner`. A task goes from `desk` through `attempts` to `landing`.
+"""

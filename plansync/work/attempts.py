@@ -1,0 +1,183 @@
+"""One attempt: an agent works on a job in a fresh worktree."""
+
+import os
+import posixpath
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from plansync.engine import assignment, processes
+from plansync.engine.arrivals import reported
+from plansync.engine.verify import telling_line
+from plansync.errors import Note, PlansyncError, UsageError
+from plansync.executors.agent import Usage
+from plansync.git.branches import branch_of
+from plansync.results.model import Result, ResultStatus
+from plansync.storage import files
+from plansync.storage.layout import Layout
+from plansync.text import one_line, utf8
+from plansync.work.agent_command import AgentCommand
+from plansync.work.change import Change, Recorder
+from plansync.work.desk import Desk, Job
+from plansync.work.keeping import Attempt, Keeper
+from plansync.work.printed import Printed
+from plansync.work.prompt import own_words_of, prompt_for
+from plansync.work.report import AgentRun, Report
+from plansync.work.site import Site
+from plansync.work.trees import Tree, Trees
+
+# Takes what a run has used, and gives the total of its task's runs that have no record yet.
+Meter = Callable[[Usage], Usage]
+
+_MAX_FILES_NAMED = 5
+
+
+class Attempts:
+    def __init__(self, site: Site, trees: Trees, desk: Desk, command: AgentCommand) -> None:
+        self._site = site
+        self._trees = trees
+        self._desk = desk
+        self._command = command
+        self._keeper = Keeper(site)
+        self._own_words = own_words_of(site)
+
+    def make(self, job: Job, meter: Meter) -> tuple[Attempt, bool]:
+        """Also says whether the agent gave a result of its own."""
+        site = self._site
+        attempt_id = files.unique()
+        with self._prepared_tree(job) as tree, site.workspace(tree.root) as workspace:
+            recorder = Recorder(site, tree, job)
+            started = time.monotonic()
+            printed, ended = self._run_agent(job, tree)
+            duration_ms = round(1000 * (time.monotonic() - started))
+            output = f"{printed.tail}\n{ended.output}"
+            run = AgentRun(self._command.title, printed, ended, workspace)
+            try:
+                site.raise_if_stopping()
+                report = run.report(job.task.ref, site.settings.timeout)
+            except Exception:
+                meter(printed.usage)
+                self._keeper.keep_output(attempt_id, output)
+                raise
+            usage = meter(_usage_of(printed, report.result))
+            try:
+                change = recorder.change()
+                patch = recorder.patch(change.commit) if change.commit else b""
+            except (OSError, PlansyncError) as error:
+                change, patch = Change(None, [], [], []), b""
+                report = run.failure(f"Its worktree could not be read: {error}", job.task.ref)
+            report = self._judged(report, change, job, tree, run)
+
+        metadata = reported(usage) | {"duration_ms": duration_ms, "executor_id": job.executor}
+        result = report.result.with_metadata(site.scrubber.data(metadata))
+        attempt = Attempt(
+            id=attempt_id,
+            address=job.address,
+            result=result,
+            warnings=report.warnings,
+            received=report.received,
+            commit=change.commit,
+            added_tasks=change.added_tasks,
+        )
+        self._keeper.keep(attempt, output, patch)
+        return attempt, report.is_the_agents_own
+
+    @contextmanager
+    def _prepared_tree(self, job: Job) -> Iterator[Tree]:
+        git = self._site.git
+        branches = git.text("for-each-ref", "--format=%(refname)", "refs/heads").split()
+        with self._trees.borrowed(job.base) as tree:
+            if failure := tree.set_up():
+                cause = telling_line(failure.output)
+                raise UsageError(f"[work] setup fails: {cause}", code="setup-failed")
+            Layout(tree.root, self._site.config).write(assignment.FILE, utf8(job.task.ref))
+            try:
+                yield tree
+            finally:
+                its_own = branch_of(tree.top)
+                if its_own and f"refs/heads/{its_own}" not in branches:
+                    with suppress(PlansyncError):
+                        git.run("update-ref", "-d", f"refs/heads/{its_own}")
+
+    def _run_agent(self, job: Job, tree: Tree) -> tuple[Printed, processes.Ended]:
+        self._site.raise_if_stopping()
+        printed = Printed(self._command.agent)
+        ended = processes.run(
+            self._command.for_checks(job.checks),
+            tree.root,
+            tree.variables(**variables_for(job), PLANSYNC_WORK=tree.top),
+            self._site.settings.timeout,
+            feed=utf8(prompt_for(job, self._own_words)),
+            on_output=printed.take,
+            ends_its_children=True,
+        )
+        tree.end_processes()
+        printed.end_line()
+        return printed, ended
+
+    def _judged(
+        self, report: Report, change: Change, job: Job, tree: Tree, run: AgentRun
+    ) -> Report:
+        """A result must be about its task, and a success must agree with the change."""
+        result = report.result
+        if not self._desk.is_called(job, result.task_name, result.plan_name):
+            name = one_line(result.task_name, 80)
+            return run.failure(f'The result is for "{name}", not for this task.', job.task.ref)
+        if result.status is not ResultStatus.SUCCESS:
+            return report._replace(warnings=_without(report.warnings, "blocked-with-files"))
+
+        changed = change.paths + [tree.git.prefix + task.plan for task in change.added_tasks]
+        listed = result.files_modified
+        unchanged = [name for name in listed if not _is_among(name, changed, tree)]
+        if listed and unchanged == listed:
+            names = one_line(", ".join(listed[:_MAX_FILES_NAMED]), 200)
+            error = f"Success was claimed, but none of the files it lists has changed: {names}."
+            return report._replace(
+                result=result.as_failure(f"{error} {run.about_denials()}".strip())
+            )
+        warnings = report.warnings if unchanged else _without(report.warnings, "missing-file")
+        return report._replace(warnings=[*warnings, *self._warnings_about(change, run)])
+
+    def _warnings_about(self, change: Change, run: AgentRun) -> Iterator[Note]:
+        if not (change.paths or change.added_tasks):
+            yield Note("no-change", f"The success changed no file. {run.about_denials()}".strip())
+        layout = self._site.layout
+        if change.added_tasks:  # Then these are only the traces of `plansync add`.
+            expected = {task.plan for task in change.added_tasks} | {layout.state_file}
+            dropped = [path for path in change.dropped if path not in expected]
+            dropped = [path for path in dropped if not path.startswith(f"{layout.logs}/")]
+        else:
+            dropped = change.dropped
+        if dropped:
+            names = ", ".join(dropped[:_MAX_FILES_NAMED])
+            yield Note("edits-dropped", f"The agent's edits to these were dropped: {names}.")
+
+
+def variables_for(job: Job) -> dict[str, str]:
+    return {
+        assignment.TASK_VARIABLE: job.task.ref,
+        "PLANSYNC_TITLE": utf8(job.task.title).decode().replace("\0", "")[:4000],
+        "PLANSYNC_PLAN": job.task.plan,
+        "PLANSYNC_ATTEMPT": str(job.task.attempt),
+    }
+
+
+def _usage_of(printed: Printed, result: Result) -> Usage:
+    """A command of the user's own may state its figures in the result."""
+    model = (result.fields.get("metadata") or {}).get("model")
+    figures = [result.figure(name) for name in Usage._fields[1:]]
+    pairs = zip(printed.usage, [model, *figures], strict=True)
+    return Usage._make(stated if measured is None else measured for measured, stated in pairs)
+
+
+def _without(warnings: list[Note], code: str) -> list[Note]:
+    return [warning for warning in warnings if warning.code != code]
+
+
+def _is_among(name: str, changed: list[str], tree: Tree) -> bool:
+    """A name may be a folder's, and may start at the project, at the repository or at `/`."""
+    name = name.replace("\\", "/").removeprefix(tree.top.replace(os.sep, "/") + "/")
+    paths = [posixpath.normpath(prefix + name) for prefix in (tree.git.prefix, "")]
+    return any(
+        path in (".", file) or file.startswith(f"{path}/") for path in paths for file in changed
+    )

@@ -1,0 +1,134 @@
+"""What an agent has changed in its worktree, less what is not an agent's to change."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from plansync import config, frameworks
+from plansync.errors import InvalidInput
+from plansync.git.repository import FATAL
+from plansync.history.state_file import without_block
+from plansync.plans.follow import follow_any_rewording
+from plansync.plans.model import Identity, Plan, Task
+from plansync.plans.parse import parse
+from plansync.storage.layout import PRIVATE
+from plansync.work.desk import Job
+from plansync.work.site import NO_HOOKS, Site
+from plansync.work.trees import Tree
+
+_MAX_ADDED_TASKS = 100
+
+
+class AddedTask(NamedTuple):
+    plan: str
+    name: str
+    title: str
+    after: Identity | None
+    under: Identity | None
+
+
+class Change(NamedTuple):
+    commit: str | None  # Its difference from its parent is the change. None if there is none.
+    paths: list[str]  # From the top of the repository.
+    added_tasks: list[AddedTask]
+    dropped: list[str]
+
+
+class Recorder:
+    """It uses an index of its own, so it does not matter what the agent stages or commits."""
+
+    def __init__(self, site: Site, tree: Tree, job: Job) -> None:
+        """Call this once the worktree is set up. What `setup` has made is no part of the change."""
+        self._site = site
+        self._tree = tree
+        self._job = job
+        index = os.path.join(tree.git_dir, "plansync-index")
+        shutil.copy2(os.path.join(tree.git_dir, "index"), index)
+        self._git = site.git_in(tree.top, tree.top).with_variables(
+            GIT_INDEX_FILE=index, GIT_DIR=tree.git_dir, GIT_WORK_TREE=tree.top
+        )
+        self._start = job.base
+        if site.settings.setup:
+            self._start = self._commit(self._take_in_all(), parent=job.base)
+
+    def change(self) -> Change:
+        everything = self._take_in_all()
+        changed = self._git.changes_between(self._start, everything)
+        prefix = self._site.git.prefix
+        in_project = [path.removeprefix(prefix) for path in changed if path.startswith(prefix)]
+        dropped = self._forbidden_among(in_project, everything)
+        if dropped:
+            self._put_back(dropped)
+        paths = sorted(changed.keys() - {prefix + path for path in dropped})
+        commit = self._commit(self._git.text("write-tree"), self._start) if paths else None
+        added = [task for path in dropped for task in self._added_to(path, everything)]
+        return Change(commit, paths, added[:_MAX_ADDED_TASKS], dropped)
+
+    def patch(self, commit: str) -> bytes:
+        return self._git.run("diff-tree", "-p", "--binary", f"{commit}^", commit)
+
+    def _take_in_all(self) -> str:
+        self._git.run(*NO_HOOKS, "add", "-A", "--ignore-errors", allow=[1, FATAL])
+        return self._git.text("write-tree")
+
+    def _commit(self, tree: str, parent: str) -> str:
+        return self._git.text("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Change", tree)
+
+    def _put_back(self, paths: list[str]) -> None:
+        layout = self._site.layout
+        outside_logs = [path for path in paths if not path.startswith(f"{layout.logs}/")]
+        pathspecs = map(self._site.git.pathspec, [layout.logs, *outside_logs])
+        self._git.run(*NO_HOOKS, "reset", "-q", self._start, "--", *pathspecs)
+
+    def _forbidden_among(self, paths: list[str], everything: str) -> list[str]:
+        layout = self._site.layout
+        forbidden = {path for path in paths if path.startswith((f"{layout.logs}/", f"{PRIVATE}/"))}
+        forbidden |= {config.FILE_NAME, *self._job.plans}
+        if layout.state_file in paths and self._is_only_in_the_block(layout.state_file, everything):
+            forbidden.add(layout.state_file)
+        if any(path.endswith((".md", ".yaml")) for path in set(paths) - forbidden):
+            forbidden.update(self._files_with_a_new_verdict())
+        return [path for path in paths if path in forbidden]
+
+    def _is_only_in_the_block(self, path: str, everything: str) -> bool:
+        versions = [self._content(path, version) for version in (self._start, everything)]
+        before, after = (without_block(data.decode("utf-8", "replace")) for data in versions)
+        return before.strip() == after.strip()
+
+    def _files_with_a_new_verdict(self) -> Iterator[str]:
+        """A summary of its own would mark all of a plan's tasks done, with no check."""
+        if not any(frameworks.owner_of(path).companions for path in self._job.verdicts):
+            return
+        with self._site.workspace(self._tree.root) as workspace:
+            snapshot = workspace.snapshot()
+            for path, before in self._job.verdicts.items():
+                plan = snapshot.plans.get(path)
+                after = snapshot.verdicts.of(plan) if plan else None
+                if (before and before.ruling) != (after and after.ruling):
+                    yield from (verdict.file for verdict in (before, after) if verdict)
+
+    def _added_to(self, path: str, everything: str) -> list[AddedTask]:
+        if path in self._job.plans:
+            with suppress(InvalidInput):
+                after = parse(path, self._content(path, everything), self._site.config.words)
+                return [_as_added(task) for task in _new_tasks(self._job.plans[path], after)]
+        return []
+
+    def _content(self, path: str, version: str) -> bytes:
+        (data,) = self._git.blobs([f"{version}:{self._site.git.prefix}{path}"])
+        return data or b""
+
+
+def _new_tasks(before: Plan, after: Plan) -> list[Task]:
+    old = [follow_any_rewording(after, task.identity, before.short_keys) for task in before.tasks]
+    known = {followed.task for followed in old if followed}
+    return [task for task in after.tasks if task not in known and not task.aside]
+
+
+def _as_added(task: Task) -> AddedTask:
+    earlier = [other for other in task.plan.tasks[: task.index] if other.parent is task.parent]
+    after = earlier[-1].identity if earlier else None
+    under = task.parent.identity if task.parent and not earlier else None
+    return AddedTask(task.plan.path, task.name, task.title, after, under)

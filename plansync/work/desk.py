@@ -1,0 +1,188 @@
+"""The scheduler's view: a worktree at the latest commit, where tasks are chosen and claimed."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from plansync.engine.claims import Wanted, change_claims, choose
+from plansync.engine.verify import Command, checks_for
+from plansync.errors import NoMatch, UsageError
+from plansync.frameworks.framework import Verdict
+from plansync.history.rows import TaskAddress
+from plansync.history.state_block import Share
+from plansync.plans.model import Plan, Task
+from plansync.schedule.idle import Idle
+from plansync.schedule.lookup import find_task
+from plansync.schedule.peers import Claim, SharedRecord
+from plansync.schedule.snapshot import Snapshot
+from plansync.schedule.states import Reason
+from plansync.schedule.views import Assignment, assignment_of
+from plansync.work.branch import Branch
+from plansync.work.site import Site
+from plansync.work.stops import Overtaken
+from plansync.work.trees import Tree
+
+T = TypeVar("T")
+
+
+class Job(NamedTuple):
+    """A claimed task, and the project as it was then."""
+
+    executor: str
+    task: Assignment
+    address: TaskAddress
+    base: str
+    checks: list[Command]
+    plans: Mapping[str, Plan]
+    verdicts: Mapping[str, Verdict | None]  # By the plan's path.
+
+
+class Desk:
+    """Threads share it."""
+
+    def __init__(self, site: Site, branch: Branch, tree: Tree) -> None:
+        self._site = site
+        self._branch = branch
+        self._tree = tree
+        self._lock = threading.RLock()
+        self._commit = ""
+        self.progress = Share()
+
+    def catch_up(self) -> str:
+        with self._lock:
+            self.move_to(self._branch.latest())
+            return self._commit
+
+    def move_to(self, commit: str) -> None:
+        with self._lock:
+            if commit != self._commit:
+                self._tree.reset(commit)
+                self._commit = commit
+
+    @contextmanager
+    def view(self) -> Iterator[Snapshot]:
+        with self._lock, self._site.workspace(self._tree.root) as workspace:
+            yield self._prepared(workspace.snapshot())
+
+    def _prepared(self, snapshot: Snapshot) -> Snapshot:
+        snapshot.schedule.halts_at_escalation = not self._site.settings.keep_going
+        only = snapshot.plans.chosen_by(self._site.settings.plan)
+        plans = [only] if only else snapshot.plans_with_tasks
+        self.progress = Share.sum(map(snapshot.progress, plans))
+        return snapshot
+
+    def next_in(self, snapshot: Snapshot, only: TaskAddress | None = None) -> Task | Idle:
+        wanted = Wanted(self._site.settings.plan, whole=True)
+        if only is None:
+            return choose(snapshot, wanted, executor=None)
+        task = snapshot.locate(only)
+        if task is None:
+            return Idle(Reason.STUCK, "It has left its plan.")
+        return choose(snapshot, Wanted(task.plan.path, snapshot.ref(task), whole=True), None)
+
+    def take(self, executor: str, only: TaskAddress | None = None) -> Job | Idle:
+        """The lock keeps a landing from giving up its claim while this sees the commit before."""
+        with self._lock:
+            self.catch_up()
+            return self._change(partial(self._take, executor, only))
+
+    def _take(
+        self, executor: str, only: TaskAddress | None, snapshot: Snapshot
+    ) -> tuple[list[Claim] | None, Job | Idle]:
+        task = self.next_in(snapshot, only)
+        if isinstance(task, Idle):
+            return None, task
+        return self._claim(task, executor, snapshot), job_for(
+            task, executor, self._commit, snapshot
+        )
+
+    def confirm(self, job: Job) -> None:
+        """Renew its claim. Raises `Overtaken` if the task is no longer this job's."""
+
+        def renew(snapshot: Snapshot) -> tuple[list[Claim], None]:
+            task = require_open(snapshot, job.address)
+            claims = snapshot.claims
+            for claim in filter(None, map(claims.holding, (task, *task.sub_boxes))):
+                if claim.holder != job.executor:
+                    raise Overtaken(f"{claim.holder} has taken it over.")
+            if place := claims.finished_elsewhere(task):
+                raise Overtaken(f"It was finished in {place}.")
+            return claims.with_renewal(task, job.executor, self._expiry(snapshot)), None
+
+        self._change(renew)
+
+    def give_back(self, executor: str | None, news: list[SharedRecord] | None = None) -> None:
+        """End a worker's claim, or with None all of them. Other clones are told the `news`."""
+
+        def is_to_end(claim: Claim) -> bool:
+            is_ours = not claim.machine and claim.executor.startswith(f"{self._site.name}-")
+            return is_ours and executor in (None, claim.executor)
+
+        def decide(snapshot: Snapshot) -> tuple[list[Claim] | None, None]:
+            kept = [claim for claim in snapshot.claims.all if not is_to_end(claim)]
+            return (None if kept == snapshot.claims.all else kept), None
+
+        with self._lock, self._site.workspace(self._tree.root) as workspace:
+            for shared in news or ():
+                if workspace.remote:
+                    workspace.remote.keep_to_tell(shared)
+        self._change(decide)
+
+    def expects_news(self) -> bool:
+        """Whether others hold tasks, or have landed something since the last look."""
+        with self._lock:
+            with self.view() as snapshot:
+                is_any_held = any(map(snapshot.claims.is_any_held, snapshot.schedule.open_plans))
+            last_seen = self._commit
+            return is_any_held or self.catch_up() != last_seen
+
+    def is_called(self, job: Job, name: str, plan_name: str) -> bool:
+        """Whether a result's names mean its task. Where they are ambiguous, they may."""
+        with self.view() as snapshot:
+            task = snapshot.locate(job.address)
+            if task is None or (name == job.task.ref and not plan_name):
+                return True
+            try:
+                if plan_name and snapshot.plans.named(plan_name) is not task.plan:
+                    return False
+                return find_task(snapshot, name, task.plan).task is task
+            except NoMatch as error:
+                candidates = [candidate.ref for candidate in error.candidates]
+                return error.note.code == "ambiguous" and snapshot.ref(task) in candidates
+            except UsageError:
+                return False
+
+    def _claim(self, task: Task, executor: str, snapshot: Snapshot) -> list[Claim]:
+        return snapshot.claims.with_claim(task, executor, self._expiry(snapshot), whole=True)
+
+    def _expiry(self, snapshot: Snapshot) -> float:
+        return snapshot.now + 60 * self._site.config.claim_minutes
+
+    def _change(self, decide: Callable[[Snapshot], tuple[list[Claim] | None, T]]) -> T:
+        with self._lock, self._site.workspace(self._tree.root) as workspace:
+            answer, _ = change_claims(workspace, lambda snapshot: decide(self._prepared(snapshot)))
+            return answer
+
+
+def job_for(task: Task, executor: str, base: str, snapshot: Snapshot) -> Job:
+    return Job(
+        executor=executor,
+        task=assignment_of(snapshot, task),
+        address=snapshot.address(task),
+        base=base,
+        checks=checks_for(task, snapshot),
+        plans={plan.path: plan for plan in snapshot.plans},
+        verdicts={plan.path: snapshot.verdicts.of(plan) for plan in snapshot.live_plans},
+    )
+
+
+def require_open(snapshot: Snapshot, address: TaskAddress) -> Task:
+    snapshot.plans.load(address.plan)
+    task = snapshot.locate(address)
+    if task is None:
+        raise Overtaken("It has left its plan, or was rewritten.")
+    if snapshot.is_done(task) or task.is_dropped or snapshot.is_retired(task.plan):
+        raise Overtaken("It was finished, skipped or retired meanwhile.")
+    return task

@@ -1,0 +1,106 @@
+"""What a run keeps outside git: output, rejected changes, and attempts that have yet to land."""
+
+import json
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from plansync.errors import Note
+from plansync.history.rows import TaskAddress
+from plansync.plans.model import Identity
+from plansync.results.model import Result
+from plansync.storage import files
+from plansync.storage.layout import PRIVATE
+from plansync.text import JsonObject, printable, utf8
+from plansync.work.change import AddedTask
+from plansync.work.site import Site
+
+_KEPT = f"{PRIVATE}/work"
+_MAX_OUTPUT = 200_000
+_CONTEXT_FOR_SCRUBBING = 10_000
+
+
+class Attempt(NamedTuple):
+    """What an agent has reported and changed. It holds no secrets."""
+
+    id: str  # Its record gets this id.
+    address: TaskAddress
+    result: Result
+    warnings: list[Note]
+    received: str | None
+    commit: str | None  # See `change.Change`.
+    added_tasks: list[AddedTask]
+
+    @property
+    def output_file(self) -> str:
+        return f"{_KEPT}/{self.id}.log"
+
+    @property
+    def patch_file(self) -> str:
+        return f"{_KEPT}/{self.id}.patch"
+
+
+class Keeper:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._pending = os.path.join(site.folder, "pending")
+
+    def keep(self, attempt: Attempt, output: str, patch: bytes) -> None:
+        """The agent's work is paid for, so from here on it outlives the runner."""
+        self.keep_output(attempt.id, output)
+        if patch:
+            self._site.layout.write(attempt.patch_file, patch)
+        fields = attempt._asdict() | {
+            "address": attempt.address.to_fields(),
+            "result": attempt.result.fields,
+        }
+        files.write(self._path_of(attempt), json.dumps(fields).encode(), self._site.folder)
+
+    def keep_output(self, attempt_id: str, output: str) -> str:
+        end = printable(output[-_MAX_OUTPUT - _CONTEXT_FOR_SCRUBBING :])
+        path = f"{_KEPT}/{attempt_id}.log"
+        self._site.layout.write(path, utf8(self._site.scrubber.text(end)[-_MAX_OUTPUT:]))
+        return path
+
+    def pending(self) -> list[Attempt]:
+        """Those that an earlier run did not land, as far as git still has their changes."""
+        attempts = []
+        for name in sorted(files.names(self._pending)):
+            path = os.path.join(self._pending, name)
+            with suppress(ValueError, TypeError, KeyError):
+                attempt = _attempt_from(json.loads(files.read(path) or b""))
+                if attempt.commit is None or self._site.git.commit(attempt.commit):
+                    attempts.append(attempt)
+                    continue
+            files.discard(path)
+        return attempts
+
+    def forget(self, attempt: Attempt, *, has_its_code_landed: bool = False) -> None:
+        files.discard(self._path_of(attempt))
+        if has_its_code_landed:
+            files.discard(self._site.layout.absolute(attempt.patch_file))
+
+    def prune(self) -> None:
+        layout = self._site.layout
+        oldest = time.time() - self._site.config.retention_days * 24 * 3600
+        for name in layout.names(_KEPT):
+            path = layout.absolute(f"{_KEPT}/{name}")
+            with suppress(OSError):
+                if os.path.getmtime(path) < oldest:
+                    files.discard(path)
+
+    def _path_of(self, attempt: Attempt) -> str:
+        return os.path.join(self._pending, f"{attempt.id}.json")
+
+
+def _attempt_from(fields: JsonObject) -> Attempt:
+    return Attempt(**fields)._replace(
+        address=TaskAddress.from_fields(fields["address"]),
+        result=Result(fields["result"]),
+        warnings=[Note(*warning) for warning in fields["warnings"]],
+        added_tasks=[
+            AddedTask(plan, name, title, after and Identity(*after), under and Identity(*under))
+            for plan, name, title, after, under in fields["added_tasks"]
+        ],
+    )

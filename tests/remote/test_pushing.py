@@ -1,0 +1,122 @@
+import os
+import socket
+import subprocess
+import time
+from collections import Counter
+from contextlib import contextmanager
+
+import pytest
+
+from tests.remote.conftest import CLAIMS
+from tests.support import PLANSYNC, Sandbox
+from tests.work.support import HONEST, Workshop, kinds, wait_for
+
+pytestmark = pytest.mark.posix
+
+CLAIM_MINUTES = 0.5  # The killed clone's task must come free while the test lasts.
+
+
+def test_a_landing_that_another_machine_beats_is_checked_again(clone):
+    first, second = clone("first"), clone("second")
+    second.write("broken", "").commit()
+    push_first = f"git -C {second.root} push -q"
+    first.write(".git/hooks/pre-commit", f"#!/bin/sh\nunset GIT_DIR GIT_INDEX_FILE\n{push_first}\n")
+    os.chmod(first / ".git/hooks/pre-commit", 0o755)
+    first.work(HONEST, "--push", "--max-tasks", "1", code=3)
+    assert first.states()[0] == "escalated"
+    assert first.git("rev-parse", "HEAD") == first.git("rev-parse", "origin/main")
+
+
+def test_a_worker_whose_claim_was_taken_over_lands_nothing(clone):
+    first, second = clone("first"), clone("second")
+    take_over = f"plansync -C {second.root} --at 2026-03-04T12:00Z next --claim thief"
+    events = first.work(f"{take_over} >&2; {HONEST}", "--push", "--max-tasks", "1", code=3)
+    assert "dropped" in kinds(events)
+    assert first.records() == []
+
+
+def test_a_persons_commits_are_merged_and_never_rewritten(clone):
+    first, second = clone("first"), clone("second")
+    second.work(HONEST, "--push", "--max-tasks", "1", code=3)
+    first.write("mine", "").commit()
+    mine = first.git("rev-parse", "HEAD").strip()
+    first.api().skip("4")
+    first.work(HONEST, "--push")
+    assert mine in first.git("rev-list", "origin/main")
+    assert first.states() == ["done", "done", "done", "skipped"]
+    assert first.api().check(strict=True) == []
+
+
+def test_a_branch_that_refuses_pushes_keeps_the_change(clone):
+    project = clone("first")
+    hook = Sandbox(project.root.parent / "remote.git") / "hooks/update"
+    hook.write_text('#!/bin/sh\ntest "$1" != refs/heads/main\n')
+    hook.chmod(0o755)
+    assert project.work(HONEST, "--push", code=3)[-1]["reason"] == "push-refused"
+    assert project.records() == []
+    hook.unlink()
+    project.work("exit 1", "--push", "--max-tasks", "1", code=3)
+    assert project.states()[0] == "done"
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def git_daemon(folder, port):
+    program = os.path.join(Sandbox(folder).git("--exec-path").strip(), "git-daemon")
+    options = ["--reuseaddr", "--export-all", "--enable=receive-pack", "--listen=127.0.0.1"]
+    command = [program, *options, f"--port={port}", f"--base-path={folder}"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
+        try:
+            wait_for(lambda: is_listening(port))
+            yield
+        finally:
+            daemon.kill()
+
+
+def test_eight_clones_share_a_plan_though_one_is_killed_and_the_server_stops(tmp_path):
+    titles = [f"part{number}" for number in range(100)]
+    settings = f"claim_minutes = {CLAIM_MINUTES}\n{CLAIMS}"
+    seed = Workshop(tmp_path / "seed").set_up(*titles, settings=settings, check=None)
+    seed.git("clone", "-q", "--bare", ".", tmp_path / "remote.git")
+    remote = Sandbox(tmp_path / "remote.git")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        _, port = free.getsockname()
+    calls = tmp_path / "calls"
+
+    def agent(number):
+        return f'echo "$PLANSYNC_TITLE {number}" >> {calls}; {HONEST}'
+
+    def commits():
+        return int(remote.git("rev-list", "--count", "main"))
+
+    runners = []
+    try:
+        with git_daemon(tmp_path, port):
+            for number in range(8):
+                project = Workshop(tmp_path / f"clone{number}")
+                project.git("clone", "-q", f"git://127.0.0.1:{port}/remote.git", ".")
+                script = agent(number) if number else f"{agent(0)}; sleep 300"
+                command = [*PLANSYNC, "work", "--push", "--command", script]
+                runners.append(
+                    subprocess.Popen(command, cwd=project.root, stdout=subprocess.DEVNULL)
+                )
+            wait_for(lambda: commits() > 10 and " 0\n" in calls.read_text())
+            runners[0].kill()
+        time.sleep(2)
+        with git_daemon(tmp_path, port):
+            assert [runner.wait(600) for runner in runners] == [-9] + [0] * 7
+    finally:
+        for runner in runners:
+            runner.kill()
+
+    lines = [line.split() for line in calls.read_text().splitlines()]
+    assert Counter(title for title, number in lines if number != "0") == Counter(titles)
+    seed.git("pull", "-q", remote.root, "main")
+    status = seed.api().status()
+    assert (status.tasks_done, status.tasks_succeeded, status.tasks_executed) == (100, 100, 100)
+    assert all((seed / title).exists() for title in titles)
+    assert commits() == 101
