@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-AGENT_TESTS ?= tests/agents/real/reporting.py
+AGENT_TESTS ?= tests/agents/real/reporting.py tests/agents/real/working.py
 
 .PHONY: demo test test-agents test-frameworks lint bench
 

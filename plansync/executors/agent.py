@@ -80,6 +80,10 @@ class Agent(ABC):
     def take(self, event: JsonObject, so_far: Output) -> Output:
         """The output with one more event."""
 
+    def error_for(self, exit_code: int) -> str:
+        """What an exit code adds to its output."""
+        return ""
+
     def read_stop(self, event: JsonObject) -> Stop | None:
         """None for an event that holds nothing of the agent's own."""
         return None

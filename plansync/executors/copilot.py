@@ -10,6 +10,7 @@ from datetime import datetime
 from plansync.executors.agent import CUT_OFF, Agent, Hook, Output, Stop, Usage, text_at
 from plansync.text import JsonObject
 
+_WITH_SUBCOMMANDS = ("git", "gh", "npm")
 _TAIL_BYTES = 4 * 1024 * 1024
 # It writes its transcript a moment after it has started the hook.
 _SECONDS_TO_WAIT_FOR_THE_TRANSCRIPT = 3
@@ -24,7 +25,7 @@ class Copilot(Agent):
     hook = Hook(".github/hooks/plansync.json", ("agentStop",), is_flat=True)
 
     def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
-        tools = ["write", *(f"shell({command}:*)" for command in allowed_commands)]
+        tools = ["write", *(f"shell({_stem_of(command)}:*)" for command in allowed_commands)]
         rules = [f"--allow-tool={tool}" for tool in tools]
         return ["--output-format", "json", "--trust-folder", "--no-ask-user", *rules]
 
@@ -70,6 +71,12 @@ class Copilot(Agent):
         """Whether an event that came through Claude Code's hook is really this agent's."""
         has_its_transcript = text_at(event, "transcript_path").endswith("events.jsonl")
         return has_its_transcript and "last_assistant_message" not in event
+
+
+def _stem_of(command: str) -> str:
+    """It approves programs, not command lines. Only of a few does it know the subcommands."""
+    words = command.split()
+    return " ".join(words[:2] if words[0] in _WITH_SUBCOMMANDS else words[:1])
 
 
 def _transcript_up_to(moment: float | None, path: str) -> list[JsonObject]:

@@ -15,6 +15,7 @@ from plansync.executors.agent import (
 )
 from plansync.text import JsonObject
 
+_NOT_LOGGED_IN = 41
 _DENIAL = re.compile("denied|policy|requires user confirmation", re.IGNORECASE)
 
 
@@ -69,6 +70,13 @@ class Gemini(Agent):
                 usage = so_far.usage.plus(_usage_in(event))
                 return so_far._replace(error=_error_in(event), usage=usage, is_finished=True)
         return so_far
+
+    def error_for(self, exit_code: int) -> str:
+        """After an error of the API, it exits with that status, which a shell cuts to a byte."""
+        if exit_code == _NOT_LOGGED_IN:
+            return "not logged in"
+        statuses = [status for status in (401, 429) if exit_code in (status, status % 256)]
+        return f"API error {statuses[0]}" if statuses else ""
 
     def read_stop(self, event: JsonObject) -> Stop | None:
         message = text_at(event, "prompt_response")

@@ -156,13 +156,17 @@ class Clones:
 
     def _fetch(self, ref: BoardRef) -> Fetched:
         assert self._repository
-        for _ in range(2):
+        tip = None
+        while True:
             fetched = ref.fetch()
+            has_moved = fetched.default_tip != tip
             tip = fetched.default_tip
             self._memory.remember(fetched.data, self._now().timestamp(), tip)
             # A server reads its refs one by one, so the branch may be older than the board.
             pruned_at = self._memory.seen().board.pruned_at
-            if not (tip and pruned_at) or self._repository.is_ancestor(pruned_at, tip):
+            if not (tip and pruned_at and has_moved) or self._repository.is_ancestor(
+                pruned_at, tip
+            ):
                 break
         if tip:
             MergedRecords(self._repository, self._layout).at(tip, afresh=True)

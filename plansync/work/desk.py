@@ -26,6 +26,8 @@ from plansync.work.trees import Tree
 
 T = TypeVar("T")
 
+_RENEWALS_PER_CLAIM = 4
+
 
 class Job(NamedTuple):
     """A claimed task, and the project as it was then."""
@@ -49,6 +51,10 @@ class Desk:
         self._lock = threading.RLock()
         self._commit = ""
         self.progress = Share()
+
+    @property
+    def seconds_between_renewals(self) -> float:
+        return 60 * self._site.config.claim_minutes / _RENEWALS_PER_CLAIM
 
     def catch_up(self) -> str:
         with self._lock:
@@ -99,9 +105,9 @@ class Desk:
         )
 
     def confirm(self, job: Job) -> None:
-        """Renew its claim. Raises `Overtaken` if the task is no longer this job's."""
+        """Renew its claim if need be. Raises `Overtaken` if the task is no longer this job's."""
 
-        def renew(snapshot: Snapshot) -> tuple[list[Claim], None]:
+        def renew(snapshot: Snapshot) -> tuple[list[Claim] | None, None]:
             task = require_open(snapshot, job.address)
             claims = snapshot.claims
             for claim in filter(None, map(claims.holding, (task, *task.sub_boxes))):
@@ -109,6 +115,9 @@ class Desk:
                     raise Overtaken(f"{claim.holder} has taken it over.")
             if place := claims.finished_elsewhere(task):
                 raise Overtaken(f"It was finished in {place}.")
+            own = claims.holding(task)
+            if own and self._expiry(snapshot) - own.expires < self.seconds_between_renewals:
+                return None, None
             return claims.with_renewal(task, job.executor, self._expiry(snapshot)), None
 
         self._change(renew)

@@ -4,6 +4,7 @@ A success is put on the latest commit and checked there. One commit then gets it
 its record. For anything else, only the record lands.
 """
 
+import random
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,6 +33,8 @@ from plansync.work.gate import Gate, Rejected
 from plansync.work.keeping import Attempt
 from plansync.work.site import Site
 from plansync.work.stops import Moved, NeedsAPerson
+
+_LONGEST_PAUSE_SECONDS = 3
 
 
 class Landed(NamedTuple):
@@ -69,6 +72,8 @@ class Lander:
                     self._branch.advance(tip, landed.commit)
                     self._desk.move_to(landed.commit)
                     return self._offered.pop(attempt.id)
+                if self._site.settings.push:  # So that those who lost do not all meet again.
+                    self._site.stopping.wait(random.uniform(0, _LONGEST_PAUSE_SECONDS))
 
     def _commit_on(self, tip: str, attempt: Attempt, job: Job) -> Landed:
         self._gate.reset(tip)

@@ -23,7 +23,7 @@ _STATUS = re.compile(r"""status["']?\s*:""", re.IGNORECASE)
 class Printed:
     def __init__(self, agent: Agent | None) -> None:
         """Without an agent, any that plansync knows is recognised by its events."""
-        self._agent = agent
+        self.agent = agent
         self._tail = bytearray()
         self._line = bytearray()
         self._after_events = bytearray()
@@ -47,13 +47,13 @@ class Printed:
     def _take_event(self, event: JsonObject) -> None:
         author = executors.author_of(event)
         if self.run and not self.run.is_finished and "type" in event:
-            author = author or self._agent
+            author = author or self.agent
         if author is None or _KEYS_OF_A_RESULT & event.keys():
             return
         if self.run and self.run.is_finished:  # A script may run its agent more than once.
             self._earlier_usage = self.usage
             self.run = None
-        self._agent = author
+        self.agent = author
         self.run = author.take(event, self.run or Output())
         self._after_events.clear()
 
@@ -68,7 +68,7 @@ class Printed:
     @property
     def last_words(self) -> str:
         """For a person: the last message, or else the end of the output."""
-        return self.run.text if self.run and self.run.text else self.tail
+        return self.run.text if self.run else self.tail
 
     def readings(self) -> Iterator[Document]:
         """Ways to read the result. The first is all of the last message, as `apply` takes it."""

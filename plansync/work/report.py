@@ -88,6 +88,8 @@ class AgentRun:
     def _raise_if_not_about_the_task(self) -> None:
         run = self._printed.run
         error = self._last_error()
+        if self._printed.agent and self._ended.exit_code:
+            error = f"{error} {self._printed.agent.error_for(self._ended.exit_code)}".strip()
         shown = one_line(self._clean(error), 300)
         if refusals.is_a_limit(error) or (run and run.resets_at):
             stated = (run and run.resets_at) or refusals.reset_in(

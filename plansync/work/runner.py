@@ -30,7 +30,6 @@ from plansync.work.workers import (
 )
 
 _TICK_SECONDS = 0.25
-_RENEWALS_PER_CLAIM = 3
 
 
 class Runner:
@@ -158,12 +157,12 @@ class Runner:
             self._stop_for(error)
 
     def _renew_claims(self) -> None:
-        interval = 60 * self._site.config.claim_minutes / _RENEWALS_PER_CLAIM
+        interval = self._desk.seconds_between_renewals
         for future, shift in self._shifts.items():
             if time.monotonic() - shift.renewed > interval and not future.done():
-                shift.renewed = time.monotonic()
                 with suppress(PlansyncError, Overtaken):  # Its landing asks again, and decides.
                     self._desk.confirm(shift.job)
+                shift.renewed = time.monotonic()
 
     # How a shift ends.
 

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import NamedTuple
 
-from plansync.git.network import Unavailable
+from plansync.errors import Busy
 from plansync.history.rows import TaskAddress
 from plansync.results.model import ResultStatus
 from plansync.work.attempts import Attempts
@@ -90,7 +90,7 @@ class Workers:
         while True:
             try:
                 return self._lander.land(attempt, shift.job, on_turn)
-            except Unavailable:
+            except Busy:
                 if time.monotonic() > deadline or self._budget.halt():
                     raise
             shift.stage = "offline"

@@ -1,148 +1,69 @@
 """Times whole processes, in turns, and prints medians as ratios. Arguments pick rows by name."""
 
 import os
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from statistics import median
 
-from tests.bench.results import result_text
+from tests.bench.timing import BASELINE, SLOW_ROUNDS, Row, measure_in_turns, print_table
+from tests.bench.workloads import CLAIMS, STREAM, Workloads
 
-ROUNDS, SLOW_ROUNDS, STREAM = 21, 3, 500
-PLANSYNC = os.path.join(os.path.dirname(sys.executable), "plansync")
-BASELINE = "the four imports"
-
-
-@dataclass
-class Row:
-    name: str
-    prepare: (
-        Callable  # Takes the round's number, and returns the command, its folder and its input.
-    )
-    target: float | None = None
-    against: str = BASELINE
-    rounds: int = ROUNDS
-    results: int = 1
-    samples: list = field(default_factory=list)
-
-    @property
-    def seconds(self):
-        return median(seconds for seconds, _ in self.samples) / self.results
+APPLY = "apply, 50 tasks"
+CHECK = "check --staged, 50 tasks"
+LARGE_PLAN = "apply, 5,000 tasks"
+SLOW = {"rounds": SLOW_ROUNDS}
+SLOW_AND_COLD = {"rounds": SLOW_ROUNDS, "needs_warming": False}
+ONCE = {"rounds": 1, "needs_warming": False}
 
 
-def timed(command, folder, text=""):
-    """Seconds and peak MiB."""
-    with tempfile.TemporaryFile() as given:
-        given.write(text.encode())
-        given.seek(0)
-        started = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdin=given, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    if status:
-        raise SystemExit(f"{command} failed in {folder}")
-    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def everyday_rows(work):
+    yield Row(BASELINE, work.imports)
+    yield Row(APPLY, partial(work.apply, "tasks-50"), 0.75)
+    yield Row(CHECK, partial(work.check, "tasks-50"), 1.2)
+    yield Row("next --json", partial(work.run, "tasks-50", "next --json"), 1.2)
+    yield Row("status --json", partial(work.run, "tasks-50", "status --json"), 1.2)
+    yield Row("apply, 500 tasks", partial(work.apply, "tasks-500"), 1.3)
+    yield Row(LARGE_PLAN, partial(work.apply, "tasks-5000"), 3)
+    yield Row("apply, 400 plans of 10 KB", partial(work.apply, "plans-400"), 1.5)
+    yield Row("apply that finishes 1 of 50 GSD plans", partial(work.apply, "companions-50"), 1.0)
+    yield Row("each result of a stream of 500", work.stream, 0.1, results=STREAM, **SLOW_AND_COLD)
+    if work.has_backlog():
+        yield Row("backlog task edit, 50 tasks", work.backlog)
 
 
-class Bench:
-    def __init__(self, home):
-        self.home = home
-
-    def project(self, kind, copy=""):
-        folder = self.home / (kind + copy)
-        if not folder.exists():
-            print(f"Building {folder.name} …", file=sys.stderr)
-            subprocess.run([sys.executable, "-m", "tests.bench.projects", folder, kind], check=True)
-        return folder
-
-    def apply(self, kind):
-        return lambda turn: ([PLANSYNC, "apply"], self.project(kind), result_text(turn + 1))
-
-    def read(self, verb):
-        return lambda turn: ([PLANSYNC, verb, "--json"], self.project("tasks-50"), "")
-
-    def check(self, kind):
-        """The commit of one more result."""
-
-        def prepare(turn):
-            folder = self.project(kind)
-            timed(
-                ["sh", "-c", "git add -A && git commit -qm Work --no-verify --allow-empty"], folder
-            )
-            timed([PLANSYNC, "apply"], folder, result_text(ROUNDS + turn + 2))
-            timed(["git", "add", "-A"], folder)
-            return [PLANSYNC, "check", "--staged"], folder, ""
-
-        return prepare
-
-    def first_apply(self, turn):
-        clone = self.home / f"clone-{turn}"
-        timed(["git", "clone", "-q", self.project("records-100k"), clone], self.home)
-        return [PLANSYNC, "apply"], clone, result_text(50)
-
-    def stream(self, turn):
-        results = "---\n".join(result_text(number + 1) for number in range(STREAM))
-        return [PLANSYNC, "apply"], self.project("tasks-500", f"-stream-{turn}"), results
-
-    def backlog(self, turn):
-        folder = self.home / "backlog"
-        if not folder.exists():
-            folder.mkdir()
-            timed(["git", "init", "-q"], folder)
-            timed(["backlog", "init", "Bench", "--defaults", "--check-branches", "false"], folder)
-            timed(["backlog", "config", "set", "remoteOperations", "false"], folder)
-            for number in range(50):
-                timed(["backlog", "task", "create", f"Task {number}"], folder)
-        return ["backlog", "task", "edit", str(turn + 1), "-s", "Done"], folder, ""
-
-    def rows(self):
-        imports = [sys.executable, "-c", "import ruamel.yaml, portalocker, markdown_it, tenacity"]
-        plain_apply, plain_check = "apply, 50 tasks", "check --staged, 50 tasks"
-        yield Row(BASELINE, lambda turn: (imports, self.home, ""))
-        yield Row(plain_apply, self.apply("tasks-50"), 1.0)
-        yield Row(plain_check, self.check("tasks-50"), 1.2)
-        yield Row("next --json", self.read("next"), 1.2)
-        yield Row("status --json", self.read("status"), 1.2)
-        yield Row("apply, 500 tasks", self.apply("tasks-500"), 1.3)
-        yield Row("apply, 5,000 tasks", self.apply("tasks-5000"), 3)
-        yield Row("apply, 400 plans of 10 KB", self.apply("plans-400"), 1.5)
-        for kind, size, target in (("records-5k", "5,000", 1.3), ("records-100k", "100,000", 1.5)):
-            yield Row(f"apply, {size} records", self.apply(kind), target, plain_apply)
-            yield Row(f"check --staged, {size} records", self.check(kind), target, plain_check)
-        yield Row("first apply in a clone of those", self.first_apply, 40, rounds=SLOW_ROUNDS)
+def rows_with_history(work):
+    for kind, size, target in (("records-5k", "5,000", 1.3), ("records-100k", "100,000", 1.5)):
+        yield Row(f"apply, {size} records", partial(work.apply, kind), target, APPLY)
+        yield Row(f"check --staged, {size} records", partial(work.check, kind), target, CHECK)
+    for command in ("check", "sync", "log --grep nowhere", "metrics --level task"):
         yield Row(
-            "each result of a stream of 500", self.stream, 0.1, rounds=SLOW_ROUNDS, results=STREAM
+            f"{command}, 100,000 records", partial(work.run, "records-100k", command), 10, **SLOW
         )
-        if shutil.which("backlog"):
-            yield Row("backlog task edit, 50 tasks", self.backlog)
+    yield Row("first apply in a clone of those", work.first_apply, 40, **SLOW_AND_COLD)
+    warm_next = "next, 30,000 records"
+    yield Row(warm_next, partial(work.run, "records-30k", "next"))
+    yield Row("next after switching branches", work.next_after_switching, 3, warm_next, **SLOW)
+    quiet_day = "apply, 100 records that day"
+    yield Row(quiet_day, partial(work.apply, "today-100"))
+    yield Row("apply, 10,000 records that day", partial(work.apply, "today-10k"), 2.5, quiet_day)
 
 
-def measure(rows):
-    for turn in range(ROUNDS + 1):
-        for row in rows:
-            if turn == 0 and row.rounds == ROUNDS:
-                timed(*row.prepare(turn))  # Warms the caches.
-            elif turn and turn % (ROUNDS // row.rounds) == 0:
-                row.samples.append(timed(*row.prepare(turn)))
-
-
-def report(rows):
-    seconds = {row.name: row.seconds for row in rows}
-    print("| Work | ms | Ratio | Of | Target | MiB |\n|---|--:|--:|---|--:|--:|")
-    for row in rows:
-        ratio, of = (
-            row.seconds / seconds[row.against],
-            "baseline" if row.against == BASELINE else "no history",
-        )
-        target = f"{row.target:g}" + " (missed)" * (ratio > row.target) if row.target else ""
-        memory = max(peak for _, peak in row.samples)
-        milliseconds = f"{row.seconds * 1000:,.0f}"
-        print(f"| {row.name} | {milliseconds} | {ratio:.2f} | {of} | {target} | {memory:.0f} |")
+def rows_under_load(work):
+    yield Row("apply beside 64 waiters", work.beside_waiters, 1.5, LARGE_PLAN, **ONCE)
+    small_merge = "merge, 500 tasks"
+    yield Row(small_merge, partial(work.merge, 500), **SLOW)
+    yield Row("merge, 3,000 tasks", partial(work.merge, 3000), 7, small_merge, **SLOW)
+    yield Row("feedback refuses a 100 MB record", work.huge_record, **ONCE)
+    for tasks in (50, 500):
+        name = f"work, each of {tasks} instant tasks"
+        yield Row(name, partial(work.work, tasks, 1, 0), 5, results=tasks, **ONCE)
+    alone = "work, 16 tasks of 10 s"
+    yield Row(alone, partial(work.work, 16, 1, 10), **ONCE)
+    yield Row("work, the same with -j 4", partial(work.work, 16, 4, 10), 0.31, alone, **ONCE)
+    for clones in (2, 8, 32):
+        name = f"each remote claim, {clones} clones"
+        yield Row(name, partial(work.claims, clones), results=CLAIMS, **ONCE)
 
 
 def main(words):
@@ -156,11 +77,13 @@ def main(words):
     }
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as home:
-        rows = list(Bench(Path(home).resolve()).rows())
+        work = Workloads(Path(home).resolve())
+        rows = [*everyday_rows(work), *rows_with_history(work), *rows_under_load(work)]
         chosen = [row for row in rows if not words or any(word in row.name for word in words)]
         needed = {BASELINE, *(name for row in chosen for name in (row.name, row.against))}
-        measure(rows := [row for row in rows if row.name in needed])
-        report(rows)
+        rows = [row for row in rows if row.name in needed]
+        measure_in_turns(rows)
+        print_table(rows)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,12 @@ from plansync.results.model import Result
 from tests.bench.results import result_text, title
 
 TASKS_PER_PAST_PLAN = 40
+DAYS_BY_RECORDS = {5000: 20, 30_000: 30, 100_000: 365}
+SETTINGS = {
+    "companions": "companions = true\n",
+    "free": '[verify]\ncommand = "true"\n',
+    "shared": 'order = "any"\n[claims]\nremote = "origin"\n',
+}
 
 
 def git(root, *arguments):
@@ -31,20 +37,25 @@ def box_plan(tasks):
     )
 
 
-def write_gsd_plans(root):
-    """400 plans of 10 KB, with four XML tasks each."""
+def write_gsd_plans(root, count, tasks_in_each):
+    """A task takes 2.5 KB."""
     action = "    Change the module as the design says, and keep its tests green.\n" * 36
-    for number in range(400):
+    roadmap = "# Roadmap\n"
+    for number in range(count):
         phase, plan = f"{number // 10 + 1:02}", f"{number % 10 + 1:02}"
         tasks = "".join(
-            f'<task type="auto">\n  <name>Task {n}: {title(4 * number + n)}</name>\n'
+            f'<task type="auto">\n  <name>Task {n}: {title(tasks_in_each * number + n)}</name>\n'
             f"  <action>\n{action}  </action>\n</task>\n\n"
-            for n in range(1, 5)
+            for n in range(1, tasks_in_each + 1)
         )
         path = root / f".planning/phases/{phase}-work/{phase}-{plan}-PLAN.md"
         path.parent.mkdir(parents=True, exist_ok=True)
         front_matter = f"---\nphase: {phase}-work\nwave: 1\ndepends_on: []\n---\n"
         path.write_text(f"{front_matter}\n<tasks>\n\n{tasks}</tasks>\n")
+        if plan == "01":
+            roadmap += f"\n### Phase {int(phase)}: Work\n**Plans**: 10 plans\n\n"
+        roadmap += f"- [ ] {path.name} — Work\n"
+    return roadmap
 
 
 def write_history(root, count, days):
@@ -136,14 +147,21 @@ def _with_values(record, values):
 
 
 def build(root, name):
+    kind, _, size = name.partition("-")
+    size = int(size.replace("k", "000"))
     root.mkdir()
     git(root, "init", "-q", "-b", "main")
-    if name == "plans-400":
-        write_gsd_plans(root)
+    (root / "plansync.toml").write_text(SETTINGS.get(kind, ""))
+    if kind == "plans":
+        write_gsd_plans(root, size, tasks_in_each=4)
+    elif kind == "companions":
+        roadmap = write_gsd_plans(root, size, tasks_in_each=1)
+        (root / ".planning/ROADMAP.md").write_text(roadmap)
+    elif kind in ("records", "today"):
+        (root / "PLAN.md").write_text(box_plan(50))
+        write_history(root, size, days=1 if kind == "today" else DAYS_BY_RECORDS[size])
     else:
-        (root / "PLAN.md").write_text(box_plan(int(name[6:]) if name.startswith("tasks-") else 50))
-    if name.startswith("records-"):
-        write_history(root, *{"records-5k": (5000, 20), "records-100k": (100_000, 365)}[name])
+        (root / "PLAN.md").write_text(box_plan(size))
     Project.open(root).init()
     Project.open(root).archive()
     git(root, "add", "-A")

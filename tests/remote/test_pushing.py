@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 import subprocess
 import time
@@ -7,13 +8,12 @@ from contextlib import contextmanager
 
 import pytest
 
+from plansync import Project
 from tests.remote.conftest import CLAIMS
 from tests.support import PLANSYNC, Sandbox
 from tests.work.support import HONEST, Workshop, kinds, wait_for
 
 pytestmark = pytest.mark.posix
-
-CLAIM_MINUTES = 0.5  # The killed clone's task must come free while the test lasts.
 
 
 def test_a_landing_that_another_machine_beats_is_checked_again(clone):
@@ -79,8 +79,7 @@ def git_daemon(folder, port):
 
 def test_eight_clones_share_a_plan_though_one_is_killed_and_the_server_stops(tmp_path):
     titles = [f"part{number}" for number in range(100)]
-    settings = f"claim_minutes = {CLAIM_MINUTES}\n{CLAIMS}"
-    seed = Workshop(tmp_path / "seed").set_up(*titles, settings=settings, check=None)
+    seed = Workshop(tmp_path / "seed").set_up(*titles, settings=CLAIMS, check=None)
     seed.git("clone", "-q", "--bare", ".", tmp_path / "remote.git")
     remote = Sandbox(tmp_path / "remote.git")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -101,11 +100,13 @@ def test_eight_clones_share_a_plan_though_one_is_killed_and_the_server_stops(tmp
                 project.git("clone", "-q", f"git://127.0.0.1:{port}/remote.git", ".")
                 script = agent(number) if number else f"{agent(0)}; sleep 300"
                 command = [*PLANSYNC, "work", "--push", "--command", script]
-                runners.append(
-                    subprocess.Popen(command, cwd=project.root, stdout=subprocess.DEVNULL)
-                )
+                with open(tmp_path / f"events{number}", "w") as events:
+                    runners.append(subprocess.Popen(command, cwd=project.root, stdout=events))
             wait_for(lambda: commits() > 10 and " 0\n" in calls.read_text())
             runners[0].kill()
+            # Its claim would last for half an hour.
+            (title,) = re.findall(r"(\w+) 0\n", calls.read_text())
+            Project.open(tmp_path / "clone0").release(title)
         time.sleep(2)
         with git_daemon(tmp_path, port):
             assert [runner.wait(600) for runner in runners] == [-9] + [0] * 7

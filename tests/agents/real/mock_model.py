@@ -37,7 +37,7 @@ class MockModel(ThreadingHTTPServer):
 
     def turn_for(self, body):
         self.requests.append(body)
-        if "tools" not in body:
+        if not json.loads(body).get("tools"):
             return Say("An aside.")  # Agents also ask for titles and the like.
         if len(self.script) > 1:
             return self.script.pop(0)
