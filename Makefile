@@ -8,6 +8,7 @@ AGENT_TESTS ?= tests/agents/real/reporting.py tests/agents/real/working.py
 
 demo: $(VENV)/.installed
 	@$(BIN)/python fixtures/demo/run.py
+	@$(BIN)/python fixtures/demo/night.py
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q -n auto

@@ -239,12 +239,12 @@ class Project:
         with self._workspace() as workspace:
             return move(workspace, old, new)
 
-    def status(self) -> Status:
-        """Progress, what needs attention, and the next task."""
+    def status(self, *, since: str | None = None) -> Status:
+        """Progress, what needs attention, and the next task. `since` adds what has happened."""
         from plansync.report.status import status
 
         with self._workspace() as workspace:
-            return status(workspace, workspace.snapshot_with_plans())
+            return status(workspace, workspace.snapshot_with_plans(), since)
 
     def metrics(self, level: str = "project") -> list[MetricsRow]:
         """Counters by `task`, `plan`, `phase`, `project` or `day`."""

@@ -321,8 +321,13 @@ compact_json: Callable[[Any], str] = json.JSONEncoder(
 ).encode
 
 
+_PLAIN_TYPES = frozenset({str, int, float, bool, type(None)})
+
+
 def to_json(value: Any) -> Any:
     """A result of the API as the plain data that the matching command prints."""
+    if type(value) in _PLAIN_TYPES:
+        return value
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, Enum):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from plansync.cli import recent_text
 from plansync.cli.arguments import Arguments, Parser
 from plansync.cli.cells import Meter, Row
 from plansync.cli.output import Output
@@ -20,21 +21,41 @@ _LONGEST_NAME = 120
 
 def arguments(parser: Parser) -> None:
     parser.flag("--all", "list every phase and every task that needs attention")
+    parser.add_argument(
+        "--since",
+        metavar="WHEN",
+        help="what has happened since an age such as 12h, a date or a git revision",
+    )
+    parser.flag("--markdown", "print that as markdown (default: the last 24h)")
     fetch_option(parser)
 
 
 def run(args: Arguments, out: Output) -> int:
     project = fetched_project(args)
-    status = project.status()
+    status = project.status(since=args.since or ("24h" if args.markdown else None))
     if out.as_json:
         out.json(status)
         return 0
 
+    if status.recent:
+        describe = recent_text.as_markdown if args.markdown else recent_text.as_text
+        out.say(describe(status, show_all=args.all))
+    else:
+        _print_overview(out, status, show_all=args.all)
+    out.warn(status.warnings)
+    if not args.fetch:
+        say_how_old(out, status.remote)
+    return 0
+
+
+def _print_overview(out: Output, status: Status, *, show_all: bool) -> None:
     out.say([*_totals(status), ""])
-    _print_phases(out, status.phases, show_all=args.all)
-    out.say(_decided_plans(status.decided, show_all=args.all))
-    if status.attention:
-        _print_attention(out, status.attention, show_all=args.all)
+    _print_phases(out, status.phases, show_all=show_all)
+    out.say(_decided_plans(status.decided, show_all=show_all))
+    claimed = [item for item in status.attention if item.task.state == State.CLAIMED]
+    in_trouble = [item for item in status.attention if item.task.state != State.CLAIMED]
+    _print_tasks(out, "Needs attention", in_trouble, show_all=show_all)
+    _print_tasks(out, "In progress", claimed, show_all=show_all)
     if status.remarks:
         out.say("\nDone, with a warning")
         table(out, (), [[remark.task.ref, remark.text] for remark in status.remarks])
@@ -42,10 +63,6 @@ def run(args: Arguments, out: Output) -> int:
         refs = ", ".join(status.remote.unmerged[:_MOST_SHOWN])
         out.say(f"\nDone here, but not on the default branch of {status.remote.name}: {refs}")
     out.say(_what_comes_next(status))
-    out.warn(status.warnings)
-    if not args.fetch:
-        say_how_old(out, status.remote)
-    return 0
 
 
 def _totals(status: Status) -> Iterator[str]:
@@ -112,14 +129,16 @@ def _decided_plans(decided: Sequence[Decided], *, show_all: bool) -> Iterator[st
             yield f"  and {len(plans) - len(shown)} more like it; --all lists them"
 
 
-def _print_attention(out: Output, items: list[Attention], *, show_all: bool) -> None:
+def _print_tasks(out: Output, title: str, items: list[Attention], *, show_all: bool) -> None:
+    if not items:
+        return
     shown = items
     if not show_all:
         shown = items[:_MOST_SHOWN]
     rows: list[Row] = []
     for item in shown:
         rows.extend(_attention_rows(item))
-    out.say("\nNeeds attention")
+    out.say(f"\n{title}")
     table(out, (), rows)
 
     hidden = len(items) - len(shown)

@@ -44,7 +44,7 @@ def _columns(head: Sequence[str], rows: Sequence[Row], wraps: int) -> list[Colum
         holds_names = index in (0, wrapping_index)
         column = Column(
             title=head[index] if head else "",
-            aligns_right=not holds_names and all(map(_is_figure_or_blank, cells)),
+            aligns_right=not holds_names and all(map(_is_figure_or_blank, set(cells))),
             wraps=index == wrapping_index,
         )
         columns.append(column)
@@ -59,7 +59,9 @@ def _is_figure_or_blank(cell: Cell) -> bool:
 def _plain_lines(columns: Sequence[Column], rows: Sequence[Row]) -> Iterator[str]:
     padded_columns = []
     for index, column in enumerate(columns):
-        texts = [plain_text(row[index]) for row in rows]
+        in_column = [row[index] for row in rows]
+        text_of = {cell: plain_text(cell) for cell in set(in_column)}  # Most cells recur.
+        texts = [text_of[cell] for cell in in_column]
         padded_columns.append(_padded(texts, column))
     for cells in zip(*padded_columns, strict=True):
         yield "  ".join(cells).rstrip()

@@ -14,6 +14,7 @@ Progress = Callable[[int, int], None]
 
 _MIB = 1024 * 1024
 _MAX_MIB = 512
+_MAX_MIB_IN_A_LINE = 25  # A record is in memory about fifteen times over while it is read.
 _LONGEST_MARK = 4
 
 
@@ -44,6 +45,9 @@ def _lines(text: io.TextIOWrapper, size: int, progress: Progress | None) -> Iter
         done += len(piece)
         _check_size(done)
         pieces.append(piece)
+        if len(pieces) > _MAX_MIB_IN_A_LINE:
+            message = f"A line is over the limit of {_MAX_MIB_IN_A_LINE} MiB for one record."
+            raise InvalidInput(f"{message} Shorten it, or take it out.", code="too-large")
         if piece.endswith("\n"):
             yield _take_joined(pieces)
         if progress:

@@ -45,6 +45,14 @@ def unpack(packed: bytes) -> dict[str, bytes]:
     return members
 
 
+def raw_text(packed: bytes) -> bytes:
+    """The members' names and contents, among other bytes. Far quicker than `unpack`."""
+    try:
+        return gzip.decompress(packed)
+    except _DAMAGE:
+        return b""
+
+
 def fingerprint(record_checksums: Iterable[int]) -> str:
     return digest(str(sorted(set(record_checksums))))
 

@@ -1,5 +1,6 @@
 """Finding a day's records, which may lie in its folder, the fallback folder and its archive."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -43,7 +44,7 @@ class Days:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         # The archive that was last unpacked. Callers ask for one day's records in a row.
-        self._packed = b""
+        self._packed: object = None
         self._unpacked: dict[str, bytes] = {}
 
     def all(self) -> dict[str, list[str]]:
@@ -71,6 +72,9 @@ class Days:
         """Everywhere that a day's records could be."""
         return [*self.folders(day), self._layout.archive(day)]
 
+    def loose_names(self, day: str) -> list[str]:
+        return [name for folder in self.folders(day) for name in self._layout.visible_names(folder)]
+
     def loose_files(self, day: str, is_wanted: Callable[[str], bool]) -> list[str]:
         """The paths of a day's files that are not archived, chosen by their names."""
         paths = []
@@ -89,6 +93,27 @@ class Days:
             if is_wanted(base_name(member)):
                 for document in documents.split(data):
                     yield base_name(member), document
+
+    def may_have(self, day: str, ending: str) -> bool:
+        """False if no file of that day has a name with this ending."""
+        is_loose = bool(self.loose_files(day, lambda name: name.endswith(ending)))
+        return is_loose or ending.encode() in self._raw_archive(day)
+
+    def raw_text(self, day: str) -> bytes:
+        """All that a day's records hold, among other bytes. It is for ruling a day out quickly."""
+        parts = [self._raw_archive(day)]
+        for path in self.loose_files(day, documents.is_task_file):
+            with suppress(OSError):
+                parts.append(self._content(path))
+        return b"".join(parts)
+
+    def _raw_archive(self, day: str) -> bytes:
+        packed = self.packed(day)
+        if not packed:
+            return b""
+        from plansync.history import archive
+
+        return archive.raw_text(packed)
 
     def document(self, file: str, record_id: str) -> bytes | None:
         for path in self._loose_paths(file):
@@ -128,21 +153,26 @@ class Days:
         return [home, self._layout.fallback(home)]
 
     def _archived(self, day: str) -> dict[str, bytes]:
-        packed = self.packed(day)
-        if not packed:
+        try:
+            info = os.stat(self._layout.absolute(self._layout.archive(day)))
+        except OSError:
             return {}
-        if packed != self._packed:
+        version = (day, info.st_ino, info.st_size, info.st_ctime_ns)
+        if version != self._packed:
             from plansync.history import archive
 
             try:
-                self._unpacked = archive.unpack(packed)
+                self._unpacked = archive.unpack(self.packed(day))
             except InvalidInput:
                 return {}
-            self._packed = packed
+            self._packed = version
         return self._unpacked
 
     def _content(self, path: str) -> bytes:
         """Empty where there is no such file, or its folder is closed to us."""
-        if not self._layout.exists(path):
+        try:
+            return self._layout.read(path) or b""
+        except OSError:
+            if self._layout.exists(path):
+                raise
             return b""
-        return self._layout.read(path) or b""

@@ -10,11 +10,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 from plansync.history import loose_ends, summary
 from plansync.history.counters import Counters
 from plansync.history.day_reader import Unreadable, read_day
-from plansync.history.days import Days
+from plansync.history.days import Days, base_name
 from plansync.history.loose_ends import LooseEnds
 from plansync.history.rows import Row
 from plansync.history.schema import SCHEMA
-from plansync.history.stamps import listing_of, listing_of_files, stamp_of
+from plansync.history.stamps import content_of, listing_of, listing_of_names, stamp_of
 from plansync.history.table_writer import TableWriter
 from plansync.history.tables import (
     CachedDay,
@@ -90,7 +90,7 @@ class History:
 
     @_surviving_cache_failure
     def reread(self, progress: Progress | None = None) -> None:
-        """Read every day. Only that shows a record which was edited in place."""
+        """Read every file. Only that shows a record which was edited in place."""
         self._catch_up(trust_stamps=False, progress=progress)
 
     @_surviving_cache_failure
@@ -105,7 +105,10 @@ class History:
     def write_summary(self, day: str) -> None:
         layout = self._layout
         with self._database.writing():
-            layout.write(layout.summary(day), summary.render(day, self._tables.rows_of_day(day)))
+            lines = self._tables.summary_lines(day)
+            text = summary.render_lines(day, lines, self._tables.counters_by_plan(day))
+            layout.write(layout.summary(day), text)
+            self._writer.set_content(day, "")
             self._writer.set_summarised(day, True)
             cached = self._tables.day(day)
             if cached and cached.stamp.is_young:
@@ -119,8 +122,8 @@ class History:
         self._load()
         outdated = []
         for day in sorted(places_by_day.keys() | self._cached_days.keys()):
-            is_trusted = trust_stamps and day in places_by_day
-            if not (is_trusted and self._is_current(day, places_by_day[day])):
+            is_current = day in places_by_day and self._is_current(day, places_by_day[day])
+            if not (is_current and (trust_stamps or self._has_the_same_content(day))):
                 outdated.append(day)
         if not outdated:
             return
@@ -168,6 +171,10 @@ class History:
             self._stop_listing(day, cached)
         return True
 
+    def _has_the_same_content(self, day: str) -> bool:
+        content = self._cached_days[day].content
+        return bool(content) and content == content_of(self._layout, self.days, day)
+
     def _stop_listing(self, day: str, cached: CachedDay) -> None:
         """From now on the stamp is enough. That only saves time, so it may fail."""
         with suppress(sqlite3.OperationalError), self._database.writing():
@@ -204,13 +211,15 @@ class History:
         # These come first, so that a change during the read shows at the next refresh.
         stamp = stamp_of(self._layout, day, places)
         listing = listing_of(self.days, day)
-        content = read_day(self._layout, self.days, day, self._days_with_strays)
-        self._writer.replace_day(day, content, stamp, listing)
+        content = content_of(self._layout, self.days, day)
+        as_read = read_day(self._layout, self.days, day, self._days_with_strays)
+        self._writer.replace_day(day, as_read, stamp, listing)
+        self._writer.set_content(day, content)
 
     def _add_to_day(self, day: str, rows: list[Row]) -> None:
         cached = self._tables.day(day)
         listing = listing_of(self.days, day)
-        added = listing_of_files(row.file for row in rows)
+        added = listing_of_names(base_name(row.file) for row in rows)
         are_the_only_news = cached is not None and listing == cached.listing + added
         if are_the_only_news:
             self._writer.add_rows(day, rows)

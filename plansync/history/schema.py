@@ -4,6 +4,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 from plansync.history.counters import Counters
@@ -33,6 +34,8 @@ class _RowColumns(NamedTuple):
     task_key: str
     task_id: str  # In lower case.
     task_variant: str  # Tells apart the tasks of a plan that share a title.
+    title: str
+    phase: str
     json: str  # The whole row, as a summary holds it.
 
 
@@ -45,6 +48,7 @@ SCHEMA = f"""
     CREATE TABLE days (
         day PRIMARY KEY,
         stamp, is_young, listing, is_summarised, unreadable, homes_of_strays,
+        content,  -- Of its files when they were last read in full, unless rows were added since.
         last_sequence, id_checksum, {COUNTERS}
     );
     CREATE TABLE rows (
@@ -72,6 +76,7 @@ SCHEMA = f"""
     CREATE INDEX about_plans ON rows (sequence) WHERE is_about_plan
 """
 
+_COUNTERS_IN = itemgetter(*Counters._fields)
 _LARGEST_INTEGER = 2**63 - 1
 _NO_TASK = Identity(key="", id=None, title="", under="", twin="")
 
@@ -104,6 +109,8 @@ def values_of(row: Row, as_json: str) -> tuple[object, ...]:
         task_key=task.key,
         task_id=task_id.lower(),
         task_variant=storable(f"{task.under} {task.twin} {task_id}"),
+        title=storable(task.title),
+        phase=storable(row.phase or ""),
         json=as_json,
     )
     counters = Counters.of(row)
@@ -133,4 +140,4 @@ def rows_from(cached: Iterable[sqlite3.Row]) -> list[Row]:
 
 
 def counters_from(columns: sqlite3.Row) -> Counters:
-    return Counters._make([int(columns[name]) for name in Counters._fields])
+    return Counters._make(map(int, _COUNTERS_IN(columns)))

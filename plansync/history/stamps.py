@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from plansync.history import documents
-from plansync.history.days import Days, base_name
+from plansync.history.days import Days
 from plansync.storage.layout import Layout
-from plansync.text import utf8
+from plansync.text import digest, utf8
 
 _COARSEST_CLOCK_NS = 2 * 10**9
 
@@ -41,10 +41,21 @@ def stamp_of(layout: Layout, day: str, places: Iterable[str]) -> Stamp:
 
 
 def listing_of(days: Days, day: str) -> int:
-    paths = days.loose_files(day, documents.is_task_file)
-    return listing_of_files(paths)
+    return listing_of_names(filter(documents.is_task_file, days.loose_names(day)))
 
 
-def listing_of_files(paths: Iterable[str]) -> int:
+def listing_of_names(names: Iterable[str]) -> int:
     """A checksum of file names. It is a sum, so that a new file's can be added to it."""
-    return sum(zlib.crc32(utf8(base_name(path))) for path in paths)
+    return sum(map(zlib.crc32, map(utf8, names)))
+
+
+def content_of(layout: Layout, days: Days, day: str) -> str:
+    """A checksum of every byte that a day's rows are read from. Empty if one cannot be read."""
+    paths = sorted(days.loose_files(day, documents.is_task_file))
+    checksums = []
+    for path in (*paths, layout.archive(day), layout.summary(day)):
+        try:
+            checksums.append((path, zlib.crc32(layout.read(path) or b"")))
+        except OSError:
+            return ""
+    return digest(repr(checksums))

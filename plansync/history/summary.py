@@ -14,14 +14,18 @@ FORMAT = 1
 
 def render(day: str, rows: list[Row]) -> bytes:
     rows = in_order(rows)
-    by_plan = _counters_by_plan(rows)
+    lines = [compact_json(row.to_fields()) for row in rows]
+    return render_lines(day, lines, _counters_by_plan(rows))
+
+
+def render_lines(day: str, lines: list[str], by_plan: dict[str, Counters]) -> bytes:
+    """From rows that are JSON already, and in order."""
     head = {
         "format": FORMAT,
         "date": day,
         **Counters.total(by_plan.values()).published(),
-        "by_plan": {plan_id: counters.published() for plan_id, counters in by_plan.items()},
+        "by_plan": {plan_id: by_plan[plan_id].published() for plan_id in sorted(by_plan)},
     }
-    lines = [compact_json(row.to_fields()) for row in rows]
     head["checksum"] = _checksum(head, f"[{','.join(lines)}]")
     return json_with_records(head, lines)
 
@@ -45,7 +49,7 @@ def _counters_by_plan(rows: list[Row]) -> dict[str, Counters]:
     for row in rows:
         if row.life:
             parts[row.plan_id].append(Counters.of(row))
-    return {plan_id: Counters.total(parts[plan_id]) for plan_id in sorted(parts)}
+    return {plan_id: Counters.total(parts[plan_id]) for plan_id in parts}
 
 
 def _checksum(head: JsonObject, rows_as_json: str) -> str:

@@ -53,6 +53,7 @@ class TableWriter:
     def add_rows(self, day: str, rows: list[Row]) -> None:
         self._insert_rows({json_of(row): row for row in rows})
         self.set_summarised(day, False)
+        self.set_content(day, "")
         self._total_up(day)
 
     def remove_day(self, day: str) -> None:
@@ -65,6 +66,9 @@ class TableWriter:
             "UPDATE days SET stamp = ?, is_young = ?, listing = ? WHERE day = ?",
             [stamp.text, stamp.is_young, listing, day],
         )
+
+    def set_content(self, day: str, content: str) -> None:
+        self._query("UPDATE days SET content = ? WHERE day = ?", [content, day])
 
     def set_summarised(self, day: str, is_summarised: bool) -> None:
         self._query("UPDATE days SET is_summarised = ? WHERE day = ?", [is_summarised, day])

@@ -32,6 +32,7 @@ class CachedDay(NamedTuple):
     id_checksum: int
     counters: Counters
     homes_of_strays: list[str]  # See `day_reader.Day`.
+    content: str
 
 
 class DayTotals(NamedTuple):
@@ -60,8 +61,21 @@ class LifeTotals(NamedTuple):
 class TaskTotals(NamedTuple):
     """The records of a task under one of the identities that it has had."""
 
-    latest: Row
     counters: Counters
+    # The rest is of the latest record. Decoding the row of each task that has gone would be slow.
+    sequence: int
+    life: str
+    plan: str
+    plan_id: str
+    key: str
+    id: str
+    title: str
+    phase: str
+    row_as_json: str
+
+    @property
+    def latest(self) -> Row:
+        return Row.from_fields(json.loads(self.row_as_json))
 
 
 class Tables:
@@ -159,6 +173,17 @@ class Tables:
     def rows_of_day(self, day: str) -> list[Row]:
         return in_order(rows_from(self._query("SELECT json FROM rows WHERE day = ?", [day])))
 
+    def summary_lines(self, day: str) -> list[str]:
+        cached = self._query("SELECT sequence, json FROM rows WHERE day = ?", [day])
+        return [as_json for _, as_json in sorted(map(tuple, cached))]
+
+    def counters_by_plan(self, day: str) -> dict[str, Counters]:
+        cached = self._query(
+            f"SELECT plan_id, {TOTALS} FROM rows WHERE day = ? AND life != '' GROUP BY plan_id",
+            [day],
+        )
+        return {plan["plan_id"]: counters_from(plan) for plan in cached}
+
     def rows_in_file(self, file: str) -> list[Row]:
         file = storable(file)
         day, _, _ = file.partition("/")
@@ -235,11 +260,15 @@ class Tables:
         # Beside a lone `max`, SQLite takes `json` from the row that has that maximum.
         cached = self._query(
             f"""
-            SELECT json, max(sequence), {TOTALS} FROM rows
-            WHERE task_key != '' GROUP BY life, task_key, task_variant
+            SELECT {TOTALS},
+                max(sequence), life, plan, plan_id, task_key, task_id, title, phase, json
+            FROM rows WHERE task_key != '' GROUP BY life, task_key, task_variant
             """
         )
-        return [TaskTotals(row_from(task), counters_from(task)) for task in cached]
+        width = len(Counters._fields)
+        return [
+            TaskTotals(Counters._make(map(int, task[:width])), *task[width:]) for task in cached
+        ]
 
 
 def _cached_day(columns: sqlite3.Row) -> CachedDay:
@@ -252,4 +281,5 @@ def _cached_day(columns: sqlite3.Row) -> CachedDay:
         id_checksum=int(columns["id_checksum"]),
         counters=counters_from(columns),
         homes_of_strays=columns["homes_of_strays"].split(),
+        content=columns["content"] or "",
     )

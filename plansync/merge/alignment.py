@@ -13,6 +13,7 @@ Pairs = dict[int, int]  # From a line's index in one version to its index in the
 _Texts = dict[int, str]  # By the line's index.
 
 _MAX_COMPARISONS = 10_000
+_MAX_MATCHED_AT_ONCE = 500 * 500
 
 
 def align(old_lines: list[str], new_lines: list[str]) -> Pairs:
@@ -38,6 +39,33 @@ def _texts(lines: list[str]) -> _Texts:
 
 
 def _in_order(old: _Texts, new: _Texts) -> Pairs:
+    """Lines that recur make matching quadratic, so a long plan is first cut at its unique lines."""
+    if len(old) * len(new) <= _MAX_MATCHED_AT_ONCE:
+        return _matching(old, new)
+    unique = _unique_by(str, old, new, paired={})
+    unique_in_new = {index: new[index] for index in sorted(unique.values())}
+    anchors = _matching({index: old[index] for index in sorted(unique)}, unique_in_new)
+    pairs = dict(anchors)
+    old_pieces = _pieces_between(anchors.keys(), old)
+    new_pieces = _pieces_between(set(anchors.values()), new)
+    for old_piece, new_piece in zip(old_pieces, new_pieces, strict=True):
+        pairs |= _matching(old_piece, new_piece)
+    return pairs
+
+
+def _pieces_between(anchors: Collection[int], texts: _Texts) -> list[_Texts]:
+    pieces: list[_Texts] = [{}]
+    for index, text in texts.items():
+        if index in anchors:
+            pieces.append({})
+        else:
+            pieces[-1][index] = text
+    return pieces
+
+
+def _matching(old: _Texts, new: _Texts) -> Pairs:
+    if list(old.values()) == list(new.values()):
+        return dict(zip(old, new, strict=True))
     old_indexes = list(old)
     new_indexes = list(new)
     matcher = SequenceMatcher(

@@ -50,8 +50,8 @@ def _tick_in(version: Plan, task: Task) -> Tick | None:
 def _is_told_from_its_twins(same: Task, task: Task) -> bool:
     """A position says too little here: each branch may have added or removed a twin."""
     for version in (same, task):
-        twins = version.plan.by_key[version.key]
-        alike = [twin for twin in twins if twin.under == task.under and twin.id == version.id]
+        twins = version.plan.by_key_and_section.get((version.key, task.under), [])
+        alike = [twin for twin in twins if twin.id == version.id]
         if alike != [version]:
             return False
     return True

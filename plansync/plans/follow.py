@@ -111,12 +111,17 @@ def _as_reworded(task: Task, identity: Identity) -> Followed:
 
 def _follow_twin(twins: list[Task], identity: Identity) -> Followed | None:
     """Choose by the id first, then by the section, then by the position among the twins."""
-    same_section = _in_same_section(twins, identity)
+    first = twins[0]
+    if first.key == identity.key:  # A step such as "Commit" may have thousands of twins.
+        same_section = first.plan.by_key_and_section.get((identity.key, identity.under), [])
+    else:
+        same_section = _in_same_section(twins, identity)
     same_id = _with_same_id(same_section, identity)
     if len(same_id) == 1:
         return Followed(same_id[0], Likeness.SURE)
     # Steps are numbered afresh in each section, so there an id means nothing by itself.
-    by_id_alone = [task for task in _with_same_id(twins, identity) if not task.is_step]
+    with_its_id = _with_same_id(twins, identity) if identity.id else []
+    by_id_alone = [task for task in with_its_id if not task.is_step]
     is_id_telling = len(by_id_alone) == 1 and _is_only_task_with_its_id(by_id_alone[0])
     if is_id_telling and not _has_a_twin_gone(twins, identity):
         return _in_doubt(by_id_alone)

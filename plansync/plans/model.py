@@ -370,6 +370,13 @@ class Plan:
         return by_key
 
     @cached_property
+    def by_key_and_section(self) -> dict[tuple[str, str], list[Task]]:
+        twins: dict[tuple[str, str], list[Task]] = {}
+        for task in self.tasks:
+            twins.setdefault((task.key, task.under), []).append(task)
+        return twins
+
+    @cached_property
     def by_bare_key(self) -> dict[str, list[Task]]:
         by_key: dict[str, list[Task]] = {}
         for task in self.tasks:

@@ -13,8 +13,8 @@ from plansync.git.locate import checkout_of
 from plansync.git.network import Network, Refused, Unavailable
 from plansync.git.repository import Repository
 from plansync.history.history import History
+from plansync.history.in_git import ids_among
 from plansync.history.rows import Row
-from plansync.remote import merged
 from plansync.remote.board import Board
 from plansync.remote.board_ref import BoardRef, Fetched
 from plansync.remote.memory import Memory
@@ -177,7 +177,7 @@ class Clones:
         if not (tip and board.records):
             return board
         rows = [shared.row for shared in board.records]
-        return board.without(merged.ids_among(rows, tip, self._repository, self._layout), tip)
+        return board.without(ids_among(rows, tip, self._repository, self._layout), tip)
 
     def _ref(self, timeout: float) -> BoardRef:
         checkout = checkout_of(self._layout.root)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from plansync.errors import InvalidInput, PlansyncError
 from plansync.git.repository import Repository
-from plansync.history import documents, records, summary
+from plansync.history import documents, records
 from plansync.history.days import base_name
 from plansync.history.rows import Row
 from plansync.schedule.peers import SharedRecord
@@ -15,18 +15,6 @@ from plansync.storage.layout import PRIVATE, Layout
 from plansync.text import JsonObject, compact_json, utf8
 
 _KEPT = f"{PRIVATE}/cache/merged.json"
-
-
-def ids_among(rows: list[Row], tip: str, repository: Repository, layout: Layout) -> set[str]:
-    """Those that the commit `tip` holds, in their own files or in a summary."""
-    at_tip = f"{tip}:{repository.prefix}"
-    texts = repository.blobs([f"{at_tip}{layout.executions}/{row.file}" for row in rows])
-    pairs = zip(rows, texts, strict=True)
-    merged = {row.id for row, text in pairs if documents.with_id(text or b"", row.id)}
-    days = {row.day for row in rows if row.id not in merged}
-    for text in repository.blobs([at_tip + layout.summary(day) for day in days]):
-        merged.update(row.id for row in summary.parse(text) or ())
-    return merged
 
 
 class MergedRecords:

@@ -58,6 +58,8 @@ def history(workspace: Workspace, snapshot: Snapshot, wanted: Filter) -> Iterato
     for day in reversed(snapshot.history.days.all()):
         if not since.may_include_day(day):
             return
+        if grep.has_plain_words and not grep.may_be_in(snapshot.history.days.raw_text(day)):
+            continue
         rows = snapshot.history.rows_of_day(day)
         rows = [row for row in rows if since.includes(row.at) and row_filter.accepts(row)]
         rows.sort(key=lambda row: (row.timestamp, row.sequence), reverse=True)
@@ -133,8 +135,12 @@ class _Grep:
     def __init__(self, wanted: str | None) -> None:
         self._wanted = wanted
         self._plain_words: list[bytes] = []
-        if wanted and re.fullmatch(r"[\w ]+", wanted, re.ASCII):
+        if wanted and re.fullmatch(r"[\w -]+", wanted, re.ASCII):
             self._plain_words = wanted.lower().encode().split()
+
+    @property
+    def has_plain_words(self) -> bool:
+        return bool(self._plain_words)
 
     def may_be_in(self, document: bytes) -> bool:
         """Parsing a record is slow, and a plain word shows in its raw text if it is there."""

@@ -67,10 +67,9 @@ def by_task(snapshot: Snapshot) -> Iterator[MetricsRow]:
                     title=snapshot.title(task),
                     retired=snapshot.is_retired(plan),
                 )
-    for latest, counters in gone:
-        assert latest.task
-        key = f"{latest.plan_id}#{slug(latest.task.id or '') or 'task'}-{latest.task.key}"
-        yield _row(key, Share(), counters, title=latest.task.title)
+    for totals in gone:
+        key = f"{totals.plan_id}#{slug(totals.id) or 'task'}-{totals.key}"
+        yield _row(key, Share(), totals.counters, title=totals.title)
 
 
 def by_plan(snapshot: Snapshot) -> Iterator[MetricsRow]:
@@ -153,11 +152,11 @@ def _counters_by_task(snapshot: Snapshot) -> _TaskCounters:
     present: dict[Task, Counters] = {}
     gone = []
     for totals in snapshot.history.totals_by_task():
-        if task := snapshot.task_of(totals.latest):
+        if snapshot.lives.plan_of(totals.life) and (task := snapshot.task_of(totals.latest)):
             present[task] = Counters.total([present.get(task, Counters()), totals.counters])
         else:
             gone.append(totals)
-    gone.sort(key=lambda totals: totals.latest.sequence)
+    gone.sort(key=lambda totals: totals.sequence)
     return _TaskCounters(present, gone)
 
 
@@ -166,9 +165,9 @@ def _counters_by_stage(snapshot: Snapshot) -> dict[str, Counters]:
     parts = defaultdict(list)
     for task, counters in present.items():
         parts[stage_name(snapshot, task.plan, task.phase)].append(counters)
-    for latest, counters in gone:
-        name = latest.phase or latest.plan
-        if plan := snapshot.lives.plan_of(latest.life):
-            name = stage_name(snapshot, plan, latest.phase)
-        parts[name].append(counters)
+    for totals in gone:
+        name = totals.phase or totals.plan
+        if plan := snapshot.lives.plan_of(totals.life):
+            name = stage_name(snapshot, plan, totals.phase or None)
+        parts[name].append(totals.counters)
     return {name: Counters.total(counters) for name, counters in parts.items()}

@@ -9,6 +9,8 @@ from plansync.schedule.snapshot import Snapshot
 from plansync.schedule.states import State
 from plansync.text import shell_word
 
+_LAPSES_WORTH_A_LOOK = 2
+
 
 class Need(NamedTuple):
     task: str
@@ -42,6 +44,21 @@ def need_of(snapshot: Snapshot, task: Task) -> Need | None:
     else:
         return None
     return Need(ref, snapshot.title(task), state.value, reason, command)
+
+
+def expiring_claims(snapshot: Snapshot) -> list[Need]:
+    """An executor that dies on a task leaves no failure, so the task is never escalated."""
+    needs = []
+    for plan in snapshot.schedule.open_plans:
+        for task, claim in snapshot.claims.unanswered(plan).items():
+            times = claim.lapses + (snapshot.claims.holding(task) is None)
+            is_its_own = task in snapshot.claims.tasks_of(claim) and not claim.is_released
+            if is_its_own and times >= _LAPSES_WORTH_A_LOOK and not snapshot.is_done(task):
+                ref = snapshot.ref(task)
+                reason = f"Its claim has expired {times} times with no result. {claim.holder} had it last."
+                command = f"plansync next --task {shell_word(ref)}"
+                needs.append(Need(ref, snapshot.title(task), "expiring", reason, command))
+    return needs
 
 
 def _ends_by_itself(snapshot: Snapshot, task: Task, state: State) -> bool:

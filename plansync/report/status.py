@@ -12,6 +12,8 @@ from plansync.errors import Note
 from plansync.history.state_block import Share
 from plansync.install.health import clone_warnings
 from plansync.plans.model import Plan, Task
+from plansync.report.needs import expiring_claims
+from plansync.report.recent import Recent, recent
 from plansync.report.trend import trend_of
 from plansync.schedule.blockers import Blockers
 from plansync.schedule.decided import Decided, decided_plans
@@ -100,9 +102,10 @@ class Status(NamedTuple):
     total_output_tokens: int | None = None
     ticks_due: int = 0  # They count already, though their boxes are not written yet.
     remote: RemoteView | None = None
+    recent: Recent | None = None  # With `since`.
 
 
-def status(workspace: Workspace, snapshot: Snapshot) -> Status:
+def status(workspace: Workspace, snapshot: Snapshot, since: str | None = None) -> Status:
     plans = [snapshot.progress(plan) for plan in snapshot.plans_with_tasks]
     tasks = Share.sum(plans)
     ready = snapshot.schedule.first_ready()
@@ -122,6 +125,9 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
     due = workspace.due_in(snapshot.plans)
     if due:
         warnings += [stranded.warning for stranded in due.stranded]
+    if not since:
+        expiring = expiring_claims(snapshot)
+        warnings += [Note("claim-expiring", f"{need.task}: {need.reason}") for need in expiring]
     warnings += clone_warnings(workspace.layout)
     trend = trend_of(snapshot)
     return Status(
@@ -141,6 +147,7 @@ def status(workspace: Workspace, snapshot: Snapshot) -> Status:
         left_out=left_out_of(snapshot, snapshot.live_plans),
         decided=decided_plans(snapshot),
         remarks=_remarks(snapshot),
+        recent=recent(workspace, snapshot, since) if since else None,
         remote=workspace.remote.view(snapshot) if workspace.remote else None,
         ticks_due=len(due.settled) if due else 0,
         **snapshot.history.totals.published(),

@@ -131,6 +131,8 @@ class RunStore:
             return name.startswith(prefix) and name.endswith(documents.RUN_SUFFIX)
 
         for day in days:
+            if not self._days.may_have(day, documents.RUN_SUFFIX):
+                continue
             for name, document in self._days.documents(day, is_wanted):
                 try:
                     fields = records.known_fields(document)

@@ -13,6 +13,7 @@ from tests.bench.timing import PLANSYNC, ROUNDS, Sample, shell, timed
 STREAM = 500
 WAITERS = 64
 CLAIMS = 64
+STEPS = ("Write a test", "Pass it", "Commit")
 _SECONDS_FOR_WAITERS_TO_SETTLE = 40
 
 
@@ -86,13 +87,13 @@ class Workloads:
         return sorted(samples)[len(samples) // 2]
 
     def merge(self, tasks, turn):
-        """Each task has the same three steps. Each side has ticked a third, and one added a task."""
+        """Each task has the same three steps. The sides have ticked neighbouring ones."""
 
         def plan(remainder=None):
             sections = []
             for number in range(tasks):
-                mark = "x" if number % 3 == remainder else " "
-                steps = [f"- [{mark}] {step}\n" for step in ("Write a test", "Pass it", "Commit")]
+                marks = ["x" if (number + step) % 3 == remainder else " " for step in range(3)]
+                steps = [f"- [{mark}] {step}\n" for mark, step in zip(marks, STEPS, strict=True)]
                 sections.append(f"### Task {number + 1}: {title(number)}\n\n{''.join(steps)}\n")
             return "# Plan\n\n" + "".join(sections)
 

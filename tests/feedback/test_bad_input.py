@@ -144,3 +144,8 @@ def test_no_mutated_transcript_causes_a_crash(records):
 def test_no_mutated_session_data_causes_a_crash():
     for mutated in mutations(SESSION):
         assert_reported_or_refused(json.dumps(mutated))
+
+
+def test_one_huge_record_is_refused(empty):
+    empty.write("huge.jsonl", '{"type": "user", "text": "' + "x" * 26 * 2**20 + '"}\n')
+    assert "limit of 25 MiB for one record" in empty.run("feedback", "write", "huge.jsonl", code=1)

@@ -4,10 +4,12 @@ import re
 import subprocess
 from collections import Counter
 
+import portalocker
 import pytest
 
 from plansync import StorageError
 from tests.support import REPOSITORY, box_plan
+from tests.work.support import wait_for
 
 
 def claim(project, name, **options):
@@ -131,3 +133,14 @@ def test_a_sandbox_that_other_worktrees_cannot_hear_from_claims_nothing(repo):
     repo.worktree("other")
     with pytest.raises(StorageError, match="read-only"):
         claim_in_a_sandbox(repo, "a")
+
+
+def test_a_waiter_outlasts_a_lock_that_stays_taken_and_then_notices_a_change(empty):
+    empty.write("PLAN.md", "- [ ] Task 1: Build\n- [ ] Task 2: Ship (after Task 1)\n")
+    empty.api().next(claim="a")
+    with portalocker.Lock(empty / ".plansync/lock"):
+        waiter = empty.start("next", "--claim", "b", "--wait", "60", "--lock-timeout", "0")
+        wait_for((empty / ".plansync/cache/waiting").exists)
+    empty.apply(1)
+    stdout, _ = waiter.communicate(timeout=60)
+    assert "Task 2: Ship" in stdout

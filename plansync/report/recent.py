@@ -1,0 +1,110 @@
+"""`status --since`: what has landed, what failed and why, and what it cost."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from plansync.engine.workspace import Workspace
+from plansync.errors import UsageError
+from plansync.git.repository import Repository
+from plansync.history.counters import Counters
+from plansync.history.in_git import rows_lacking_in
+from plansync.history.rows import Row, in_order
+from plansync.report.needs import Need, expiring_claims, needs_in
+from plansync.report.since import Since
+from plansync.results.model import ResultStatus
+from plansync.schedule.snapshot import Snapshot
+from plansync.text import one_line, shell_word
+
+# Times, counts and ids differ between two failures that have one cause.
+_FIGURE = re.compile(r"\b[0-9a-f]{7,}\b|\d+(?:\.\d+)?")
+
+
+class RecentTask(NamedTuple):
+    task: str  # Its ref, or its plan's path if it has left that.
+    title: str
+    is_done: bool
+    remark: str = ""
+
+
+class Cause(NamedTuple):
+    """Failures that give the same reason."""
+
+    reason: str
+    failures: int
+    tasks: Sequence[RecentTask]
+    command: str
+
+
+class Recent(NamedTuple):
+    since: str
+    landed: Sequence[RecentTask]  # Oldest first.
+    failed: Sequence[Cause]  # Those that still matter come first.
+    needs_person: Sequence[Need]
+    results: int
+    total_cost_usd: float | None
+    total_duration_ms: int
+
+
+def recent(workspace: Workspace, snapshot: Snapshot, since: str) -> Recent:
+    rows = in_order(row for row in _rows_since(workspace, snapshot, since) if row.task)
+    counters = Counters.total(map(Counters.of, rows))
+    ticks = [_task_of(snapshot, row) for row in rows if row.is_tick]
+    landed = {(task.task, task.title): task for task in ticks if task.is_done}
+    return Recent(
+        since=since,
+        landed=list(landed.values()),
+        failed=_causes(snapshot, [row for row in rows if row.status is ResultStatus.FAILURE]),
+        needs_person=needs_in(snapshot) + expiring_claims(snapshot),
+        results=counters.executed,
+        total_cost_usd=counters.cost_usd,
+        total_duration_ms=counters.duration_ms,
+    )
+
+
+def _rows_since(workspace: Workspace, snapshot: Snapshot, text: str) -> list[Row]:
+    history = snapshot.history
+    try:
+        since = Since(text, workspace.clock.now())
+    except UsageError:
+        repository = Repository.around(workspace.layout.root)
+        commit = repository and repository.commit(text)
+        if not (repository and commit):
+            kinds = "an age (12h, 7d), a date (2026-03-04) or a git revision"
+            raise UsageError(
+                f'--since takes {kinds}, and "{one_line(text, 60)}" is none.'
+            ) from None
+        return rows_lacking_in(commit, history, repository, workspace.layout)
+    days = filter(since.may_include_day, history.days.all())
+    return [row for day in days for row in history.rows_of_day(day) if since.includes(row.at)]
+
+
+def _task_of(snapshot: Snapshot, row: Row) -> RecentTask:
+    assert row.task
+    task = snapshot.task_of(row)
+    if task is None:
+        return RecentTask(row.plan, row.task.title, row.is_tick, row.remark)
+    return RecentTask(snapshot.ref(task), snapshot.title(task), snapshot.is_done(task), row.remark)
+
+
+def _causes(snapshot: Snapshot, failures: list[Row]) -> list[Cause]:
+    alike = defaultdict(list)
+    for row in failures:
+        alike[_gist_of(row)].append(row)
+    causes = [_cause_of(snapshot, rows) for rows in alike.values()]
+    return sorted(causes, key=lambda cause: -sum(not task.is_done for task in cause.tasks))
+
+
+def _gist_of(failure: Row) -> str:
+    assert failure.task
+    title = re.escape(failure.task.title)
+    return _FIGURE.sub("0", re.sub(rf"\b{title}\b", "", failure.reason)).casefold()
+
+
+def _cause_of(snapshot: Snapshot, rows: list[Row]) -> Cause:
+    tasks = list(dict.fromkeys(_task_of(snapshot, row) for row in rows))
+    tasks.sort(key=lambda task: task.is_done)
+    name = tasks[0].task if "#" in tasks[0].task else tasks[0].title
+    command = f"plansync log --task {shell_word(name)}"
+    return Cause(rows[-1].reason or "no reason given", len(rows), tasks, command)
