@@ -6,11 +6,12 @@ import sys
 from datetime import date
 
 import pytest
+import yaml
 
 from plansync import config
 from tests.support import DAY, FIXTURES, REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 
 LINK = re.compile(
     r"""
@@ -38,16 +39,39 @@ def run_script(project, script):
 
 
 def test_the_readme_goes_from_an_empty_folder_to_a_ticked_box(empty):
-    _install, start, tour = examples("README.md", "sh")
+    _install, start, tour, *_ = examples("README.md", "sh")
     printed = run_script(empty, start).replace(date.today().isoformat(), DAY)
     assert printed == first_example("README.md", "text")
     assert "Tasks: 1/2 done" in run_script(empty, tour)
 
 
-def test_the_demo_ends_with_the_status_in_the_readme():
-    _receipt, status, *_ = examples("README.md", "text")
-    printed = subprocess.check_output([sys.executable, FIXTURES / "demo/run.py"], encoding="utf-8")
-    assert status in printed
+@pytest.mark.parametrize(
+    ("demo", "line"), [("run.py", "Tasks: 2/6 done"), ("night.py", "4 tasks landed, 1 attempt")]
+)
+def test_the_demos_run(demo, line):
+    command = [sys.executable, FIXTURES / "demo" / demo]
+    assert line in subprocess.check_output(command, encoding="utf-8")
+
+
+@pytest.mark.posix
+def test_the_examples_of_work(repo):
+    preview, *_ = first_example("docs/work.md", "sh").splitlines()
+    assert "The first prompt" in run_script(repo, preview)
+    run_script(repo, examples("docs/work.md", "sh")[-1])
+    assert "4 tasks landed" in run_script(repo, first_example("docs/metrics.md", "sh"))
+
+
+@pytest.mark.posix
+def test_the_example_of_pull_requests(repo):
+    run_script(repo, first_example("docs/teams.md", "sh"))
+    assert config.load(repo.root).branch_writes == "records"
+    assert "plansync-sync" in yaml.safe_load(first_example("docs/teams.md", "yaml"))
+
+
+@pytest.mark.parametrize("name", config.Work._fields)
+def test_every_setting_of_work_is_listed(name):
+    page = (REPOSITORY / "docs/work.md").read_text("utf-8")
+    assert f"`{name}`" in page or f"--{name.replace('_', '-')}" in page
 
 
 def test_the_sample_result_is_valid(empty):
@@ -67,10 +91,11 @@ def test_the_python_example(project):
     assert project.shell(f"'{sys.executable}' example.py") == "4\n"
 
 
-@pytest.mark.parametrize("page", ["docs/workflows.md", "docs/orchestrating.md"])
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_sample_settings_are_valid(empty, page):
-    empty.write("plansync.toml", first_example(page, "toml"))
-    assert config.load(empty.root) != config.Config()
+    for settings in examples(page, "toml"):
+        empty.write("plansync.toml", settings)
+        assert config.load(empty.root) != config.Config()
 
 
 @pytest.mark.parametrize("name", config.Config._fields)

@@ -55,7 +55,7 @@ def expiring_claims(snapshot: Snapshot) -> list[Need]:
             is_its_own = task in snapshot.claims.tasks_of(claim) and not claim.is_released
             if is_its_own and times >= _LAPSES_WORTH_A_LOOK and not snapshot.is_done(task):
                 ref = snapshot.ref(task)
-                reason = f"Its claim has expired {times} times with no result. {claim.holder} had it last."
+                reason = f"Its claim has expired {times} times. {claim.holder} had it last."
                 command = f"plansync next --task {shell_word(ref)}"
                 needs.append(Need(ref, snapshot.title(task), "expiring", reason, command))
     return needs
