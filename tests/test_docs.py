@@ -38,6 +38,7 @@ def run_script(project, script):
     return project.shell("set -e\n" + script)
 
 
+@pytest.mark.posix
 def test_the_readme_goes_from_an_empty_folder_to_a_ticked_box(empty):
     _install, start, tour, *_ = examples("README.md", "sh")
     printed = run_script(empty, start).replace(date.today().isoformat(), DAY)
@@ -81,11 +82,13 @@ def test_the_sample_result_is_valid(empty):
     assert receipt.validation == "VALID"
 
 
+@pytest.mark.posix
 def test_the_workflow_example(empty):
     printed = run_script(empty, first_example("docs/workflows.md", "sh"))
     assert "1. [medium] Use the new client" in printed
 
 
+@pytest.mark.posix
 def test_the_python_example(project):
     project.write("example.py", first_example("docs/agents.md", "python"))
     assert project.shell(f"'{sys.executable}' example.py") == "4\n"

@@ -93,7 +93,8 @@ def _sections(status: Status) -> list[Section]:
     recent = _recent_of(status)
     claimed = [item for item in status.attention if item.task.state == State.CLAIMED]
     in_progress = [Item(f"{item.task.ref} {item.task.title} ({item.reason})") for item in claimed]
-    doubtful_first = sorted(recent.landed[::-1], key=lambda task: not task.remark)
+    newest_first = recent.landed[::-1]
+    doubtful_first = sorted(newest_first, key=lambda task: not task.remark)
     return [
         Section("Needs a person", list(map(_need, recent.needs_person)), _MOST_WITH_DETAILS),
         Section("Failed", list(map(_cause, recent.failed)), _MOST_WITH_DETAILS),

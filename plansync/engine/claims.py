@@ -167,7 +167,7 @@ def choose(snapshot: Snapshot, wanted: Wanted, executor: str | None) -> Task | I
 
 def _answer(snapshot: Snapshot, wanted: Wanted, choice: Task | Idle) -> Next:
     only = snapshot.plans.chosen_by(wanted.plan_flag)
-    left_out = left_out_of(snapshot, [only] if only else snapshot.live_plans)
+    left_out = left_out_of(snapshot, snapshot.live_plans_or(only))
     warnings = warnings_about_order(snapshot)
     if isinstance(choice, Idle):
         return Next(None, choice.reason.value, choice.message, warnings, left_out)

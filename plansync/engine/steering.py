@@ -115,7 +115,7 @@ def _tasks_named(snapshot: Snapshot, request: Request) -> tuple[list[Task], list
             shown = one_line(snapshot.scrubber.text(name), 80)
             warnings.append(Note("loose-match", f'"{shown}" matched only loosely.'))
     if request.takes_all_stuck:
-        for plan in [only] if only else snapshot.live_plans:
+        for plan in snapshot.live_plans_or(only):
             stuck = [task for task in snapshot.troubled(plan) if snapshot.trouble(task) in _STUCK]
             tasks += sorted(stuck, key=lambda task: task.index)
     return list(dict.fromkeys(tasks)), warnings

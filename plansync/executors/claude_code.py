@@ -78,9 +78,11 @@ def _error_in(result: JsonObject) -> str | None:
 
 def _denied_in(result: JsonObject) -> tuple[str, ...]:
     denials = result.get("permission_denials")
+    if not isinstance(denials, list):
+        return ()
     return tuple(
         text_at(denial, "tool_input", "command") or text_at(denial, "tool_name")
-        for denial in (denials if isinstance(denials, list) else ())
+        for denial in denials
     )
 
 

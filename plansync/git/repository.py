@@ -175,7 +175,8 @@ def require_a_recent_git() -> None:
     """Raises UsageError for an old one, whose own complaints would be a riddle."""
     version = git_version()
     if version and version < OLDEST_VERSION:
-        needed, found = (".".join(map(str, numbers)) for numbers in (OLDEST_VERSION, version))
+        needed = ".".join(map(str, OLDEST_VERSION))
+        found = ".".join(map(str, version))
         message = f"plansync needs git {needed} or newer, and this is {found}. Upgrade git."
         raise UsageError(message, code="old-git")
 

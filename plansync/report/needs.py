@@ -22,7 +22,8 @@ class Need(NamedTuple):
 
 def needs_in(snapshot: Snapshot, only: Plan | None = None) -> list[Need]:
     needs = []
-    for plan in [only] if only else snapshot.schedule.open_plans:
+    plans = [only] if only else snapshot.schedule.open_plans
+    for plan in plans:
         for task in snapshot.schedule.slots(plan):
             if need := need_of(snapshot, task):
                 needs.append(need)
@@ -51,8 +52,8 @@ def expiring_claims(snapshot: Snapshot) -> list[Need]:
     needs = []
     for plan in snapshot.schedule.open_plans:
         for task, claim in snapshot.claims.unanswered(plan).items():
-            times = claim.lapses + (snapshot.claims.holding(task) is None)
-            is_its_own = task in snapshot.claims.tasks_of(claim) and not claim.is_released
+            times = snapshot.claims.lapses_of(task)
+            is_its_own = task in snapshot.claims.tasks_of(claim)
             if is_its_own and times >= _LAPSES_WORTH_A_LOOK and not snapshot.is_done(task):
                 ref = snapshot.ref(task)
                 reason = f"Its claim has expired {times} times. {claim.holder} had it last."

@@ -179,7 +179,7 @@ class _Quoter:
         self._lines[index : numbers.stop] = (head + mended).split("\n")
 
     def _must_be_quoted(self, value: str, entry: _Entry) -> bool:
-        first_line, *more_lines = (line.strip() for line in value.split("\n"))
+        first_line, *more_lines = [line.strip() for line in value.split("\n")]
         if any(_opens_a_field(line) for line in more_lines):
             return False  # It may be indented by mistake, and must not vanish in the text.
         if not entry.is_free_text:

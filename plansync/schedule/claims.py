@@ -95,6 +95,13 @@ class Claims:
             _CLOCK_DIFFERENCE_MINUTES, self._snapshot.config.claim_minutes
         )
 
+    def lapses_of(self, task: Task) -> int:
+        """How many of its claims in a row have expired with no result."""
+        claim = self.unanswered(task.plan).get(task)
+        if claim is None or claim.is_released:
+            return 0
+        return claim.lapses if self.holding(task) else claim.lapses + 1
+
     def awaits_a_merge(self, task: Task) -> bool:
         """Whether it is finished here, and that keeps other clones from it."""
         standing = self._snapshot.standing(task)
@@ -138,13 +145,12 @@ class Claims:
             ref=snapshot.ref(task),
             lookalikes=_lookalikes_of(task),
             is_whole=whole,
+            lapses=self.lapses_of(task),
         )
         renewed = self.holding(task)
         if renewed and renewed.holder == executor and renewed.ref:
             # Its executor may still go by the old ref.
             claim = claim._replace(ref=renewed.ref, is_whole=whole or renewed.is_whole)
-        if (lapsed := self.unanswered(task.plan).get(task)) and not lapsed.is_released:
-            claim = claim._replace(lapses=lapsed.lapses + (renewed is None))
         return [*self._worth_keeping(task), claim]
 
     def with_renewal(self, task: Task, executor: str, expires: float) -> list[Claim]:

@@ -19,7 +19,8 @@ class Decided(NamedTuple):
 
 def decided_plans(snapshot: Snapshot, only: Plan | None = None) -> list[Decided]:
     decided = []
-    for plan in [only] if only else snapshot.plans:
+    plans = [only] if only else snapshot.plans
+    for plan in plans:
         verdict = None if snapshot.is_put_away(plan) else snapshot.verdicts.of(plan)
         if verdict is None or not plan.outline.tally:
             continue

@@ -58,7 +58,7 @@ def find_task(
 def id_with_value(snapshot: Snapshot, number: str, only: Plan | None) -> str:
     """The one id that a float can stand for. As a float, 1.10 is the same as 1.1."""
     tasks = []
-    for plan in [only] if only else snapshot.live_plans:
+    for plan in snapshot.live_plans_or(only):
         for task_id, with_id in plan.by_id.items():
             if re.fullmatch(r"\d+(\.\d+)?", task_id) and float(task_id) == float(number):
                 tasks += with_id

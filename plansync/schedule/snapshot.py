@@ -74,6 +74,9 @@ class Snapshot:
     def live_plans(self) -> list[Plan]:
         return [plan for plan in self.plans if not self.is_retired(plan)]
 
+    def live_plans_or(self, only: Plan | None) -> list[Plan]:
+        return [only] if only else self.live_plans
+
     @property
     def retired_plans(self) -> list[Plan]:
         return [plan for plan in self.plans if self.is_retired(plan)]

@@ -143,7 +143,7 @@ def optional_view_of(snapshot: Snapshot, task: Task | None) -> TaskView | None:
 
 def task_views(snapshot: Snapshot, only: Plan | None, *, open_only: bool) -> list[TaskView]:
     """Every task that a result can name, in the live plans or in `only`."""
-    plans = [only] if only else snapshot.live_plans
+    plans = snapshot.live_plans_or(only)
     views = [view_of(snapshot, task) for plan in plans for task in plan.tasks]
     if open_only:
         return [view for view in views if not view.done]

@@ -64,7 +64,8 @@ class Attempts:
                 change = recorder.change()
                 patch = recorder.patch(change.commit) if change.commit else b""
             except (OSError, PlansyncError) as error:
-                change, patch = Change(None, [], [], []), b""
+                change = Change(commit=None, paths=[], added_tasks=[], dropped=[])
+                patch = b""
                 report = run.failure(f"Its worktree could not be read: {error}", job.task.ref)
             report = self._judged(report, change, job, tree, run)
 

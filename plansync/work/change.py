@@ -93,9 +93,9 @@ class Recorder:
         return [path for path in paths if path in forbidden]
 
     def _is_only_in_the_block(self, path: str, everything: str) -> bool:
-        versions = [self._content(path, version) for version in (self._start, everything)]
-        before, after = (without_block(data.decode("utf-8", "replace")) for data in versions)
-        return before.strip() == after.strip()
+        before = self._content(path, self._start).decode("utf-8", "replace")
+        after = self._content(path, everything).decode("utf-8", "replace")
+        return without_block(before).strip() == without_block(after).strip()
 
     def _files_with_a_new_verdict(self) -> Iterator[str]:
         """A summary of its own would mark all of a plan's tasks done, with no check."""

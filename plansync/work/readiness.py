@@ -33,7 +33,8 @@ def check_the_checkout(site: Site) -> Iterator[str]:
     with site.workspace(site.layout.root) as workspace:
         snapshot = workspace.snapshot()
         only = snapshot.plans.chosen_by(site.settings.plan)
-        paths = [plan.path for plan in ([only] if only else snapshot.plans)]
+        plans = [only] if only else snapshot.plans
+        paths = [plan.path for plan in plans]
     changes = own_changes.uncommitted(site)
     known = {
         *site.git.files(under=paths),

@@ -133,9 +133,8 @@ class Runner:
             return False
         with self._desk.view() as snapshot:
             task = snapshot.locate(comeback.address)
-            return any(
-                row.id == comeback.attempt.id for row in (snapshot.rows(task) if task else ())
-            )
+            rows = snapshot.rows(task) if task else []
+        return any(row.id == comeback.attempt.id for row in rows)
 
     def _idle(self, idle: Idle) -> None:
         """Others' work arrives only with `--push`, so only then is it worth waiting for."""

@@ -53,6 +53,7 @@ def test_the_schema_and_the_reader_agree(project, name):
             assert is_accepted(project.api(), name, data) == is_valid, data
 
 
+@pytest.mark.posix
 def test_the_example_in_the_instructions_runs(project):
     project.write("src/login.py", "")
     text = project.run("instructions")

@@ -39,6 +39,7 @@ def test_a_plain_table_lines_figures_up_on_the_right(project):
     ]
 
 
+@pytest.mark.posix
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(("no_color", "has_colour"), [("", True), ("1", False)])
 def test_a_terminal_gets_colour_unless_no_color_is_set(project, no_color, has_colour):

@@ -51,6 +51,7 @@ def test_only_a_success_is_checked_and_only_by_the_owners_command(project):
         project.api().apply(result(1, verification={"command": "touch ran"}), verify=True)
 
 
+@pytest.mark.posix
 def test_a_result_outlives_a_check_that_kills_plansync(project):
     script = "import os\nif not os.path.exists('again'): os.kill(os.getppid(), 9)"
     command = json.dumps([sys.executable, "-c", script])
@@ -64,6 +65,7 @@ def test_a_result_outlives_a_check_that_kills_plansync(project):
     assert not project.api().status().warnings
 
 
+@pytest.mark.posix
 def test_a_check_that_cannot_start_uses_no_attempt(project):
     project.write("plansync.toml", '[verify]\ncommand = "no-such-program"')
     assert "could not start" in project.run("apply", "--verify", input=result(1), code=2)

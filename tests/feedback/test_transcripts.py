@@ -1,3 +1,5 @@
+import pytest
+
 from tests.feedback.support import (
     CLAUDE_CODE,
     CODEX,
@@ -86,6 +88,7 @@ def test_a_subagents_late_call_belongs_to_the_exchange_that_started_it(empty):
     assert second["tool_calls"] == []
 
 
+@pytest.mark.posix
 def test_a_command_that_fails_inside_codexs_exec_is_an_error(empty):
     command = {"type": "CommandExecution", "command": ["sh", "-c", "make"], "exit_code": 2}
     call = {"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": "…"}

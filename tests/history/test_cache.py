@@ -138,6 +138,7 @@ def test_a_dry_run_sees_new_records_without_writing_to_the_cache(busy, tmp_path)
     assert (busy / DATABASE).read_bytes() == before
 
 
+@pytest.mark.posix
 @pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() == 0, reason="root may write")
 def test_a_read_only_project_sees_records_that_its_cache_lacks(busy, tmp_path):
     shutil.copytree(busy / ".plansync/cache", tmp_path / "old")

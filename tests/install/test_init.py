@@ -37,6 +37,7 @@ def test_init_lists_plans_and_is_safe_to_repeat(project):
     assert (project.api().init().changed, project.files()) == ([], before)
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("language", HOOKS)
 @pytest.mark.parametrize("folder", [".git/hooks", "my hooks"])
 def test_an_existing_hook_keeps_working_and_comes_back(project, monkeypatch, language, folder):

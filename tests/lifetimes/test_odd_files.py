@@ -55,6 +55,7 @@ def run_unless_hung(project, *arguments):
 needs_pipes = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="There are no named pipes.")
 
 
+@pytest.mark.posix
 @needs_pipes
 @pytest.mark.parametrize("command", ["status", "next", "apply", "check", "sync"])
 def test_a_named_pipe_among_the_plans_hangs_nothing(project, command):
@@ -65,6 +66,7 @@ def test_a_named_pipe_among_the_plans_hangs_nothing(project, command):
     assert process.returncode == 0, process.stderr
 
 
+@pytest.mark.posix
 @needs_pipes
 def test_a_named_pipe_is_refused_as_a_plan(project):
     os.mkfifo(project / "pipe.md")

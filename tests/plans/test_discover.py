@@ -62,6 +62,7 @@ def test_close_retires_a_plan_without_editing_it(project):
     assert project.api().next().task.id == "1"
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("name", ["../outside.md", "code.py", "link.md", "STATE.md"])
 def test_a_plan_is_a_markdown_file_inside_the_root(project, name):
     project.write("../outside.md", TASK).write("code.py", TASK).write("STATE.md", TASK)

@@ -44,6 +44,7 @@ def hook(project, path, script):
     os.chmod(project.write(path, f"#!/bin/sh\n{script}\n") / path, 0o755)
 
 
+@pytest.mark.posix
 def test_one_name_on_two_machines_is_two_executors(clone):
     first, second = clone("first"), clone("second")
     hook(first, ".git/hooks/pre-push", "exit 1")
@@ -187,6 +188,7 @@ def each_spoiled(value):
             yield from ([*value[:index], s, *value[index + 1 :]] for s in each_spoiled(item))
 
 
+@pytest.mark.posix
 def test_whatever_is_on_the_board_is_only_input(clone):
     first, second = clone("first"), clone("second")
     first.apply(2, "blocked", blocked_by=["Task 3"])

@@ -27,6 +27,7 @@ def test_what_happened_since_a_span_a_date_or_a_revision(morning, since):
     assert [need.title for need in recent.needs_person] == ["Build part 4"]
 
 
+@pytest.mark.posix
 def test_it_fits_one_screen_and_its_commands_run(morning):
     lines = morning.run("status", "--since", "12h").splitlines()
     assert len(lines) <= 24

@@ -8,6 +8,7 @@ from tests.support import DATED, box_plan, codes, result
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX modes, links and limits")
 
 
+@pytest.mark.posix
 def test_modes_and_symlinks_are_kept(empty):
     empty.write("notes/real.md", box_plan(2)).write("notes/state.md", "")
     (empty / "notes/real.md").chmod(0o640)
@@ -21,6 +22,7 @@ def test_modes_and_symlinks_are_kept(empty):
     assert stat.S_IMODE((empty / "notes/real.md").stat().st_mode) == 0o640
 
 
+@pytest.mark.posix
 def test_a_state_file_linked_outside_the_root_is_left_alone(project):
     project.write("../outside.md", "Mine")
     (project / "STATE.md").symlink_to("../outside.md")
@@ -28,6 +30,7 @@ def test_a_state_file_linked_outside_the_root_is_left_alone(project):
     assert project.read("../outside.md") == "Mine"
 
 
+@pytest.mark.posix
 def test_a_disk_that_takes_no_more_gives_exit_74_and_changes_nothing(project):
     def no_room():
         import resource
@@ -41,6 +44,7 @@ def test_a_disk_that_takes_no_more_gives_exit_74_and_changes_nothing(project):
     assert project.files() == before
 
 
+@pytest.mark.posix
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="root may write anything")
 def test_a_read_only_plan_is_an_error(project):
     (project / "PLAN.md").chmod(0o444)
@@ -48,6 +52,7 @@ def test_a_read_only_plan_is_an_error(project):
     assert project.files().keys() == {"PLAN.md"}
 
 
+@pytest.mark.posix
 @pytest.mark.skipif(os.name == "nt" or os.geteuid() == 0, reason="root may write anything")
 @pytest.mark.parametrize("mode", [0o555, 0o000])
 def test_a_closed_log_folder_sends_records_to_the_fallback(project, mode):

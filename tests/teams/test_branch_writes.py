@@ -47,6 +47,7 @@ def test_ticks_mode_writes_the_plan_and_one_record(team):
     assert team.api().check(strict=True) == []
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize(
     ("setup", "branch", "writes_all"),
     [
@@ -121,6 +122,7 @@ def test_a_due_reopen_does_not_undo_a_later_success(team):
     assert team.states()[0] == "done"
 
 
+@pytest.mark.posix
 def test_a_due_tick_follows_a_plan_that_is_moved_and_leaves_new_steps_open(team):
     team.write("PLAN.md", "# Plan\n\n### Task 1: Build\n- [ ] Saw\n\n### Task 2: Ship\n").commit()
     with team.branch("work"):
@@ -201,6 +203,7 @@ def test_a_branch_with_a_record_of_an_archived_day_merges(team):
     assert team.api().archive().days == ["2026-01-01"]
 
 
+@pytest.mark.posix
 def test_twenty_branches_merge_in_any_order_and_by_any_method(team):
     chance = random.Random(17)
     team.write("PLAN.md", box_plan(20)).commit()

@@ -21,6 +21,7 @@ def loose_records(project):
     return {path: data for path, data in project.files().items() if "/executions/" in path}
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("operation", [*OPERATIONS, "merge main; git commit -qam Markers"])
 def test_records_that_git_has_mixed_are_put_back_byte_for_byte(hosted, operation):
     expected = {}
@@ -69,6 +70,7 @@ def test_a_record_counts_once_wherever_its_copies_come_and_go(project):
         assert project.api().status().tasks_succeeded == 1, present
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("operation", ["merge --no-edit main", "rebase main"])
 def test_a_squashed_branch_that_goes_on_counts_nothing_twice(repo, operation):
     with repo.branch("work"):
@@ -83,6 +85,7 @@ def test_a_squashed_branch_that_goes_on_counts_nothing_twice(repo, operation):
     assert not any(text in repo.read("STATE.md") for text in ("3/4", "3 succeeded"))
 
 
+@pytest.mark.posix
 def test_a_revert_takes_its_tasks_failures_along_but_not_anothers(hosted):
     hosted.apply(2, "failure")
     hosted.apply(2)
@@ -96,6 +99,7 @@ def test_a_revert_takes_its_tasks_failures_along_but_not_anothers(hosted):
     hosted.run("check", "--since", "main")
 
 
+@pytest.mark.posix
 def test_a_success_that_leaves_without_its_tick_is_no_revert(hosted):
     hosted.shell("git rm -qr logs/executions")
     assert "record-edited" in codes(hosted.api().check(staged=True))

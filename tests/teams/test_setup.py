@@ -39,12 +39,14 @@ def test_the_workflow_never_installs_by_name(repo):
     assert SOURCE in repo.read(WORKFLOW)
 
 
+@pytest.mark.posix
 @needs("actionlint")
 def test_actionlint_accepts_the_workflow(repo):
     repo.api().init(pull_requests=True, install_from=SOURCE)
     assert repo.shell("actionlint") == ""
 
 
+@pytest.mark.posix
 def test_the_workflows_sync_starts_again_if_a_merge_gets_in_first(team):
     team.api().init(pull_requests=True, install_from=SOURCE)
     team.commit()
@@ -71,6 +73,7 @@ def test_logs_are_marked_as_generated_and_refused_input_is_ignored(repo):
     repo.git("check-ignore", repo.apply(99).kept)
 
 
+@pytest.mark.posix
 def test_status_notices_a_lost_hook_or_driver(repo):
     assert repo.api().status().warnings == []
     repo.write(".git/hooks/pre-commit", "#!/bin/sh\n")
@@ -80,6 +83,7 @@ def test_status_notices_a_lost_hook_or_driver(repo):
     assert repo.api().status().warnings == []
 
 
+@pytest.mark.posix
 def test_the_check_outlives_a_repeated_pre_commit_install(project):
     project.write(".pre-commit-config.yaml", "repos: []\n").git("init", "-q", "-b", "main")
     project.shell("pre-commit install")
@@ -88,6 +92,7 @@ def test_the_check_outlives_a_repeated_pre_commit_install(project):
     assert is_a_lie_refused(project)
 
 
+@pytest.mark.posix
 @needs("husky")
 @pytest.mark.parametrize("folder", [".husky", "tools/hooks"])
 def test_husky_keeps_the_check(project, folder):
@@ -103,6 +108,7 @@ def test_husky_in_any_folder_gets_the_check_beside_its_own_files(repo):
     assert "tools/hooks/pre-commit" in repo.api().init().changed
 
 
+@pytest.mark.posix
 def test_a_project_with_lefthook_is_told_what_to_add(repo):
     repo.write("lefthook.yml", {"pre-commit": {"commands": {"lint": {"run": "true"}}}})
     (warning,) = repo.api().init().warnings
@@ -131,6 +137,7 @@ def test_auto_checks_a_subfolder_at_a_commit_and_in_ci(empty, branch):
     assert "app/PLAN.md:3: tick-contradicts-record" in empty.run("check", "--auto", code=1)
 
 
+@pytest.mark.posix
 def test_an_old_git_is_named(repo, monkeypatch):
     script = '#!/bin/sh\n[ "$1" = --version ] && echo git version 2.9.5 || exit 129\n'
     os.chmod(repo.write("bin/git", script) / "bin/git", 0o755)
