@@ -11,7 +11,7 @@ from tests.support import REPOSITORY, box_plan
 # These start in folders with no marker but a PLAN.md, or with none at all.
 SENSITIVE_TESTS = [
     "tests/test_config.py::test_the_root_is_the_nearest_marked_folder_before_the_nearest_plan",
-    "tests/test_docs.py::test_the_demo_ends_with_the_status_in_the_readme",
+    "tests/test_docs.py::test_the_readme_goes_from_an_empty_folder_to_a_ticked_box",
 ]
 
 

@@ -11,7 +11,7 @@ from plansync.storage import files
 
 # The packages that decide what a cache holds, besides the top-level modules. Reading the others
 # would only slow every start.
-READING_PACKAGES = ("frameworks", "history", "plans", "results", "scrub", "yamlio")
+READING_PACKAGES = ("config", "frameworks", "history", "plans", "results", "scrub", "yamlio")
 _LARGEST_MODULE_BYTES = 64 * 1024
 
 
