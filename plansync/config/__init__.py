@@ -65,6 +65,7 @@ class Work(NamedTuple):
     keep_going: bool = False
     allow_red: bool = False
     dry_run: bool = False
+    commit_subject: str = "{title}"
 
 
 class Limits(NamedTuple):

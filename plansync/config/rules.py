@@ -150,6 +150,7 @@ _RULES: _Rules = {
         "keep_going": _FLAG,
         "allow_red": _FLAG,
         "dry_run": _FLAG,
+        "commit_subject": _Rule('a line such as "feat: {title}"', _is_text),
     },
     "autonomy": {
         **_RULES_OF_A_PHASE,

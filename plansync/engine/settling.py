@@ -42,7 +42,7 @@ def settlement_for(workspace: Workspace, plans: Plans, *, drops_stranded: bool) 
         entries += [entry_for(stranded.row, Fate.DROPPED) for stranded in due.stranded]
         warnings = [warning._replace(fix="It is given up now.") for warning in warnings]
     records = [_record_of(entries, workspace)] if entries else []
-    return Settlement(records, due.edits, warnings)
+    return Settlement(records, due.edits, warnings + due.not_undone)
 
 
 def _record_of(entries: list[Settled], workspace: Workspace) -> Record:

@@ -86,12 +86,12 @@ def run_checks(
     )
 
 
-def how_it_failed(verification: Verification, timeout: float) -> str:
+def how_it_failed(verification: Verification, timeout: float, what: str = "check") -> str:
     """Short enough that `status` has room for the line that explains it."""
     how = f"exited with {verification.exit_code}"
     if verification.exit_code is None:
         how = f"timed out after {timeout:g} s"
-    sentence = f"the check `{one_line(verification.command, 50)}` {how}."
+    sentence = f"the {what} `{one_line(verification.command, 50)}` {how}."
     return f"{sentence} {telling_line(verification.output)}".rstrip()
 
 

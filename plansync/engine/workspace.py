@@ -58,7 +58,8 @@ class Workspace:
         self.assigned_ref = None if stand_in else assigned_ref(self.layout)
         # In the runner's worktrees, nothing is certain until it has landed.
         self.shares_its_records = stand_in is None and self.assigned_ref is None
-        self.worktrees = Worktrees(Layout(stand_in.home, self.config) if stand_in else self.layout)
+        self._home = Layout(stand_in.home, self.config) if stand_in else self.layout
+        self.worktrees = Worktrees(self._home)
         self.remote = self._open_remote()
         self.peers: Peers = self.remote or self.worktrees
         self._cache = Cache(self.layout, writable=are_caches_writable)
@@ -69,7 +70,7 @@ class Workspace:
             return None
         from plansync.remote.clones import Clones
 
-        return Clones(self.worktrees, self.layout, self.config, self.clock.now)
+        return Clones(self.worktrees, self.layout, self._home.root, self.config, self.clock.now)
 
     def close(self) -> None:
         self.history.close()

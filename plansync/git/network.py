@@ -8,11 +8,10 @@ import tempfile
 from contextlib import suppress
 
 from plansync.errors import Busy
-from plansync.git.repository import Repository, git_version
+from plansync.git.repository import NO_HOUSEKEEPING, Repository, git_version
 from plansync.text import one_line
 
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "LC_ALL": "C"}
-_NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _CAN_SPARE_FETCH_HEAD = (2, 29)
 
 
@@ -59,7 +58,7 @@ class Network:
         # A file, because a helper that git leaves running would hold a pipe open.
         with tempfile.TemporaryFile() as printed:
             git = subprocess.Popen(
-                ["git", *_NO_UPKEEP, *arguments],
+                ["git", *NO_HOUSEKEEPING, *arguments],
                 cwd=self._repository.top,
                 env=self._repository.environment | _NO_PROMPTS,
                 stdin=subprocess.DEVNULL,

@@ -14,6 +14,8 @@ from plansync.git.locate import checkout_of
 
 OLDEST_VERSION = (2, 17)
 
+NO_HOUSEKEEPING = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
+
 _PATH_VARIABLES = ("GIT_INDEX_FILE", "GIT_DIR", "GIT_WORK_TREE")
 
 # git's exit codes for a question whose answer is no, and for one that it cannot answer.

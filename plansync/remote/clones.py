@@ -42,11 +42,15 @@ class _LostTheRace(Exception):
 
 
 class Clones:
-    def __init__(self, worktrees: Worktrees, layout: Layout, config: Config, now: Now) -> None:
+    def __init__(
+        self, worktrees: Worktrees, layout: Layout, home: str, config: Config, now: Now
+    ) -> None:
+        """`home` is the project in the user's own checkout, where a relative URL starts."""
         assert config.claims.remote
         self.name = config.claims.remote
         self._worktrees = worktrees
         self._layout = layout
+        self._home = home
         self._config = config
         self._now = now
         self._memory = Memory(f"{worktrees.folder}/remote", Scrubber(config.scrub_patterns).text)
@@ -162,15 +166,19 @@ class Clones:
             has_moved = fetched.default_tip != tip
             tip = fetched.default_tip
             self._memory.remember(fetched.data, self._now().timestamp(), tip)
-            # A server reads its refs one by one, so the branch may be older than the board.
-            pruned_at = self._memory.seen().board.pruned_at
-            if not (tip and pruned_at and has_moved) or self._repository.is_ancestor(
-                pruned_at, tip
-            ):
+            if not has_moved or not self._is_older_than_the_board(tip):
                 break
         if tip:
             MergedRecords(self._repository, self._layout).at(tip, afresh=True)
         return fetched
+
+    def _is_older_than_the_board(self, tip: str | None) -> bool:
+        """That can happen, since a server reads its refs one by one."""
+        assert self._repository
+        pruned_at = self._memory.seen().board.pruned_at
+        if not (tip and pruned_at):
+            return False
+        return not self._repository.is_ancestor(pruned_at, tip)
 
     def _pruned(self, board: Board, tip: str | None) -> Board:
         assert self._repository
@@ -181,12 +189,13 @@ class Clones:
 
     def _ref(self, timeout: float) -> BoardRef:
         checkout = checkout_of(self._layout.root)
-        if not (checkout and self._repository):
+        home = Repository.around(self._home)
+        if not (checkout and home):
             raise UsageError("[claims] remote needs a git repository.")
         if not os.access(checkout.common_dir, os.W_OK):
             raise Unavailable(f"{checkout.common_dir} is read-only here, so git cannot fetch.")
         branch = self._config.default_branch or default_branch(checkout, self.name)
-        return BoardRef(self._repository, Network(self._repository, self.name, timeout), branch)
+        return BoardRef(home, Network(home, self.name, timeout), branch)
 
     @contextmanager
     def _locked(self, timeout: float) -> Iterator[None]:

@@ -39,6 +39,7 @@ class Due:
         self.edited: dict[str, Plan] = {}  # By path.
         self.settled: list[Settled] = []
         self.stranded: list[Stranded] = []
+        self.not_undone: list[Note] = []
         for entry in self._loose_ends.departed:
             self._undo(entry)
         for row in self._loose_ends.due:
@@ -113,6 +114,8 @@ class Due:
                 self._apply(task, list(self._edits_to_undo(entry, task)))
             except InvalidInput:
                 return
+        else:
+            self.not_undone.append(_not_undone(entry))
         self.settled.append(entry._replace(fate=Fate.UNDONE))
 
     def _edits_to_undo(self, entry: Settled, task: Task) -> Iterator[TaskEdit]:
@@ -164,6 +167,15 @@ class Due:
         path = task.plan.path if task else row.plan
         warning = Note(STRANDED, f"{subject} is not in {path}: {cause}.", fix=fix)
         self.stranded.append(Stranded(row, path, warning))
+
+
+def _not_undone(entry: Settled) -> Note:
+    title = one_line(entry.address.task.title, 80)
+    return Note(
+        "reverted-task-gone",
+        f'The {entry.status} of "{title}" was reverted, but {entry.address.plan} lacks that task.',
+        fix="If it is there in other words, set it right with `plansync reopen` or `done`.",
+    )
 
 
 def entry_for(row: Row, fate: Fate) -> Settled:

@@ -46,6 +46,10 @@ def _nearest_with(markers: tuple[str, ...], folder: str) -> str | None:
     return folder
 
 
+def _is_in_any(path: str, folders: tuple[str, ...]) -> bool:
+    return any(path.startswith(f"{folder}/") for folder in folders)
+
+
 class Layout:
     def __init__(self, root: str, config: Config) -> None:
         self.root = root
@@ -85,6 +89,14 @@ class Layout:
 
     def archive(self, day: str) -> str:
         return f"{self.archives}/{day}.tar.gz"
+
+    def is_a_log(self, path: str) -> bool:
+        """The log folder may hold files of the user's too."""
+        written_once = (self.executions, self.rejected, self.feedback)
+        return self.is_a_rewritten_log(path) or _is_in_any(path, written_once)
+
+    def is_a_rewritten_log(self, path: str) -> bool:
+        return _is_in_any(path, (self.summaries, self.archives, self.runs, self.memos))
 
     def fallback(self, path: str) -> str:
         """Where a file meant for the log folder waits while that folder cannot be written."""

@@ -4,14 +4,13 @@ import os
 import posixpath
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from plansync.engine import assignment, processes
 from plansync.engine.arrivals import reported
 from plansync.engine.verify import telling_line
 from plansync.errors import Note, PlansyncError, UsageError
 from plansync.executors.agent import Usage
-from plansync.git.branches import branch_of
 from plansync.results.model import Result, ResultStatus
 from plansync.storage import files
 from plansync.storage.layout import Layout
@@ -23,6 +22,7 @@ from plansync.work.keeping import Attempt, Keeper
 from plansync.work.printed import Printed
 from plansync.work.prompt import own_words_of, prompt_for
 from plansync.work.report import AgentRun, Report
+from plansync.work.shared_refs import SharedRefs
 from plansync.work.site import Site
 from plansync.work.trees import Tree, Trees
 
@@ -45,7 +45,7 @@ class Attempts:
         """Also says whether the agent gave a result of its own."""
         site = self._site
         attempt_id = files.unique()
-        with self._prepared_tree(job) as tree, site.workspace(tree.root) as workspace:
+        with self._prepared_tree(job) as (tree, refs), site.workspace(tree.root) as workspace:
             recorder = Recorder(site, tree, job)
             started = time.monotonic()
             printed, ended = self._run_agent(job, tree)
@@ -54,6 +54,7 @@ class Attempts:
             run = AgentRun(self._command.title, printed, ended, workspace)
             try:
                 site.raise_if_stopping()
+                refs.require_off_the_landing_branch()
                 report = run.report(job.task.ref, site.settings.timeout)
             except Exception:
                 meter(printed.usage)
@@ -63,10 +64,15 @@ class Attempts:
             try:
                 change = recorder.change()
                 patch = recorder.patch(change.commit) if change.commit else b""
+                obstacle = _why_it_cannot_land(change, refs, job)
             except (OSError, PlansyncError) as error:
-                change = Change(commit=None, paths=[], added_tasks=[], dropped=[])
+                change = Change(commit=None, paths=[], added_tasks=[], dropped=[], cannot_land=[])
                 patch = b""
+                obstacle = None
                 report = run.failure(f"Its worktree could not be read: {error}", job.task.ref)
+            if obstacle and report.result.status is ResultStatus.SUCCESS:
+                failure = report.result.as_failure(f"Success was claimed, but {obstacle}.")
+                report = report._replace(result=failure)
             report = self._judged(report, change, job, tree, run)
 
         metadata = reported(usage) | {"duration_ms": duration_ms, "executor_id": job.executor}
@@ -84,21 +90,17 @@ class Attempts:
         return attempt, report.is_the_agents_own
 
     @contextmanager
-    def _prepared_tree(self, job: Job) -> Iterator[Tree]:
-        git = self._site.git
-        branches = git.text("for-each-ref", "--format=%(refname)", "refs/heads").split()
+    def _prepared_tree(self, job: Job) -> Iterator[tuple[Tree, SharedRefs]]:
         with self._trees.borrowed(job.base) as tree:
+            refs = SharedRefs(self._site, tree)
             if failure := tree.set_up():
                 cause = telling_line(failure.output)
                 raise UsageError(f"[work] setup fails: {cause}", code="setup-failed")
             Layout(tree.root, self._site.config).write(assignment.FILE, utf8(job.task.ref))
             try:
-                yield tree
+                yield tree, refs
             finally:
-                its_own = branch_of(tree.top)
-                if its_own and f"refs/heads/{its_own}" not in branches:
-                    with suppress(PlansyncError):
-                        git.run("update-ref", "-d", f"refs/heads/{its_own}")
+                refs.delete_its_own_branch()
 
     def _run_agent(self, job: Job, tree: Tree) -> tuple[Printed, processes.Ended]:
         self._site.raise_if_stopping()
@@ -146,12 +148,25 @@ class Attempts:
         if change.added_tasks:  # Then these are only the traces of `plansync add`.
             expected = {task.plan for task in change.added_tasks} | {layout.state_file}
             dropped = [path for path in change.dropped if path not in expected]
-            dropped = [path for path in dropped if not path.startswith(f"{layout.logs}/")]
+            dropped = [path for path in dropped if not layout.is_a_log(path)]
         else:
             dropped = change.dropped
         if dropped:
             names = ", ".join(dropped[:_MAX_FILES_NAMED])
             yield Note("edits-dropped", f"The agent's edits to these were dropped: {names}.")
+
+
+def _why_it_cannot_land(change: Change, refs: SharedRefs, job: Job) -> str | None:
+    """To follow "Success was claimed, but"."""
+    if refs.restore_popped_stash(change.paths):
+        return "it popped an entry of the user's from git's stash. That entry is back there now"
+    if change.cannot_land:
+        names = one_line(", ".join(change.cannot_land[:_MAX_FILES_NAMED]), 200)
+        return (
+            f"git cannot take in {names}. Nothing lands from a submodule, "
+            "from a folder with a .git of its own, or from outside a sparse checkout"
+        )
+    return refs.how_it_strayed(job.base)
 
 
 def variables_for(job: Job) -> dict[str, str]:

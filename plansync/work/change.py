@@ -1,21 +1,19 @@
 """What an agent has changed in its worktree, less what is not an agent's to change."""
 
-import os
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from plansync import config, frameworks
 from plansync.errors import InvalidInput
-from plansync.git.repository import FATAL
 from plansync.history.state_file import without_block
 from plansync.plans.follow import follow_any_rewording
 from plansync.plans.model import Identity, Plan, Task
 from plansync.plans.parse import parse
 from plansync.storage.layout import PRIVATE
+from plansync.work.capture import Capture
 from plansync.work.desk import Job
-from plansync.work.site import NO_HOOKS, Site
+from plansync.work.site import Site
 from plansync.work.trees import Tree
 
 _MAX_ADDED_TASKS = 100
@@ -34,57 +32,51 @@ class Change(NamedTuple):
     paths: list[str]  # From the top of the repository.
     added_tasks: list[AddedTask]
     dropped: list[str]
+    cannot_land: list[str]  # What the agent has made, but no commit of this repository can hold.
 
 
 class Recorder:
-    """It uses an index of its own, so it does not matter what the agent stages or commits."""
-
     def __init__(self, site: Site, tree: Tree, job: Job) -> None:
         """Call this once the worktree is set up. What `setup` has made is no part of the change."""
         self._site = site
         self._tree = tree
         self._job = job
-        index = os.path.join(tree.git_dir, "plansync-index")
-        shutil.copy2(os.path.join(tree.git_dir, "index"), index)
-        self._git = site.git_in(tree.top, tree.top).with_variables(
-            GIT_INDEX_FILE=index, GIT_DIR=tree.git_dir, GIT_WORK_TREE=tree.top
-        )
-        self._start = job.base
-        if site.settings.setup:
-            self._start = self._commit(self._take_in_all(), parent=job.base)
+        self._capture = Capture(site, tree)
+        self._git = self._capture.git
+        self._made_by_setup = set(self._capture.untracked()) if site.settings.setup else set()
+        self._start = self._capture.take_in_all()
+        self._left_by_setup = self._capture.left_behind() if site.settings.setup else set()
 
     def change(self) -> Change:
-        everything = self._take_in_all()
-        changed = self._git.changes_between(self._start, everything)
+        capture = self._capture
+        capture.take_in_forced_files(self._job.base)
+        everything = capture.take_in_all()
+        left_behind = capture.left_behind() - self._left_by_setup
+
+        changed = capture.entries_changed(self._start, everything)
         prefix = self._site.git.prefix
         in_project = [path.removeprefix(prefix) for path in changed if path.startswith(prefix)]
-        dropped = self._forbidden_among(in_project, everything)
-        if dropped:
-            self._put_back(dropped)
-        paths = sorted(changed.keys() - {prefix + path for path in dropped})
-        commit = self._commit(self._git.text("write-tree"), self._start) if paths else None
-        added = [task for path in dropped for task in self._added_to(path, everything)]
-        return Change(commit, paths, added[:_MAX_ADDED_TASKS], dropped)
+        forbidden = self._forbidden_among(in_project, everything)
+        from_setup = sorted(changed.keys() & self._made_by_setup)
+        not_to_land = {*from_setup, *(prefix + path for path in forbidden)}
+        entries = {path: entry for path, entry in changed.items() if path not in not_to_land}
+
+        added = [task for path in forbidden for task in self._added_to(path, everything)]
+        return Change(
+            commit=capture.commit(entries, self._job.base) if entries else None,
+            paths=sorted(entries),
+            added_tasks=added[:_MAX_ADDED_TASKS],
+            dropped=forbidden + from_setup,
+            cannot_land=sorted({*left_behind, *capture.repositories_only_here(entries)}),
+        )
 
     def patch(self, commit: str) -> bytes:
         return self._git.run("diff-tree", "-p", "--binary", f"{commit}^", commit)
 
-    def _take_in_all(self) -> str:
-        self._git.run(*NO_HOOKS, "add", "-A", "--ignore-errors", allow=[1, FATAL])
-        return self._git.text("write-tree")
-
-    def _commit(self, tree: str, parent: str) -> str:
-        return self._git.text("commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Change", tree)
-
-    def _put_back(self, paths: list[str]) -> None:
-        layout = self._site.layout
-        outside_logs = [path for path in paths if not path.startswith(f"{layout.logs}/")]
-        pathspecs = map(self._site.git.pathspec, [layout.logs, *outside_logs])
-        self._git.run(*NO_HOOKS, "reset", "-q", self._start, "--", *pathspecs)
-
     def _forbidden_among(self, paths: list[str], everything: str) -> list[str]:
         layout = self._site.layout
-        forbidden = {path for path in paths if path.startswith((f"{layout.logs}/", f"{PRIVATE}/"))}
+        forbidden = {path for path in paths if layout.is_a_log(path)}
+        forbidden |= {path for path in paths if path.startswith(f"{PRIVATE}/")}
         forbidden |= {config.FILE_NAME, *self._job.plans}
         if layout.state_file in paths and self._is_only_in_the_block(layout.state_file, everything):
             forbidden.add(layout.state_file)

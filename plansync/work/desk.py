@@ -40,6 +40,9 @@ class Job(NamedTuple):
     plans: Mapping[str, Plan]
     verdicts: Mapping[str, Verdict | None]  # By the plan's path.
 
+    def is_about_the_task_of(self, other: "Job") -> bool:
+        return self.address.plan == other.address.plan and self.address.task == other.address.task
+
 
 class Desk:
     """Threads share it."""
@@ -83,6 +86,7 @@ class Desk:
         wanted = Wanted(self._site.settings.plan, whole=True)
         if only is None:
             return choose(snapshot, wanted, executor=None)
+        snapshot.plans.load(only.plan)
         task = snapshot.locate(only)
         if task is None:
             return Idle(Reason.STUCK, "It has left its plan.")
@@ -126,18 +130,30 @@ class Desk:
         """End a worker's claim, or with None all of them. Other clones are told the `news`."""
 
         def is_to_end(claim: Claim) -> bool:
-            is_ours = not claim.machine and claim.executor.startswith(f"{self._site.name}-")
-            return is_ours and executor in (None, claim.executor)
+            return self._is_ours(claim) and executor in (None, claim.executor)
 
         def decide(snapshot: Snapshot) -> tuple[list[Claim] | None, None]:
             kept = [claim for claim in snapshot.claims.all if not is_to_end(claim)]
             return (None if kept == snapshot.claims.all else kept), None
 
         with self._lock, self._site.workspace(self._tree.root) as workspace:
-            for shared in news or ():
-                if workspace.remote:
+            if workspace.remote:
+                for shared in news or ():
                     workspace.remote.keep_to_tell(shared)
         self._change(decide)
+
+    def end_earlier_claims(self) -> None:
+        """A run that was killed may have landed a task, and not have told the other clones."""
+        news = []
+        with self.view() as snapshot:
+            for claim in filter(self._is_ours, snapshot.claims.all):
+                task = snapshot.locate(claim.address)
+                rows = snapshot.rows(task) if task else []
+                news += [row for row in rows if row.ends_the_task and row.sequence > claim.after]
+        self.give_back(None, [SharedRecord(row, None, "", "") for row in news])
+
+    def _is_ours(self, claim: Claim) -> bool:
+        return not claim.machine and claim.executor.startswith(f"{self._site.name}-")
 
     def expects_news(self) -> bool:
         """Whether others hold tasks, or have landed something since the last look."""

@@ -53,7 +53,7 @@ class Gate:
         staged = tree.run("write-tree")
         timeout = self._site.config.verify.timeout
         if failure := tree.set_up():
-            raise Rejected(how_it_failed(failure, timeout).replace("check", "setup", 1), failure)
+            raise Rejected(how_it_failed(failure, timeout, what="setup"), failure)
         try:
             verification = self._run(checks, variables) if checks else None
         except CannotStart as error:
@@ -72,8 +72,12 @@ class Gate:
             self._site.raise_if_stopping()
 
     def stage(self, paths: list[str]) -> None:
+        """A record lands even if an agent's `.gitignore` hides it. Its task would run again."""
         git = self._tree.git
-        ignored = git.ignored(paths) - set(git.files(under=paths))
+        records = {path for path in paths if path.startswith(f"{self._site.layout.executions}/")}
+        ignored = git.ignored(paths) - records
+        if ignored:
+            ignored -= set(git.files(under=ignored))
         names = "".join(f"{git.prefix}{path}\0" for path in paths if path not in ignored)
         update = ("update-index", "--add", "--remove", "-z", "--stdin")
         git.run(*NO_HOOKS, *update, feed=os.fsencode(names))

@@ -57,11 +57,10 @@ class Keeper:
         }
         files.write(self._path_of(attempt), json.dumps(fields).encode(), self._site.folder)
 
-    def keep_output(self, attempt_id: str, output: str) -> str:
+    def keep_output(self, attempt_id: str, output: str) -> None:
         end = printable(output[-_MAX_OUTPUT - _CONTEXT_FOR_SCRUBBING :])
         path = f"{_KEPT}/{attempt_id}.log"
         self._site.layout.write(path, utf8(self._site.scrubber.text(end)[-_MAX_OUTPUT:]))
-        return path
 
     def pending(self) -> list[Attempt]:
         """Those that an earlier run did not land, as far as git still has their changes."""

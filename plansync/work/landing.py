@@ -5,6 +5,7 @@ its record. For anything else, only the record lands.
 """
 
 import random
+import textwrap
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,6 +36,8 @@ from plansync.work.site import Site
 from plansync.work.stops import Moved, NeedsAPerson
 
 _LONGEST_PAUSE_SECONDS = 3
+_LINE_WIDTH = 72
+_MAX_BODY = 2000
 
 
 class Landed(NamedTuple):
@@ -97,7 +100,8 @@ class Lander:
         gate.take(attempt.commit)
         verification = gate.check(checks, variables)
         receipt, news = self._record(attempt, job, verification, kept={})
-        message = f"{_subject(job)}\n\n{attempt.result.evidence.strip()[:2000]}"
+        subject = self._site.settings.commit_subject.replace("{title}", _subject(job))
+        message = f"{subject}\n\n{_body(attempt.result)}"
         commit, was_changed_by_a_hook = gate.commit_with_hooks(_signed(message, job))
         if was_changed_by_a_hook:
             gate.reset(commit)
@@ -171,7 +175,13 @@ def _add(added: AddedTask, transaction: Transaction) -> list[str]:
 
 
 def _subject(job: Job) -> str:
-    return printable(one_line(job.task.title, 72))
+    return printable(one_line(job.task.title, _LINE_WIDTH))
+
+
+def _body(result: Result) -> str:
+    """Hooks such as commitlint refuse long lines, and the agent could do nothing about that."""
+    lines = result.evidence.strip()[:_MAX_BODY].splitlines()
+    return "\n".join(textwrap.fill(line, _LINE_WIDTH, break_on_hyphens=False) for line in lines)
 
 
 def _signed(message: str, job: Job) -> str:

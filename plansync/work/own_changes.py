@@ -72,28 +72,17 @@ def _stage(git: Repository, paths: list[str]) -> None:
 
 
 def _may_be_own(site: Site, path: str) -> bool:
-    return _is_a_log(site, path) or discover.is_markdown(path) or path in _FILES_OF_INIT
-
-
-def _is_a_log(site: Site, path: str) -> bool:
-    layout = site.layout
-    folders = (layout.executions, layout.rejected, layout.feedback, *_rewritten_folders(site))
-    return path.startswith(tuple(f"{folder}/" for folder in folders))
-
-
-def _rewritten_folders(site: Site) -> tuple[str, ...]:
-    layout = site.layout
-    return layout.summaries, layout.archives, layout.runs, layout.memos
+    return site.layout.is_a_log(path) or discover.is_markdown(path) or path in _FILES_OF_INIT
 
 
 def _is_own(site: Site, path: str, before: bytes | None) -> bool:
     layout = site.layout
     now = layout.read(path) if os.path.isfile(layout.absolute(path)) else None
-    if not _is_a_log(site, path):
+    if not layout.is_a_log(path):
         has_changed = (before or b"") != (now or b"")
         return has_changed and ledger.explains(layout, path, before, now)
     day = day_in(base_name(os.path.dirname(path)))
     if day and now is None:
         return layout.exists(layout.archive(day))  # Otherwise a person has deleted the record.
     is_new = before is None
-    return is_new or path.startswith(_rewritten_folders(site))
+    return is_new or layout.is_a_rewritten_log(path)

@@ -10,6 +10,7 @@ from plansync.work.site import Site
 
 _OPENING = """\
 Do one task from the plan {plan}, and only that task. This folder is a git worktree of your own.
+Do not switch branches or use `git stash`, which others share.
 Nobody is here to answer questions."""
 
 # The example is no valid result, in case an agent prints its prompt.

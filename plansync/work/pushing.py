@@ -1,12 +1,13 @@
 """`work --push`: the remote's branch decides what has landed, and the local one follows it."""
 
+import os
 import threading
 from contextlib import suppress
 
 from plansync.engine.sync import sync
 from plansync.errors import UsageError
 from plansync.git.network import Network, Refused
-from plansync.git.repository import FATAL
+from plansync.git.repository import FATAL, NOTHING_FOUND
 from plansync.history.documents import has_conflict_markers
 from plansync.storage import files
 from plansync.work.branch import LocalBranch
@@ -29,11 +30,15 @@ class PushedBranch:
         )
         if remote not in git.text("remote").split():
             raise UsageError(f"--push needs a remote, and there is none called {remote}.")
-        self._network = Network(git, remote, site.config.claims.timeout)
+        timeout = site.config.claims.timeout
+        self._network = Network(git, remote, timeout)
+        if os.path.exists(git.git_path("hooks/pre-push")):  # It may run all the tests.
+            timeout += site.config.verify.timeout
+        self._network_for_pushes = Network(git, remote, timeout)
+        self._tracking = f"refs/remotes/{remote}/{site.branch}"
 
     def fetch(self) -> str | None:
-        tracking = f"refs/remotes/{self._network.remote}/{self._site.branch}"
-        return self._network.fetch_branch(self._site.branch, into=tracking)
+        return self._network.fetch_branch(self._site.branch, into=self._tracking)
 
     def latest(self) -> str:
         with self._lock:
@@ -53,19 +58,37 @@ class PushedBranch:
         git = self._site.git
         theirs = self.fetch()
         ours = self._local.latest()
+        if ours == theirs:
+            return ours
+        if theirs and git.is_ancestor(ours, theirs):
+            self._local.advance(ours, theirs)
+            return theirs
+        if theirs:
+            self._require_nothing_withdrawn(ours, theirs)
         if theirs and not git.is_ancestor(theirs, ours):
-            joined = theirs if git.is_ancestor(ours, theirs) else self._merged(ours, theirs)
-            self._local.advance(ours, joined)
-            ours = joined
-        if ours != theirs:
-            self._push(theirs, ours)
+            merged = self._merged(ours, theirs)
+            self._local.advance(ours, merged)
+            ours = merged
+        self._push(theirs, ours)
         return ours
+
+    def _require_nothing_withdrawn(self, ours: str, theirs: str) -> None:
+        """A commit that someone has taken off the remote, such as a leak, must not come back."""
+        git = self._site.git
+        fork_point = ("merge-base", "--fork-point", self._tracking, ours)
+        once_there = git.text(*fork_point, allow=[NOTHING_FOUND])
+        if once_there and not git.is_ancestor(once_there, theirs):
+            raise NeedsAPerson(
+                f"{self._network.remote} no longer has {once_there[:7]}, which {self._site.branch} "
+                "still has. Drop it with `git pull --rebase`, or push it, and run this again.",
+                code="diverged",
+            )
 
     def _push(self, old: str | None, new: str) -> None:
         """Never by force, so the remote refuses it if another machine was first."""
         for _ in range(_REFUSALS_THAT_ARE_FINAL):
             try:
-                self._network.push(new, f"refs/heads/{self._site.branch}")
+                self._network_for_pushes.push(new, f"refs/heads/{self._site.branch}")
                 return
             except Refused as error:
                 refusal = error

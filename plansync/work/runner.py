@@ -106,12 +106,10 @@ class Runner:
         executor = f"{self._site.name}-{worker}"
         self._comebacks.sort(key=lambda comeback: not comeback.must_run_alone)
         while self._comebacks:
-            job = self._desk.take(executor, self._comebacks[0].address)
-            comeback = self._comebacks.pop(0)
-            if isinstance(job, Job) and not self._has_landed(comeback):
+            job = self._take_again(executor, self._comebacks[0])
+            comeback = self._comebacks.pop(0)  # Only now, since the remote may have been away.
+            if job:
                 return Shift(worker, job, comeback)
-            if isinstance(job, Job):
-                self._desk.give_back(executor)
             if comeback.attempt:
                 self._keeper.forget(comeback.attempt)
 
@@ -122,10 +120,19 @@ class Runner:
         if isinstance(job, Idle):
             self._idle(job)
             return None
-        if any(shift.job.address[:2] == job.address[:2] for shift in self._shifts.values()):
+        if any(shift.job.is_about_the_task_of(job) for shift in self._shifts.values()):
             self._desk.give_back(executor)  # A person's record has ended its first claim.
             return None
         return Shift(worker, job, Comeback(job.address))
+
+    def _take_again(self, executor: str, comeback: Comeback) -> Job | None:
+        job = self._desk.take(executor, comeback.address)
+        if isinstance(job, Idle):
+            return None
+        if self._has_landed(comeback):
+            self._desk.give_back(executor)
+            return None
+        return job
 
     def _has_landed(self, comeback: Comeback) -> bool:
         """The run before may have ended between a landing and its note of that."""

@@ -9,6 +9,7 @@ from types import FrameType
 
 from plansync.engine.verify import CannotStart
 from plansync.errors import Busy, UsageError
+from plansync.plans.model import Task
 from plansync.report.needs import needs_in
 from plansync.schedule.idle import Idle
 from plansync.schedule.states import Reason
@@ -69,7 +70,7 @@ class Session:
         try:
             tip = desk.catch_up()
             readiness.require_a_committed_plan(desk, site)
-            desk.give_back(executor=None)
+            desk.end_earlier_claims()
             self._require_green(gate, desk, tip)
         except NeedsAPerson as error:
             return self._ending(desk, Halt.of(error), landed=[])
@@ -115,16 +116,7 @@ class Session:
         with desk.view() as snapshot:
             choice = desk.next_in(snapshot)
             needs = needs_in(snapshot, snapshot.plans.chosen_by(self._site.settings.plan))
-        is_nothing_left = isinstance(choice, Idle) and choice.reason in (
-            Reason.COMPLETE,
-            Reason.EMPTY,
-        )
-        if is_nothing_left and halt and not halt.is_an_error:
-            halt = None
-        halt = self._interruption or halt
-        if halt is None and isinstance(choice, Idle):
-            halt = Halt(choice.reason.value, choice.message, 0 if is_nothing_left else 3)
-        halt = halt or Halt(Reason.WAITING.value, "A task has just become ready. Run this again.")
+        halt = self._interruption or _why_it_ended(choice, halt)
         return Ending(
             at=self._announcer.now,
             reason=halt.reason,
@@ -184,6 +176,17 @@ class Session:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+
+def _why_it_ended(choice: Task | Idle, halt: Halt | None) -> Halt:
+    """`choice` is what the scheduler would offer now. A limit says nothing once all is done."""
+    if halt and halt.is_an_error:
+        return halt
+    if not isinstance(choice, Idle):
+        return halt or Halt(Reason.WAITING.value, "A task has just become ready. Run this again.")
+    if choice.reason in (Reason.COMPLETE, Reason.EMPTY):
+        return Halt(choice.reason.value, choice.message, exit_code=0)
+    return halt or Halt(choice.reason.value, choice.message)
 
 
 def _is_ignored_by_nohup(number: int) -> bool:

@@ -12,7 +12,7 @@ from plansync.engine.workspace import StandIn, Workspace
 from plansync.errors import UsageError
 from plansync.git.branches import branch_of
 from plansync.git.locate import checkout_of
-from plansync.git.repository import Repository
+from plansync.git.repository import NO_HOUSEKEEPING, Repository
 from plansync.scrub import Scrubber
 from plansync.storage import files
 from plansync.storage.layout import Layout, find_root
@@ -21,7 +21,7 @@ from plansync.work.children import Children
 from plansync.work.stops import Interrupted
 
 # For the runner's own git commands.
-NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "rerere.enabled=false")
+NO_UPKEEP = (*NO_HOUSEKEEPING, "-c", "rerere.enabled=false")
 NO_HOOKS = (*NO_UPKEEP, "-c", f"core.hooksPath={os.devnull}")
 
 

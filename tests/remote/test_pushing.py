@@ -59,6 +59,45 @@ def test_a_branch_that_refuses_pushes_keeps_the_change(clone):
     assert project.states()[0] == "done"
 
 
+def test_a_commit_that_was_taken_off_the_remote_is_not_pushed_again(clone):
+    first, second = clone("first"), clone("second")
+    first.write("leak", "").commit()
+    first.git("push", "-q")
+    second.git("push", "-q", "--force")
+    for _ in range(2):
+        assert first.work(HONEST, "--push", code=3)[-1]["reason"] == "diverged"
+    first.git("pull", "-q", "--rebase")
+    first.work(HONEST, "--push", "--max-tasks", "1", code=3)
+    assert first.git("ls-tree", "origin/main", "leak") == ""
+
+
+def test_a_relative_url_and_a_slow_pre_push_hook(clone):
+    project = clone("first")
+    project.git("remote", "set-url", "origin", "../remote.git")
+    project.replace(CLAIMS, f"{CLAIMS}\ntimeout = 4", "plansync.toml")
+    project.commit()
+    project.git("push", "-q")
+    project.write(".git/hooks/pre-push", "#!/bin/sh\nsleep 4.5\n")
+    os.chmod(project / ".git/hooks/pre-push", 0o755)
+    events = project.work(HONEST, "--push", "--max-tasks", "1", code=3)
+    assert kinds(events) == ["started", "landed", "finished"]
+
+
+def test_a_landing_that_a_killed_run_could_not_tell_is_told_by_the_next(clone):
+    first, second = clone("first"), clone("second")
+    runner = first.begin("sleep 300")
+    assert "started" in runner.stdout.readline()
+    runner.kill()
+    runner.communicate()
+    # This leaves what such a run leaves: a record on the branch that the board lacks.
+    first.replace(CLAIMS, "", "plansync.toml")
+    first.apply(1)
+    first.git("checkout", "plansync.toml")
+    first.commit()
+    first.work(HONEST, "--max-tasks", "1", code=3)
+    assert second.api().next(claim="other").task.id == "3"
+
+
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

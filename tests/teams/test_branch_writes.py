@@ -16,6 +16,7 @@ def merged_and_settled(project, branch):
     merge(project, branch)
     commit = project.git("rev-parse", "HEAD").strip()
     project.api(LATER).sync()
+    assert project.api(LATER).check() == []
     project.commit()
     return commit
 
@@ -173,6 +174,16 @@ def test_a_reverted_pull_request_is_taken_back_and_can_return(team, decide):
     team.git("revert", "--no-edit", "undo")
     team.api().sync()
     assert team.read() == after
+
+
+def test_a_revert_whose_task_was_rewritten_is_reported(team):
+    with team.branch("work"):
+        team.apply(1)
+    commit = merged_and_settled(team, "work")
+    team.replace("Build part 1", "Let users sign in")
+    team.commit()
+    team.git("revert", "--no-edit", "-m", "1", commit)
+    assert codes(team.api().sync().warnings) == ["reverted-task-gone"]
 
 
 def test_companions_are_written_on_the_default_branch(team):

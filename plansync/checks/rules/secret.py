@@ -19,6 +19,7 @@ _OWN_FIELDS = (
     "task",
     "waits_for",
     "lineage",
+    "settles",
     "phase",
     "plan",
     "plan_id",
