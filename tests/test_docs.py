@@ -109,7 +109,8 @@ def test_every_setting_is_listed(name):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for link in LINK.finditer(page.read_text("utf-8")):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+    for link in LINK.finditer(prose):
         target = page.parent / link["path"]
         assert target.is_file()
         if link["anchor"]:

@@ -95,7 +95,9 @@ def _sections(status: Status) -> list[Section]:
     in_progress = [Item(f"{item.task.ref} {item.task.title} ({item.reason})") for item in claimed]
     newest_first = recent.landed[::-1]
     doubtful_first = sorted(newest_first, key=lambda task: not task.remark)
+    runs = [Item(note.message, command=note.command or "") for note in recent.runs]
     return [
+        Section("Unattended runs", runs, _MOST_WITH_DETAILS),
         Section("Needs a person", list(map(_need, recent.needs_person)), _MOST_WITH_DETAILS),
         Section("Failed", list(map(_cause, recent.failed)), _MOST_WITH_DETAILS),
         Section("Landed", list(map(_landed, doubtful_first)), _MOST_TASKS),

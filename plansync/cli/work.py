@@ -41,7 +41,7 @@ def arguments(parser: Parser) -> None:
     add("--max-time", type=seconds, metavar="SECONDS", help="start nothing after this long")
     switches = {
         "--push": "follow the remote's branch, and push each landing",
-        "--keep-going": "also start what follows an escalated task",
+        "--keep-going": "also start the phases and stages after an escalated task",
         "--allow-red": "go on though the check fails before any work",
         "--dry-run": "show the order, the command and the first prompt",
     }
@@ -68,7 +68,7 @@ def _describe(planned: Preview) -> Iterator[str]:
     if planned.message:
         yield f"No task is ready. {planned.message}"
     else:
-        yield f"These would land on {planned.branch}, in this order if all goes well:"
+        yield f"These would land on {planned.branch}, in this order with one worker:"
     for task in planned.order:
         yield f"  {task.ref}  {short_name(task)}"
     if planned.has_more:

@@ -57,6 +57,9 @@ def ending_lines(ending: Ending) -> Iterator[str]:
         yield f"  {task.commit[:7]}  {task.task}  {one_line(task.title, 100)}"
     if len(ending.landed) > _MOST_LANDED_SHOWN:
         yield f"  and {len(ending.landed) - _MOST_LANDED_SHOWN} before those"
+    if ending.unmerged:
+        yield f"{ending.unmerged.message} Review it, and then:"
+        yield f"  {ending.unmerged.command}"
     if ending.needs_person:
         yield "Needs a person:"
     for need in ending.needs_person:

@@ -9,8 +9,10 @@ from plansync.engine.workspace import Workspace
 from plansync.errors import UsageError
 from plansync.git.repository import Repository
 from plansync.history.counters import Counters
+from plansync.history.history import History
 from plansync.history.in_git import rows_lacking_in
 from plansync.history.rows import Row, in_order
+from plansync.report.last_runs import RunNote, notes_on_runs
 from plansync.report.needs import Need, expiring_claims, needs_in
 from plansync.report.since import Since
 from plansync.results.model import ResultStatus
@@ -45,10 +47,18 @@ class Recent(NamedTuple):
     results: int
     total_cost_usd: float | None
     total_duration_ms: int
+    runs: Sequence[RunNote]
 
 
 def recent(workspace: Workspace, snapshot: Snapshot, since: str) -> Recent:
-    rows = in_order(row for row in _rows_since(workspace, snapshot, since) if row.task)
+    try:
+        span = Since(since, workspace.clock.now())
+    except UsageError:
+        span = Since(None, workspace.clock.now())
+        rows = _rows_since_revision(workspace, snapshot.history, since)
+    else:
+        rows = _rows_in(span, snapshot.history)
+    rows = in_order(row for row in rows if row.task)
     counters = Counters.total(map(Counters.of, rows))
     ticks = [_task_of(snapshot, row) for row in rows if row.is_tick]
     landed = {(task.task, task.title): task for task in ticks if task.is_done}
@@ -60,24 +70,22 @@ def recent(workspace: Workspace, snapshot: Snapshot, since: str) -> Recent:
         results=counters.executed,
         total_cost_usd=counters.cost_usd,
         total_duration_ms=counters.duration_ms,
+        runs=notes_on_runs(workspace.layout, span),
     )
 
 
-def _rows_since(workspace: Workspace, snapshot: Snapshot, text: str) -> list[Row]:
-    history = snapshot.history
-    try:
-        since = Since(text, workspace.clock.now())
-    except UsageError:
-        repository = Repository.around(workspace.layout.root)
-        commit = repository and repository.commit(text)
-        if not (repository and commit):
-            kinds = "an age (12h, 7d), a date (2026-03-04) or a git revision"
-            raise UsageError(
-                f'--since takes {kinds}, and "{one_line(text, 60)}" is none.'
-            ) from None
-        return rows_lacking_in(commit, history, repository, workspace.layout)
-    days = filter(since.may_include_day, history.days.all())
-    return [row for day in days for row in history.rows_of_day(day) if since.includes(row.at)]
+def _rows_in(span: Since, history: History) -> list[Row]:
+    days = filter(span.may_include_day, history.days.all())
+    return [row for day in days for row in history.rows_of_day(day) if span.includes(row.at)]
+
+
+def _rows_since_revision(workspace: Workspace, history: History, text: str) -> list[Row]:
+    repository = Repository.around(workspace.layout.root)
+    commit = repository and repository.commit(text)
+    if not (repository and commit):
+        kinds = "an age (12h, 7d), a date (2026-03-04) or a git revision"
+        raise UsageError(f'--since takes {kinds}, and "{one_line(text, 60)}" is none.')
+    return rows_lacking_in(commit, history, repository, workspace.layout)
 
 
 def _task_of(snapshot: Snapshot, row: Row) -> RecentTask:

@@ -19,6 +19,7 @@ JOURNAL = f"{PRIVATE}/journal"
 QUEUE = f"{PRIVATE}/queue"
 UNCHECKED = f"{PRIVATE}/unchecked"
 FALLBACK = f"{PRIVATE}/fallback"
+KEPT_BY_WORK = f"{PRIVATE}/work"
 CACHE = f"{PRIVATE}/cache"
 
 _SURE_ROOT_MARKERS = (FILE_NAME, *frameworks.ROOT_MARKERS, ".git")

@@ -25,6 +25,7 @@ from plansync.work.report import AgentRun, Report
 from plansync.work.shared_refs import SharedRefs
 from plansync.work.site import Site
 from plansync.work.trees import Tree, Trees
+from plansync.work.wording import wording_of
 
 # Takes what a run has used, and gives the total of its task's runs that have no record yet.
 Meter = Callable[[Usage], Usage]
@@ -75,11 +76,12 @@ class Attempts:
                 report = report._replace(result=failure)
             report = self._judged(report, change, job, tree, run)
 
-        metadata = reported(usage) | {"duration_ms": duration_ms, "executor_id": job.executor}
+        metadata = reported(usage) | {"duration_ms": duration_ms}
         result = report.result.with_metadata(site.scrubber.data(metadata))
         attempt = Attempt(
             id=attempt_id,
             address=job.address,
+            wording=wording_of(job.task),
             result=result,
             warnings=report.warnings,
             received=report.received,

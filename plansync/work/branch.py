@@ -116,7 +116,8 @@ class LocalBranch:
 
     def _in_the_way(self, cause: str) -> NeedsAPerson:
         message = f"{self._site.branch} cannot move: {cause}"
-        return NeedsAPerson(f"{message} Clear the way, and run this again.", code="in-the-way")
+        advice = "Clear the way, and run this again. Finished attempts are kept, and land then."
+        return NeedsAPerson(f"{message} {advice}", code="in-the-way")
 
 
 def _changed_in_both(git: Repository, old: str, new: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from plansync.engine import processes
 from plansync.history.state_block import Share
+from plansync.report.last_runs import RunNote
 from plansync.report.needs import Need
 from plansync.schedule.views import Assignment
 from plansync.text import envelope, one_line
@@ -58,6 +59,7 @@ class Ending(NamedTuple):
     tasks_total: int
     cost_usd: float | None
     duration_ms: int
+    unmerged: RunNote | None
     event: str = "finished"
 
 

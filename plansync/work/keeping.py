@@ -11,12 +11,11 @@ from plansync.history.rows import TaskAddress
 from plansync.plans.model import Identity
 from plansync.results.model import Result
 from plansync.storage import files
-from plansync.storage.layout import PRIVATE
+from plansync.storage.layout import KEPT_BY_WORK
 from plansync.text import JsonObject, printable, utf8
 from plansync.work.change import AddedTask
 from plansync.work.site import Site
 
-_KEPT = f"{PRIVATE}/work"
 _MAX_OUTPUT = 200_000
 _CONTEXT_FOR_SCRUBBING = 10_000
 
@@ -26,6 +25,7 @@ class Attempt(NamedTuple):
 
     id: str  # Its record gets this id.
     address: TaskAddress
+    wording: str  # Of the task, as the agent was given it.
     result: Result
     warnings: list[Note]
     received: str | None
@@ -34,11 +34,11 @@ class Attempt(NamedTuple):
 
     @property
     def output_file(self) -> str:
-        return f"{_KEPT}/{self.id}.log"
+        return f"{KEPT_BY_WORK}/{self.id}.log"
 
     @property
     def patch_file(self) -> str:
-        return f"{_KEPT}/{self.id}.patch"
+        return f"{KEPT_BY_WORK}/{self.id}.patch"
 
 
 class Keeper:
@@ -59,7 +59,7 @@ class Keeper:
 
     def keep_output(self, attempt_id: str, output: str) -> None:
         end = printable(output[-_MAX_OUTPUT - _CONTEXT_FOR_SCRUBBING :])
-        path = f"{_KEPT}/{attempt_id}.log"
+        path = f"{KEPT_BY_WORK}/{attempt_id}.log"
         self._site.layout.write(path, utf8(self._site.scrubber.text(end)[-_MAX_OUTPUT:]))
 
     def pending(self) -> list[Attempt]:
@@ -83,8 +83,8 @@ class Keeper:
     def prune(self) -> None:
         layout = self._site.layout
         oldest = time.time() - self._site.config.retention_days * 24 * 3600
-        for name in layout.names(_KEPT):
-            path = layout.absolute(f"{_KEPT}/{name}")
+        for name in layout.names(KEPT_BY_WORK):
+            path = layout.absolute(f"{KEPT_BY_WORK}/{name}")
             with suppress(OSError):
                 if os.path.getmtime(path) < oldest:
                     files.discard(path)

@@ -25,6 +25,7 @@ from plansync.history.rows import TaskAddress
 from plansync.results.checked import Checked
 from plansync.results.model import Result, ResultStatus
 from plansync.schedule.peers import SharedRecord
+from plansync.schedule.views import assignment_of
 from plansync.text import one_line, printable
 from plansync.work.attempts import variables_for
 from plansync.work.branch import Branch
@@ -33,7 +34,8 @@ from plansync.work.desk import Desk, Job, require_open
 from plansync.work.gate import Gate, Rejected
 from plansync.work.keeping import Attempt
 from plansync.work.site import Site
-from plansync.work.stops import Moved, NeedsAPerson
+from plansync.work.stops import Moved, NeedsAPerson, Reworded
+from plansync.work.wording import wording_of
 
 _LONGEST_PAUSE_SECONDS = 3
 _LINE_WIDTH = 72
@@ -82,9 +84,13 @@ class Lander:
         self._gate.reset(tip)
         with self._site.workspace(self._gate.root) as workspace:
             snapshot = workspace.snapshot()
-            checks = checks_for(require_open(snapshot, job.address), snapshot)
+            task = require_open(snapshot, job.address)
+            checks = checks_for(task, snapshot)
+            wording = wording_of(assignment_of(snapshot, task))
         if attempt.result.status is not ResultStatus.SUCCESS:
             return self._commit_setback(attempt, job, verification=None)
+        if wording != attempt.wording:
+            raise Reworded
         try:
             return self._commit_success(attempt, job, checks)
         except Rejected as rejected:
@@ -121,11 +127,13 @@ class Lander:
         self, attempt: Attempt, job: Job, verification: Verification | None, kept: dict[str, str]
     ) -> tuple[Receipt, list[SharedRecord]]:
         """Write the record, and whatever follows from it, and stage that."""
+        # An earlier run's attempt may land under another worker's claim.
+        result = attempt.result.with_metadata({"executor_id": job.executor})
         submission = Submission(
             id=attempt.id,
             at=self._site.clock.now().isoformat(),
-            result=attempt.result,
-            digest=attempt.result.content_digest(),
+            result=result,
+            digest=result.content_digest(),
             result_key=None,
             warnings=attempt.warnings,
             received=attempt.received,

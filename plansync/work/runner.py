@@ -20,7 +20,7 @@ from plansync.work.events import Announcer, AtWork, Kind, LandedTask, Moment
 from plansync.work.keeping import Keeper
 from plansync.work.landing import Landed
 from plansync.work.site import Site
-from plansync.work.stops import Conflict, Interrupted, Limited, Overtaken
+from plansync.work.stops import Conflict, Interrupted, Limited, Overtaken, Reworded
 from plansync.work.workers import (
     SECONDS_BETWEEN_TRIES,
     SECONDS_OF_PATIENCE,
@@ -104,6 +104,9 @@ class Runner:
 
     def _next_shift(self, worker: int) -> Shift | None:
         executor = f"{self._site.name}-{worker}"
+        return self._shift_for_a_comeback(worker, executor) or self._new_shift(worker, executor)
+
+    def _shift_for_a_comeback(self, worker: int, executor: str) -> Shift | None:
         self._comebacks.sort(key=lambda comeback: not comeback.must_run_alone)
         while self._comebacks:
             job = self._take_again(executor, self._comebacks[0])
@@ -112,7 +115,9 @@ class Runner:
                 return Shift(worker, job, comeback)
             if comeback.attempt:
                 self._keeper.forget(comeback.attempt)
+        return None
 
+    def _new_shift(self, worker: int, executor: str) -> Shift | None:
         if halt := self._budget.halt_for_new_tasks():
             self.halt = None if self._shifts else halt
             return None
@@ -182,6 +187,9 @@ class Runner:
         except Conflict as conflict:
             self._say(Kind.REDO, f"Its change conflicts with what has landed: {conflict}", task)
             self._comebacks.append(Comeback(shift.job.address, shift.comeback.redos + 1))
+        except Reworded:
+            self._say(Kind.REDO, "Its text has changed since the agent read it.", task)
+            self._comebacks.append(Comeback(shift.job.address, shift.comeback.redos))
         except Overtaken as overtaken:
             self._say(Kind.DROPPED, f"{overtaken} Nothing of this attempt has landed.", task)
         except Limited as limit:

@@ -8,8 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 
 from plansync.engine.verify import CannotStart
-from plansync.errors import Busy, UsageError
+from plansync.errors import Busy, PlansyncError, UsageError
 from plansync.plans.model import Task
+from plansync.report import last_runs
+from plansync.report.last_runs import LastRun
 from plansync.report.needs import needs_in
 from plansync.schedule.idle import Idle
 from plansync.schedule.states import Reason
@@ -57,9 +59,21 @@ class Session:
             self._local.recover()
             for warning in readiness.check_the_checkout(site):
                 self._announcer.say(Kind.NOTE, warning)
-            ending = self._work(command)
+            self._note_for_status(f"The run on {site.branch} is still going, or was killed.")
+            try:
+                ending = self._work(command)
+            except PlansyncError as error:
+                self._note_for_status(f"The run on {site.branch} could not start. {error}")
+                raise
+            self._note_for_status(_why_it_stopped_early(ending))
         self._announcer.notify(ending)
         return ending
+
+    def _note_for_status(self, why_it_stopped: str | None) -> None:
+        site = self._site
+        scrubbed = why_it_stopped and site.scrubber.text(why_it_stopped)
+        run = LastRun(site.branch, self._announcer.now, scrubbed)
+        last_runs.save(site.layout, site.name, run)
 
     def _work(self, command: AgentCommand) -> Ending:
         site = self._site
@@ -129,6 +143,7 @@ class Session:
             tasks_total=desk.progress.total,
             cost_usd=self._budget.used.cost_usd,
             duration_ms=round(1000 * self._budget.seconds),
+            unmerged=last_runs.note_on_unmerged_work(self._site.layout, self._site.branch),
         )
 
     @contextmanager
@@ -187,6 +202,12 @@ def _why_it_ended(choice: Task | Idle, halt: Halt | None) -> Halt:
     if choice.reason in (Reason.COMPLETE, Reason.EMPTY):
         return Halt(choice.reason.value, choice.message, exit_code=0)
     return halt or Halt(choice.reason.value, choice.message)
+
+
+def _why_it_stopped_early(ending: Ending) -> str | None:
+    if ending.reason in set(Reason):  # `status` works those out for itself.
+        return None
+    return f"The run on {ending.branch} stopped ({ending.reason}). {ending.message}"
 
 
 def _is_ignored_by_nohup(number: int) -> bool:

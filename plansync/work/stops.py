@@ -19,6 +19,10 @@ class Conflict(Exception):
     """A change does not fit what has landed meanwhile."""
 
 
+class Reworded(Exception):
+    """A task now asks for something other than what its agent was given."""
+
+
 class Overtaken(Exception):
     """A task was finished, removed or taken over by someone else."""
 

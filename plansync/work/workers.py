@@ -13,7 +13,7 @@ from plansync.work.desk import Job
 from plansync.work.keeping import Attempt, Keeper
 from plansync.work.landing import Landed, Lander
 from plansync.work.site import Site
-from plansync.work.stops import Conflict, Overtaken
+from plansync.work.stops import Conflict, Overtaken, Reworded
 
 SECONDS_BETWEEN_TRIES = 3
 SECONDS_OF_PATIENCE = 1800  # For a remote that is away.
@@ -58,7 +58,7 @@ class Workers:
         shift.stage = "queued"
         try:
             landed = self._land(attempt, shift)
-        except (Conflict, Overtaken):
+        except (Conflict, Overtaken, Reworded):
             self._keeper.forget(attempt)
             raise
         is_a_success = landed.receipt.status == ResultStatus.SUCCESS

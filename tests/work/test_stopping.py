@@ -179,3 +179,43 @@ def test_old_output_is_pruned(shop):
     os.utime(old, (0, 0))
     shop.work(HONEST)
     assert not old.exists()
+
+
+def editing_the_plan_once(edit):
+    commit = f'cd "$HOME_PROJECT"; sed -i.old {edit} PLAN.md; rm PLAN.md.old; git commit -qam Mine'
+    once = f'[ -e "$OUT/edited" ] || (touch "$OUT/edited"; {commit})'
+    return f"cat > prompt; {once}; {SUCCESS}"
+
+
+@pytest.mark.parametrize(
+    ("edit", "new_word"), [("'s/ page$/ page quickly/'", "quickly"), ("'s/red/blue/'", "blue")]
+)
+def test_a_task_that_is_reworded_meanwhile_is_redone(shop, edit, new_word):
+    shop.set_up("Task 1: Add the new login page", "  - Make it red")
+    events = shop.work(editing_the_plan_once(edit))
+    assert kinds(events) == ["started", "redo", "started", "landed", "finished"]
+    assert new_word in shop.read("prompt")
+    assert len(shop.records()) == 1
+
+
+def test_a_new_number_and_new_spacing_are_no_rewording(shop):
+    shop.set_up("Task 1: Add the new login page", "  - Make it red")
+    assert "redo" not in kinds(shop.work(editing_the_plan_once("'s/1: /2:  /'")))
+
+
+def test_a_kept_attempt_is_redone_if_its_task_has_changed(shop):
+    shop.set_up("a")
+    shop.work(f'echo "  - in blue" >> "$HOME_PROJECT/PLAN.md"; {HONEST}', code=3)
+    assert "stopped (in-the-way)" in shop.run("status", "--since", "1h")
+    shop.commit()
+    assert "redo" in kinds(shop.work(f"cat > prompt; {SUCCESS}"))
+    assert "in blue" in shop.read("prompt")
+    assert "stopped" not in shop.run("status", "--since", "1h")
+
+
+def test_status_points_to_work_that_landed_on_another_branch(shop):
+    *_, ending = shop.set_up("a").work(HONEST, "--branch", "night")
+    assert ending["unmerged"]["command"] == "git merge night"
+    assert "night has 1 commit that" in shop.run("status", "--since", "1h")
+    shop.git("merge", "-q", "night")
+    assert "night" not in shop.run("status", "--since", "1h")
