@@ -2,7 +2,8 @@
 
 from plansync.cli.arguments import Arguments, Parser
 from plansync.cli.output import Output
-from plansync.merge.driver import CONFLICT_EXIT_CODE, merge_files
+from plansync.merge import CONFLICT_EXIT_CODE
+from plansync.merge.driver import merge_files
 
 
 def arguments(parser: Parser) -> None:

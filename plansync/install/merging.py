@@ -12,7 +12,7 @@ from plansync.blocks import Markers
 from plansync.config import Config
 from plansync.git.repository import Repository
 from plansync.install.edits import Edits
-from plansync.merge.driver import CONFLICT_EXIT_CODE
+from plansync.merge import CONFLICT_EXIT_CODE
 from plansync.plans import discover
 from plansync.storage.layout import DEFAULT_STATE_FILE, Layout
 

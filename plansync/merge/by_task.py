@@ -4,6 +4,8 @@ Two tasks often have a step with the same words, such as "Run the tests". A line
 those apart, and may put a tick on the wrong one.
 """
 
+from functools import lru_cache
+
 from plansync.errors import InvalidInput
 from plansync.merge.conflicts import Versions
 from plansync.merge.ticks import merged_tick, tick_of, with_tick
@@ -33,6 +35,7 @@ def ticks_by_task(merged: str, versions: Versions[str]) -> str:
     return "".join(lines)
 
 
+@lru_cache(maxsize=4)  # The three versions and the outcome. Each is asked for twice.
 def plan_in(text: str) -> Plan:
     return parse("", text.encode("utf-8", "surrogateescape"))
 

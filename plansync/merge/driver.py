@@ -12,9 +12,6 @@ from plansync.storage import files
 from plansync.storage.layout import Layout, find_root
 from plansync.text import decode
 
-# Not 1. Python exits with that when it cannot start plansync, and then git's own merge takes over.
-CONFLICT_EXIT_CODE = 9
-
 
 def merge_files(base: str, ours: str, theirs: str, marker_size: int, path: str) -> bool:
     """Leave the outcome in the file `ours`, and say whether it is clean.

@@ -1,5 +1,6 @@
 """The loop: hand out tasks while there are any, and deal with how each one ends."""
 
+import gc
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -76,6 +77,7 @@ class Runner:
         finished, _ = wait(self._shifts, _TICK_SECONDS, FIRST_COMPLETED)
         for future in finished:
             self._end_shift(self._shifts.pop(future), future)
+            gc.collect()  # Snapshots hold cycles, and `cli.main` has made collections rare.
         return True
 
     # Handing out tasks.
