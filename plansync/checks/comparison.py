@@ -18,6 +18,7 @@ from plansync.history.standing import Standing
 from plansync.plans import discover
 from plansync.plans.model import Plan, Task
 from plansync.plans.sketch import is_another_plan
+from plansync.schedule.plan_cache import BASE_VERSION
 from plansync.schedule.plans import Plans
 from plansync.text import one_line, shell_word
 
@@ -102,7 +103,9 @@ class Comparison:
             paths.append(archived_from)
         return paths
 
-    def parse_other_version(self, path: str, data: bytes, version: str = "-base") -> Plan | None:
+    def parse_other_version(
+        self, path: str, data: bytes, version: str = BASE_VERSION
+    ) -> Plan | None:
         with suppress(PlansyncError):
             return self.workspace.plan_cache.parse(path, data, version)
         return None

@@ -4,6 +4,7 @@ A task is ticked only in the commit that lands its code, once the [verify]
 command has passed with it. Exit 0 when nothing is left, and 3 when something is.
 Every flag is also a setting under [work] in plansync.toml."""
 
+import gc
 from collections.abc import Iterator
 
 from plansync.cli.arguments import Arguments, Parser, seconds, whole_number
@@ -56,6 +57,7 @@ def run(args: Arguments, out: Output) -> int:
         planned = preview(site)
         out.result(planned, _describe(planned))
         return 0
+    gc.freeze()  # The runner collects after each attempt, and can pass over all that is imported.
     with watching(out) as watcher:
         ending = Session(site, watcher).run()
     out.result(ending, ending_lines(ending))

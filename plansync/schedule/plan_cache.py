@@ -5,6 +5,8 @@ from plansync.storage.cache import Cache
 from plansync.text import digest
 from plansync.words import Words
 
+BASE_VERSION = "-base"  # What a commit is compared with.
+
 
 class PlanCache:
     """Entries are checked against the plan's content and the words, so no edit can go unnoticed."""
@@ -35,6 +37,9 @@ class PlanCache:
 
     def save(self) -> None:
         for name, plan in self._unsaved.items():
+            if name == _entry_name(plan.path, ""):
+                # The version that this replaces is often the committed one, which the hook needs.
+                self._cache.rename(name, _entry_name(plan.path, BASE_VERSION))
             self._cache.put(name, self._content_hash(plan.data) + plan.pack())
         self._unsaved.clear()
 

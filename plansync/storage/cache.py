@@ -1,5 +1,6 @@
 """Cached files: checksummed, safe to delete, and never a reason for a command to fail."""
 
+import os
 import zlib
 from contextlib import suppress
 
@@ -33,6 +34,13 @@ class Cache:
         with suppress(OSError):
             self._layout.prepare()
             files.write(self._path(name), stored, self._layout.scratch, durable=False)
+
+    def rename(self, name: str, new_name: str) -> None:
+        if not self._writable:
+            return
+        with suppress(OSError):
+            self._layout.prepare()
+            os.replace(self._path(name), self._path(new_name))
 
     def _path(self, name: str) -> str:
         return self._layout.absolute(f"{CACHE}/{name}")
