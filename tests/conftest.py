@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import tempfile
@@ -36,6 +37,10 @@ name = Tests
 email = tests@example.invalid
 [gc]
 auto = 0
+[maintenance]
+auto = false
+[core]
+fsync = none
 """
 
 
@@ -79,6 +84,10 @@ def pytest_configure(config):
     base = tempfile.TemporaryDirectory(prefix="plansync-tests-", dir=folder)
     config.add_cleanup(base.cleanup)
     config.option.basetemp = base.name
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection walks through all the tests and their cases.
 
 
 def pytest_runtest_setup(item):

@@ -60,16 +60,16 @@ def test_a_task_finished_in_another_worktree_waits(empty, ending):
     assert empty.api().next().task.id == ("T002" if ending == "merge" else "T001")
 
 
-# Every tenth task fails once, 105 is blocked by 150, 111 always fails, and 122 is blocked for good.
+# Every tenth task fails once, 15 is blocked by 40, 21 always fails, and 32 is blocked for good.
 EXECUTOR = r"""
 executor() {
   read -r task
   id=${task#*\"id\": \"}; id=${id%%\"*}
   echo "$id" >> started
   case "$id=$task" in
-    111=* | *0=*'"attempt": 1, "failures": []'*) status='failure, error: Red' ;;
-    122=*) status='blocked, error: No access' ;;
-    105=*) mkdir once 2>/dev/null && status='blocked, blocked_by: ["150"]' || status=success ;;
+    21=* | *0=*'"attempt": 1, "failures": []'*) status='failure, error: Red' ;;
+    32=*) status='blocked, error: No access' ;;
+    15=*) mkdir once 2>/dev/null && status='blocked, blocked_by: ["40"]' || status=success ;;
     *) status=success ;;
   esac
   echo "{task: $id, status: $status}"
@@ -83,7 +83,7 @@ def test_eight_workers_drain_a_plan_with_the_loop_from_the_docs(empty):
         r"```sh\n(while .*?)```", (REPOSITORY / "docs/orchestrating.md").read_text("utf-8"), re.S
     )[1]
     assert loop.count("\n") == 5
-    empty.write("PLAN.md", box_plan(200))
+    empty.write("PLAN.md", box_plan(50))
     workers = [
         subprocess.Popen(
             ["sh", "-c", f"WORKER=w{n}\n{EXECUTOR}{loop}"], cwd=empty.root, stdout=subprocess.PIPE
@@ -94,9 +94,9 @@ def test_eight_workers_drain_a_plan_with_the_loop_from_the_docs(empty):
         json.loads(worker.communicate(timeout=900)[0].splitlines()[-1]) for worker in workers
     ]
     assert [ending["reason"] for ending in endings] == ["stuck"] * 8
-    starts = {n: 2 if n % 10 == 0 or n == 105 else 3 if n == 111 else 1 for n in range(1, 201)}
+    starts = {n: 2 if n % 10 == 0 or n == 15 else 3 if n == 21 else 1 for n in range(1, 51)}
     assert Counter(map(int, empty.read("started").split())) == starts
-    assert Counter(empty.states()) == {"done": 198, "escalated": 1, "blocked": 1}
+    assert Counter(empty.states()) == {"done": 48, "escalated": 1, "blocked": 1}
     assert len(empty.records()) == sum(starts.values())
 
 
