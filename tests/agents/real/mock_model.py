@@ -37,7 +37,7 @@ class MockModel(ThreadingHTTPServer):
 
     def turn_for(self, body):
         self.requests.append(body)
-        if not json.loads(body).get("tools"):
+        if not _offers_tools(json.loads(body)):
             return Say("An aside.")  # Agents also ask for titles and the like.
         if len(self.script) > 1:
             return self.script.pop(0)
@@ -45,6 +45,11 @@ class MockModel(ThreadingHTTPServer):
 
     def was_sent(self, text):
         return any(json.dumps(text)[1:-1] in body for body in self.requests)
+
+
+def _offers_tools(request):
+    """Codex lists them in an item of its input."""
+    return any(part.get("tools") for part in (request, *request.get("input", ())))
 
 
 class _Handler(BaseHTTPRequestHandler):
