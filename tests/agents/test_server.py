@@ -2,7 +2,7 @@ import asyncio
 import os
 import sys
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support import DATED, NOW, box_plan, result
 
@@ -65,7 +65,7 @@ def test_the_server_works_beside_command_line_writers(empty):
     server = StdioServerParameters(command=sys.executable, args=arguments)
 
     async def drive():
-        async with Client(server) as client:
+        async with Client(stdio_client(server)) as client:
             await check_the_tools_at_the_start(client)
             await apply_sixteen_results_at_once(client, project)
             await check_the_answers(client, project)
