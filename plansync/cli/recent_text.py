@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from plansync.report.needs import Need
 from plansync.report.recent import Cause, Recent, RecentTask
+from plansync.report.since import is_age
 from plansync.report.status import FOR_A_PERSON, Status
 from plansync.schedule.states import State
 from plansync.text import count, dollars, duration, markdown, one_line
@@ -57,7 +58,7 @@ def as_markdown(status: Status, *, show_all: bool) -> Iterator[str]:
 
 
 def _literal(text: str) -> str:
-    """On a host, `@name` would notify someone, and `#3` link to an issue."""
+    """An invisible word joiner keeps a host from making `@name` a mention, or `#3` a link."""
     return re.sub(r"(?<!&)([@#])(?=\w)", r"\1&#8288;", markdown(text, 2 * _LONGEST_LINE))
 
 
@@ -69,8 +70,7 @@ def _as_code(text: str) -> str:
 
 def _headlines(status: Status) -> Iterator[str]:
     recent = _recent_of(status)
-    span = re.fullmatch(r"\d{1,4}[mhdw]", recent.since)
-    opening = f"In the last {recent.since}" if span else f"Since {recent.since}"
+    opening = f"In the last {recent.since}" if is_age(recent.since) else f"Since {recent.since}"
     failures = sum(cause.failures for cause in recent.failed)
     landed = count(len(recent.landed), "task")
     yield f"{opening}: {landed} landed, {count(failures, 'attempt')} failed."

@@ -1,4 +1,7 @@
-"""Adding a task in the style of its neighbours. No line that is there already changes."""
+"""Adding a task in the style of its neighbours. No line that is there already changes.
+
+Each `add_` function returns the new task, in the new version of its plan.
+"""
 
 import re
 from typing import NamedTuple
@@ -19,7 +22,6 @@ class Insertion(NamedTuple):
 
 
 def add_after(neighbour: Task, title: str) -> Task:
-    """Each of these returns the new task, in the new version of its plan."""
     name = name_for(title, neighbour.plan, id_beside(neighbour), model=neighbour)
     end = _end_of(neighbour)
     if neighbour.kind is Kind.XML:

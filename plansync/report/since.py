@@ -1,10 +1,11 @@
 """The `--since` option: a date, a time, or an age."""
 
-import re
 from datetime import datetime, timedelta
 
 from plansync.errors import UsageError
+from plansync.text import pattern
 
+_AGE = pattern(r"(?P<number>[0-9]{1,4})(?P<unit>[mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 # The last moment at which it is still a given day anywhere on earth.
 _END_OF_DAY_ANYWHERE = "T23:59:59-12:00"
@@ -30,8 +31,12 @@ class Since:
         return self.includes(day + _END_OF_DAY_ANYWHERE)
 
 
+def is_age(text: str) -> bool:
+    return _AGE().fullmatch(text) is not None
+
+
 def _start_of(text: str, now: datetime) -> datetime:
-    if age := re.fullmatch(r"(?P<number>[0-9]{1,4})(?P<unit>[mhdw])", text):
+    if age := _AGE().fullmatch(text):
         return now - timedelta(**{_UNITS[age["unit"]]: int(age["number"])})
     try:
         return datetime.fromisoformat(text)

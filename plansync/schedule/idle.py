@@ -78,7 +78,7 @@ def why_not_offered(snapshot: Snapshot, task: Task) -> Idle:
 
 
 def why_it_needs_a_person(snapshot: Snapshot, task: Task) -> str:
-    """To follow the task's name."""
+    """The rest of a sentence that begins with the task's name."""
     if verdict := snapshot.schedule.verdict_against(task):
         whose = "is in a plan" if verdict.ruling is Ruling.HELD else "depends on a plan"
         return f"{whose} that is {verdict.ruling}: {verdict.reason} ({verdict.file})"

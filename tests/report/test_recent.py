@@ -38,6 +38,13 @@ def test_it_fits_one_screen_and_its_commands_run(morning):
     assert morning.states()[3] == "ready"
 
 
+@pytest.mark.parametrize(
+    ("since", "opening"), [("12h", "In the last 12h:"), ("2026-03-04", "Since 2026-03-04:")]
+)
+def test_the_headline_words_an_age_and_a_date_differently(morning, since, opening):
+    assert morning.run("status", "--since", since).startswith(opening)
+
+
 def test_an_unknown_since_is_named(morning):
     assert '"last night" is none' in morning.run("status", "--since", "last night", code=2)
 

@@ -155,6 +155,6 @@ def _update_progress(path: str, milestone: _Milestone, desk: Desk) -> None:
 
 
 def _is_the_present_phase(place: Place, desk: Desk) -> bool:
-    """Otherwise, STATE.md's plan and status are about another."""
+    """STATE.md's plan and status describe only the phase that is under way."""
     phases = [unpadded(field.value) for field in desk.fields(place.state, state.PHASE)]
     return phases in ([], [place.phase]) and roadmap.day_closed(place, desk.files) is None
