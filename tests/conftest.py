@@ -108,6 +108,7 @@ def _own_environment(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("GIT_CONFIG_GLOBAL", str(git_settings))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("XDG_CACHE_HOME", temporary_folder)
         patch.setenv("PYTHONUTF8", "1")
         patch.setenv("PLANSYNC_DEBUG", "1")
         patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)

@@ -1,5 +1,6 @@
 """What plansync can be told about a coding agent."""
 
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,8 @@ from msgspec import Struct
 from plansync.core.data import JsonObject
 
 CUT_OFF = "its output ends before the run does"
+OVER_BUDGET = "error_max_budget_usd"
+_LONGEST_TOOL_CALL = 200
 
 
 class Usage(Struct, frozen=True):
@@ -38,6 +41,16 @@ class AgentOutput(Struct, frozen=True):
     is_finished: bool = False
     denied: tuple[str, ...] = ()  # What it wanted to do, and had no permission for.
     resets_at: float | None = None  # When a limit that it has hit ends.
+    retrying: str = ""  # The error of its service that it is trying to get past.
+    message_id: str = ""  # Of the last message whose tokens were counted.
+
+
+class Rights(Struct, frozen=True):
+    """What one headless run may do."""
+
+    commands: Sequence[str] = ()  # For an agent that has no sandbox.
+    is_read_only: bool = False
+    max_cost: float | None = None
 
 
 class Hook(Struct, frozen=True):
@@ -70,11 +83,19 @@ class Agent(ABC):
     may_report_its_cost = False
 
     @abstractmethod
-    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
+    def arguments(self, rights: Rights) -> list[str]:
         """To run headless, with the prompt on standard input, and print what `take` reads.
 
-        It may edit files and run these commands. None of its safeguards is turned off.
+        None of its safeguards is turned off.
         """
+
+    def permissions(self) -> str:
+        """What `arguments` lets it do, to follow its title."""
+        return "may edit files, and run only your check and `plansync add`"
+
+    @abstractmethod
+    def in_words(self, event: JsonObject) -> str:
+        """What a person who watches should see of an event, with its line ending."""
 
     @abstractmethod
     def has_printed(self, event: JsonObject) -> bool:
@@ -98,6 +119,23 @@ class Agent(ABC):
 
     # A line in that file that brings AGENTS.md in, if there is such a thing.
     import_line: str | None = None
+
+
+def said(text: str) -> str:
+    return f"{text.strip()}\n" if text.strip() else ""
+
+
+def used(tool: str, given: object) -> str:
+    """Such as `> Bash: make test`. A tool's first text says what it is used on."""
+    values = given.values() if isinstance(given, dict) else [given]
+    first = next((value for value in values if isinstance(value, str)), "")
+    # It is not cut within a word, where a secret would lose its shape.
+    return f"> {tool}: {textwrap.shorten(first, _LONGEST_TOOL_CALL, placeholder=' …')}\n"
+
+
+def list_at(data: object, *keys: str) -> list[Any]:
+    value = value_at(data, *keys)
+    return value if isinstance(value, list) else []
 
 
 def value_at(data: object, *keys: str) -> Any:

@@ -1,7 +1,8 @@
 """Claude Code."""
 
 import json
-from collections.abc import Sequence
+import sys
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -9,13 +10,26 @@ from plansync.agents.agent import (
     Agent,
     AgentOutput,
     Hook,
+    Rights,
     Stop,
     Usage,
+    list_at,
     mapping_at,
+    said,
     text_at,
     total_of,
+    used,
+    value_at,
 )
 from plansync.core.data import JsonObject
+
+_SANDBOX = {
+    "enabled": True,
+    "autoAllowBashIfSandboxed": True,
+    "allowUnsandboxedCommands": False,
+    "failIfUnavailable": True,
+    "network": {"allowLocalBinding": True},
+}
 
 
 class ClaudeCode(Agent):
@@ -26,10 +40,33 @@ class ClaudeCode(Agent):
     hook = Hook(".claude/settings.json", ("Stop", "SubagentStop"))
     import_line = "@AGENTS.md"
 
-    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
-        rules = [f"Bash({command}{rest})" for command in allowed_commands for rest in ("", " *")]
-        output = ["-p", "--output-format", "stream-json", "--verbose"]
-        return [*output, "--allowedTools", *rules, "--permission-mode", "acceptEdits"]
+    def arguments(self, rights: Rights) -> list[str]:
+        arguments = ["-p", "--output-format", "stream-json", "--verbose"]
+        if rights.max_cost is not None:
+            arguments += ["--max-budget-usd", f"{rights.max_cost:.4f}"]
+        if rights.is_read_only:
+            return [*arguments, "--tools", "Read,Grep,Glob", "--permission-mode", "dontAsk"]
+        if _has_a_sandbox():
+            arguments += ["--settings", json.dumps({"sandbox": _SANDBOX})]
+        else:
+            rules = [f"Bash({command}{rest})" for command in rights.commands for rest in ("", " *")]
+            arguments += ["--allowedTools", *rules]
+        return [*arguments, "--permission-mode", "acceptEdits"]
+
+    def permissions(self) -> str:
+        if _has_a_sandbox():
+            return "may run any command inside its sandbox"
+        return f"{super().permissions()}. Its sandbox needs bubblewrap and socat, or macOS"
+
+    def in_words(self, event: JsonObject) -> str:
+        if event.get("type") != "assistant":
+            return said(_retried_in(event))
+        words = ""
+        for block in list_at(event, "message", "content"):
+            if tool := text_at(block, "name"):
+                words += used(tool, value_at(block, "input"))
+            words += said(text_at(block, "text"))
+        return words
 
     def has_printed(self, event: JsonObject) -> bool:
         if event.get("type") == "result":
@@ -42,8 +79,10 @@ class ClaudeCode(Agent):
     def take(self, event: JsonObject, so_far: AgentOutput) -> AgentOutput:
         if text_at(event, "rate_limit_info", "status") == "rejected":
             return replace(so_far, resets_at=total_of(event["rate_limit_info"], "resetsAt"))
+        if event.get("type") == "assistant":
+            return _with_tokens_of(mapping_at(event, "message"), so_far)
         if event.get("type") != "result":
-            return so_far
+            return replace(so_far, retrying=_retried_in(event))
         text = text_at(event, "result")
         if structured := mapping_at(event, "structured_output"):
             text = json.dumps(structured)
@@ -64,6 +103,32 @@ class ClaudeCode(Agent):
 
     def file_instead_of_agents_md(self, present: set[str]) -> str | None:
         return "CLAUDE.md" if present & {"CLAUDE.md", ".claude/CLAUDE.md"} else None
+
+
+@cache
+def _has_a_sandbox() -> bool:
+    """A container may have bubblewrap, and forbid what that needs."""
+    import shutil
+    import subprocess
+
+    if not (shutil.which("bwrap") and shutil.which("socat")):
+        return sys.platform == "darwin"
+    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    return subprocess.run(trial, capture_output=True).returncode == 0
+
+
+def _retried_in(event: JsonObject) -> str:
+    if event.get("subtype") != "api_retry":
+        return ""
+    return f"API error {event.get('error_status') or ''}: {text_at(event, 'error')}"
+
+
+def _with_tokens_of(message: JsonObject, so_far: AgentOutput) -> AgentOutput:
+    """Each part of a message is an event, and repeats the message's tokens."""
+    if text_at(message, "id") == so_far.message_id:
+        return so_far
+    usage = so_far.usage.plus(_usage_in(message))
+    return replace(so_far, usage=usage, message_id=text_at(message, "id"), retrying="")
 
 
 def _error_in(result: JsonObject) -> str | None:

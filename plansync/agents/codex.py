@@ -1,10 +1,21 @@
 """Codex CLI."""
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
-from plansync.agents.agent import Agent, AgentOutput, Hook, Stop, Usage, text_at, total_of
+from plansync.agents.agent import (
+    Agent,
+    AgentOutput,
+    Hook,
+    Rights,
+    Stop,
+    Usage,
+    list_at,
+    mapping_at,
+    said,
+    text_at,
+    total_of,
+    used,
+)
 from plansync.core.data import JsonObject
 
 _OVERRIDE = "AGENTS.override.md"
@@ -16,9 +27,21 @@ class Codex(Agent):
     program = "codex"
     hook = Hook(".codex/hooks.json", ("Stop",))
 
-    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
-        """Its sandbox lets any command write to the worktree, and to nothing else."""
-        return ["exec", "--json", "--sandbox", "workspace-write"]
+    def arguments(self, rights: Rights) -> list[str]:
+        sandbox = "read-only" if rights.is_read_only else "workspace-write"
+        return ["exec", "--json", "--sandbox", sandbox]
+
+    def permissions(self) -> str:
+        return "may run any command inside its sandbox"
+
+    def in_words(self, event: JsonObject) -> str:
+        item = mapping_at(event, "item")
+        if event.get("type") == "item.started" and "command" in item:
+            return used("shell", item["command"])
+        if event.get("type") != "item.completed":
+            return said(text_at(event, "error", "message"))
+        edits = [used("edit", text_at(change, "path")) for change in list_at(item, "changes")]
+        return "".join(edits) + said(text_at(item, "text"))
 
     def has_printed(self, event: JsonObject) -> bool:
         return text_at(event, "type").startswith(("thread.", "turn.", "item."))
@@ -30,6 +53,10 @@ class Codex(Agent):
                 return replace(so_far, session=text_at(event, "thread_id"))
             case "item.completed" if text_at(event, "item", "type") == "agent_message":
                 return replace(so_far, text=text_at(event, "item", "text"))
+            case "error":
+                return replace(so_far, retrying=text_at(event, "message"))
+            case "item.started":
+                return replace(so_far, retrying="")
             case "turn.completed":
                 tokens = event.get("usage")
                 read = total_of(tokens, "input_tokens")

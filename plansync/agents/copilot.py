@@ -3,13 +3,25 @@
 import json
 import os
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from plansync.agents.agent import CUT_OFF, Agent, AgentOutput, Hook, Stop, Usage, text_at
+from plansync.agents.agent import (
+    CUT_OFF,
+    Agent,
+    AgentOutput,
+    Hook,
+    Rights,
+    Stop,
+    Usage,
+    list_at,
+    said,
+    text_at,
+    used,
+    value_at,
+)
 from plansync.core.data import JsonObject
 
 _WITH_SUBCOMMANDS = ("git", "gh", "npm")
@@ -28,10 +40,19 @@ class Copilot(Agent):
         ".github/hooks/plansync.json", ("agentStop",), is_flat=True, timeout_key="timeoutSec"
     )
 
-    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
-        tools = ["write", *(f"shell({_stem_of(command)}:*)" for command in allowed_commands)]
+    def arguments(self, rights: Rights) -> list[str]:
+        tools = ["write", *(f"shell({_stem_of(command)}:*)" for command in rights.commands)]
         rules = [f"--allow-tool={tool}" for tool in tools]
+        if rights.is_read_only:
+            rules = ["--deny-tool=write", "--deny-tool=shell"]
         return ["--output-format", "json", "--trust-folder", "--no-ask-user", *rules]
+
+    def in_words(self, event: JsonObject) -> str:
+        if event.get("type") != "assistant.message":
+            return ""
+        calls = list_at(event, "data", "toolRequests")
+        tools = [used(text_at(call, "name"), value_at(call, "arguments")) for call in calls]
+        return said(text_at(event, "data", "content")) + "".join(tools)
 
     def has_printed(self, event: JsonObject) -> bool:
         if event.get("type") == "result":

@@ -1,7 +1,6 @@
 """Gemini CLI."""
 
 import re
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -9,11 +8,13 @@ from plansync.agents.agent import (
     Agent,
     AgentOutput,
     Hook,
+    Rights,
     Stop,
     Usage,
     mapping_at,
     text_at,
     total_of,
+    used,
 )
 from plansync.core.data import JsonObject
 
@@ -30,16 +31,16 @@ class Gemini(Agent):
     )
     import_line = "@./AGENTS.md"
 
-    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
+    def arguments(self, rights: Rights) -> list[str]:
         """With the format "json", all the messages of a run would be joined without a break."""
-        rules = [f"--allowed-tools=run_shell_command({command})" for command in allowed_commands]
-        return [
-            "--output-format",
-            "stream-json",
-            "--skip-trust",
-            "--approval-mode=auto_edit",
-            *rules,
-        ]
+        rules = [f"--allowed-tools=run_shell_command({command})" for command in rights.commands]
+        mode = "default" if rights.is_read_only else "auto_edit"
+        return ["--output-format", "stream-json", "--skip-trust", f"--approval-mode={mode}", *rules]
+
+    def in_words(self, event: JsonObject) -> str:
+        if event.get("type") == "tool_use":
+            return "\n" + used(text_at(event, "tool_name"), event.get("parameters"))
+        return text_at(event, "content") if event.get("role") == "assistant" else ""
 
     def has_printed(self, event: JsonObject) -> bool:
         match event.get("type"):

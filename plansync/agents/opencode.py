@@ -1,18 +1,20 @@
 """OpenCode. It has no hooks that run a command."""
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from plansync.agents.agent import (
     CUT_OFF,
     Agent,
     AgentOutput,
+    Rights,
     Usage,
     mapping_at,
+    said,
     text_at,
     total,
     total_of,
+    used,
+    value_at,
 )
 from plansync.core.data import JsonObject
 
@@ -23,9 +25,16 @@ class OpenCode(Agent):
     program = "opencode"
     may_report_its_cost = True
 
-    def arguments(self, allowed_commands: Sequence[str]) -> list[str]:
-        """It edits and runs commands unasked, unless its own settings say otherwise."""
-        return ["run", "--format", "json"]
+    def arguments(self, rights: Rights) -> list[str]:
+        return ["run", "--format", "json", *(["--agent", "plan"] if rights.is_read_only else [])]
+
+    def permissions(self) -> str:
+        return "may do what its own settings allow, which by default is anything"
+
+    def in_words(self, event: JsonObject) -> str:
+        if event.get("type") == "tool_use":
+            return used(text_at(event, "part", "tool"), value_at(event, "part", "state", "input"))
+        return said(text_at(event, "part", "text"))
 
     def has_printed(self, event: JsonObject) -> bool:
         is_a_step = event.get("type") in ("step_start", "step_finish", "text") and "part" in event

@@ -1,4 +1,4 @@
-"""Errors that say nothing about the task: a limit on usage, or a missing login.
+"""Errors of an agent's service: which of them waiting can mend, and for how long to wait.
 
 The agents word these freely, so this goes by the words. Give it only the text of an error.
 """
@@ -8,13 +8,15 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-_LIMIT = re.compile(
+_PASSING = re.compile(
     r"""
     (?: usage | rate ) [ _-]? limit (?: ed | _error | [ _] (?: reached | exceeded ) | : )
     | hit [ ] your [ \w-]{0,30} limit | too [ ] many [ ] requests
     | (?: API [ ] error | status ) :? [ ] [45]29 \b
     | quota [ ] exceeded | (?: exceeded | exhausted ) [ ] your [ \w]{0,20} (?: quota | capacity )
     | resource_exhausted
+    | API [ ] error :? [ ] (?: 5\d\d \b | connection | unable | request [ ] timed )
+    | overloaded_error
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -27,6 +29,20 @@ _NO_LOGIN = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_CANNOT_PAY = re.compile(
+    r"""
+    credit [ ] balance | insufficient [ _] (?: quota | credits? | balance | funds )
+    | specified [ ] API [ ] usage [ ] limits | ^ quota [ ] exceeded \. | payment [ ] required
+    | (?: API [ ] error | status ) :? [ ] 402 \b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_BAD_REQUEST = re.compile(r"(?:API error|status):? 4(?!08|09|29)\d\d\b", re.IGNORECASE)
+_RAN_OUT_OF_ROOM = re.compile(
+    r"error_max_|prompt is too long|context[ _](?:window|length)|max(?:imum)? .{0,20}turns",
+    re.IGNORECASE,
+)
+_AS_A_DATE = re.compile(r"again at (\w{3}) (\d\d?)\w\w, (\d{4}) (\d\d?:\d\d)\s?([AP]M)")
 _AS_A_TIMESTAMP = re.compile(r"\|(\d{10})\b")
 _AS_A_SPAN = re.compile(r"(?:again|retry|resets?) (?:in|after) (.{1,60})", re.IGNORECASE)
 _PART_OF_A_SPAN = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(ms|[dhms])", re.IGNORECASE)
@@ -41,8 +57,22 @@ _AS_A_TIME_OF_DAY = re.compile(
 )
 
 
-def is_a_limit(error: str) -> bool:
-    return bool(_LIMIT.search(error))
+def is_a_limit_or_an_outage(error: str) -> bool:
+    return bool(_PASSING.search(error))
+
+
+def is_a_lack_of_credit(error: str, now: datetime) -> bool:
+    return bool(_CANNOT_PAY.search(error)) and reset_in(error, now) is None
+
+
+def is_a_bad_request(error: str) -> bool:
+    """Such as one for a model that does not exist."""
+    return bool(_BAD_REQUEST.search(error))
+
+
+def is_a_lack_of_room(error: str) -> bool:
+    """The task has taken more turns or tokens than one run has."""
+    return bool(_RAN_OUT_OF_ROOM.search(error))
 
 
 def is_a_missing_login(error: str) -> bool:
@@ -53,6 +83,9 @@ def reset_in(error: str, now: datetime) -> float | None:
     """When the limit ends, if the error says."""
     if timestamp := _AS_A_TIMESTAMP.search(error):
         return float(timestamp[1])
+    if date := _AS_A_DATE.search(error):
+        with suppress(ValueError):
+            return datetime.strptime(" ".join(date.groups()), "%b %d %Y %I:%M %p").timestamp() + 59
     span = _AS_A_SPAN.search(error)
     if span and (parts := _PART_OF_A_SPAN.findall(span[1])):
         return now.timestamp() + sum(

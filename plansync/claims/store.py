@@ -122,6 +122,7 @@ def shared_record_in(entry: JsonObject, clean: Callable[[str], str]) -> SharedRe
         plan_key=given.plan_key,
         version=given.version,
         has_unknown_blocker=given.has_unknown_blocker,
+        awaits_review=given.awaits_review,
     )
     if row.is_success:
         return SharedRecord(row, place=_name(shared.place))

@@ -12,20 +12,21 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from plansync.core import files
-from plansync.core.checkout import branch_of, checkout_of, worktrees_of
+from plansync.core.checkout import branch_of, checkout_of, has_branch, worktrees_of
 from plansync.core.data import JsonObject, from_fields, read_json, write_json
 from plansync.core.errors import StorageError
 from plansync.core.text import digest
 from plansync.records.history import History
 from plansync.records.rows import Row
 from plansync.records.upgrade import upgraded
-from plansync.state.peers import FORGET_AFTER_SECONDS, Claim, Decision, SharedRecord
+from plansync.state.peers import FORGET_AFTER_SECONDS, YOUR_CHECKOUT, Claim, Decision, SharedRecord
 from plansync.storage.layout import PRIVATE, Layout
 
 _CLAIMS_FILE = "claims.json"
 _LOG_SUFFIX = ".jsonl"
 _MAX_LOG_BYTES = 2 * 1024 * 1024
 _MAX_FAILURES_BYTES = 256 * 1024
+_LATEST = 200
 # Names a worktree. Unlike a path, it tells a new worktree from a removed one in the same place.
 _TOKEN_FILE = "plansync-id"
 
@@ -33,7 +34,10 @@ _TOKEN_FILE = "plansync-id"
 class Worktrees:
     """The `Peers` of a project that has no remote for its claims."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, *, landing_on: str | None = None) -> None:
+        """`landing_on` is the branch of a run of `work` that stands in for this checkout."""
+        self._layout = layout
+        self._landing_on = landing_on
         self._checkout = checkout_of(layout.root)
         self.folder = self._spare_folder = f"{layout.private}/shared"
         self._is_read_only = False
@@ -44,6 +48,8 @@ class Worktrees:
             if checkout.git_dir != checkout.common_dir:
                 main_checkout = os.path.dirname(checkout.common_dir)
                 self._spare_folder = os.path.join(main_checkout, project, PRIVATE, "shared")
+
+        self.from_runs = f"{self.folder}/runs"
 
     @property
     def _claims_folder(self) -> str:
@@ -96,10 +102,33 @@ class Worktrees:
 
     def shared_records(self, history: History) -> list[SharedRecord]:
         """Those of other worktrees, and this one's failures that git has thrown away."""
-        discarded = [
-            shared for shared in self._own_failures() if not history.has_record(shared.row)
-        ]
-        return self._records_of_others() + discarded
+        nearby = [*self._own_failures(), *self._records_of_runs(), *self._finished_by_a_person()]
+        lacking = [shared for shared in nearby if not history.has_record(shared.row)]
+        return self._records_of_others() + lacking
+
+    def _records_of_runs(self) -> Iterator[SharedRecord]:
+        for name in files.names(self.from_runs):
+            with suppress(OSError):
+                line, _, _ = (files.read(f"{self.from_runs}/{name}") or b"").partition(b"\n")
+                shared = _record_on(line)
+                if shared and not (shared.place and self._is_no_news(shared.branch)):
+                    yield shared
+
+    def _is_no_news(self, branch: str | None) -> bool:
+        """Whether what has landed there is known first-hand, or was given up with its branch."""
+        if not (branch and self._checkout):
+            return False
+        return branch == self._landing_on or not has_branch(self._checkout, branch)
+
+    def _finished_by_a_person(self) -> Iterator[SharedRecord]:
+        """A run must not redo what is done in the checkout, and not committed yet."""
+        if self._landing_on is None or self._checkout is None:
+            return
+        log = files.read(self._log_of(_token(self._checkout.git_dir))) or b""
+        for shared in filter(None, map(_record_on, log.split(b"\n")[-_LATEST:])):
+            path = f"{self._layout.executions}/{shared.row.file}"
+            if shared.row.ends_the_task and self._layout.exists(path):
+                yield replace(shared, place=YOUR_CHECKOUT)
 
     def share(self, shared: SharedRecord) -> None:
         """Tell the other worktrees. Each writes only to its own logs, under its own lock."""

@@ -62,6 +62,11 @@ def _describe(task: Assignment) -> Iterator[str]:
     if task.parts:
         yield f"With {count(len(task.parts), 'subtask')}; report with `plansync apply --whole`."
     yield f"\n{task.text}"
+    if task.context:
+        yield f"\nThe plan says around it:\n{indented(task.context, width=2)}"
+    if task.just_landed:
+        yield "\nJust done:"
+        yield from (f"  {title}" for title in task.just_landed)
     for answer in task.notes:
         if answer.question:
             yield f"\nAn earlier attempt stopped at this:\n{indented(answer.question, width=2)}"

@@ -19,6 +19,7 @@ _COLOUR_BY_WORD: dict[Cell, str] = {
     State.READY: "cyan",
     State.CLAIMED: "cyan",
     State.BLOCKED: "yellow",
+    State.REVIEW: "yellow",
     State.NEEDS_PERSON: "yellow",
     State.FAILING: "red",
     State.ESCALATED: "red",

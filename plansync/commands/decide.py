@@ -32,10 +32,11 @@ def decide(
         *_warnings_about_blockers(blockers, awaited, snapshot),
         *_warnings_about_turn(task, result, snapshot),
     ]
+    evidence = Evidence.CHECKED if record.verification else Evidence.CLAIMED
     record = replace(
         record.with_warnings(warnings),
         attempt=max(snapshot.records.history_of(task).attempts + 1, result.attempt or 0),
-        evidence_source=(Evidence.CHECKED if record.verification else Evidence.CLAIMED).value,
+        evidence_source=record.evidence_source or evidence.value,
         waits_for=tuple(map(snapshot.records.address, awaited)),
         steps=keys_of_steps(task, parts),
     )

@@ -25,7 +25,7 @@ from plansync.state.warnings import Stuck, gone_and_stuck
 
 _MAX_NOTE_LENGTH = 10_000
 _Decision = tuple[Record, list[TaskEdit]]
-_STUCK = (State.BLOCKED, State.ESCALATED)
+_STUCK = (State.BLOCKED, State.ESCALATED)  # A change in review is turned down only by name.
 
 
 class Request(Struct, frozen=True):

@@ -56,7 +56,7 @@ def sync(
         changed += mended.changed
         hints = _hints_after_mending(workspace, changed)
         _settle(transaction, drop_due)
-        restored = _restore_ticks(transaction) if restore else _Restored([])
+        restored = restore_ticks(transaction) if restore else _Restored([])
         transaction.touched_plans = None
         derive(transaction)
         changed += restored.changed + transaction.also_changed
@@ -134,7 +134,7 @@ def _mend_texts(transaction: Transaction) -> _Mended:
 
 
 @again_if_edited
-def _restore_ticks(transaction: Transaction) -> _Restored:
+def restore_ticks(transaction: Transaction) -> _Restored:
     snapshot = transaction.snapshot()
     losses = [lost for plan in snapshot.progress.live_plans for lost in lost_in(snapshot, plan)]
     marks = [_restoring(lost, snapshot) for lost in beyond_doubt(snapshot, losses)]

@@ -28,6 +28,7 @@ CANNOT_START = (126, 127, 9009)
 # The most telling first.
 _LINES_THAT_EXPLAIN = (
     pattern(r"^\W*(?:FAILED|FAIL|not ok|✗|✕)\W+\S|^\S+:\d+\S* (?:fatal )?error\b"),
+    pattern(r"^(?:E )?[\w.]*(?:Error|Exception):|^error(?:\[\w+\])?:"),
     pattern(r"^E \S|\w(?:Error|Exception)\b|^error\b|panicked at"),
     pattern(r"^(?!make\b|npm )(?!.*\b0 (?:errors?|failed)).*\b(?:error|fail)", re.IGNORECASE),
 )
@@ -52,7 +53,9 @@ def verified(
     records = []
     for record, task in successes:
         outcomes = list(shared)
-        commands = checks_for(task, snapshot, from_plan=bool(settings.from_plan))[len(shared) :]
+        commands: list[Command] = [settings.command] if settings.command and not shared else []
+        if settings.from_plan:
+            commands += _committed_checks(task, snapshot)
         if commands and all(outcome.has_passed for outcome in shared):
             outcomes.append(run_checks(workspace, commands, root, _variables_for([task], snapshot)))
         if settings.from_plan and checks_of(task) and not _committed_checks(task, snapshot):
@@ -70,7 +73,7 @@ def _variables_for(tasks: list[Task], snapshot: Snapshot) -> dict[str, str]:
 
 
 def _with_outcome(record: Record, outcomes: list[Verification], timeout: float) -> Record:
-    verification = _as_one(outcomes)
+    verification = as_one(outcomes)
     record = replace(record, verification=verification)
     if verification.has_passed:
         return record
@@ -78,10 +81,11 @@ def _with_outcome(record: Record, outcomes: list[Verification], timeout: float) 
     return replace(record, reported=record.result.as_failure(error).fields)
 
 
-def checks_for(task: Task, snapshot: Snapshot, *, from_plan: bool) -> list[Command]:
+def checks_for(task: Task, snapshot: Snapshot) -> list[Command]:
+    """Under `work`, which runs the agent's code anyway, a task's own check runs by default."""
     settings = snapshot.config.verify
     commands: list[Command] = [settings.command] if settings.command else []
-    if from_plan:
+    if settings.from_plan is not False:
         commands += _committed_checks(task, snapshot)
     return commands
 
@@ -100,10 +104,10 @@ def run_checks(
         if not verification.has_passed:
             return verification
         passed.append(verification)
-    return _as_one(passed)
+    return as_one(passed)
 
 
-def _as_one(outcomes: list[Verification]) -> Verification:
+def as_one(outcomes: list[Verification]) -> Verification:
     """All but the last have passed."""
     if not outcomes[-1].has_passed:
         return outcomes[-1]

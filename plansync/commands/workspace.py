@@ -69,7 +69,8 @@ class StandIn(Struct, frozen=True):
 
     home: str  # The project's root in that checkout.
     config: Settings
-    branch: str
+    branch: str  # Empty if each change gets a branch of its own.
+    scrubber: Scrubber
 
 
 class Workspace:
@@ -93,15 +94,14 @@ class Workspace:
         if lock_timeout is not None:
             self.config = replace(self.config, lock_timeout=lock_timeout)
         self.layout = Layout(root, self.config)
-        self.scrubber = Scrubber(
-            self.config.scrub_patterns, [stand_in.home if stand_in else root, start]
-        )
+        own_scrubber = Scrubber(self.config.scrub_patterns, [root, start])
+        self.scrubber = stand_in.scrubber if stand_in else own_scrubber
         self.history = History(self.layout, is_cache_writable=are_caches_writable)
         self.assigned_ref = None if stand_in else _assigned_ref(self.layout)
         # In the runner's worktrees, nothing is certain until it has landed.
         self.shares_its_records = stand_in is None and self.assigned_ref is None
         self._home = Layout(stand_in.home, self.config) if stand_in else self.layout
-        self.worktrees = Worktrees(self._home)
+        self.worktrees = Worktrees(self._home, landing_on=stand_in.branch if stand_in else None)
         self.remote = self._open_remote()
         self.peers: Peers = self.remote or self.worktrees
         self._cache = Cache(self.layout, writable=are_caches_writable)

@@ -98,7 +98,7 @@ def default_branch(checkout: Checkout, remote: str = "origin") -> str:
         return named
     current = branch_of(checkout.top)
     for name in _USUAL_DEFAULTS:
-        if name == current or _has_branch(checkout, name):
+        if name == current or has_branch(checkout, name):
             return name
     # A clone may have only the one branch that it works on. Without a remote, that is all there is.
     has_a_remote = '[remote "' in _text_of(os.path.join(checkout.common_dir, "config"))
@@ -115,7 +115,7 @@ def _branch_behind(pointer: str, checkout: Checkout, folder: str, prefix: str) -
     return target.removeprefix(prefix)
 
 
-def _has_branch(checkout: Checkout, name: str) -> bool:
+def has_branch(checkout: Checkout, name: str) -> bool:
     ref = _LOCAL + name
     if _keeps_refs_in_a_table(checkout):
         return bool(_ask_git(checkout, "rev-parse", "-q", "--verify", ref))

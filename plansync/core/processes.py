@@ -5,9 +5,9 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import IO
 
 from msgspec import Struct
@@ -15,6 +15,7 @@ from msgspec import Struct
 _TAIL_BYTES = 256 * 1024
 _CHUNK_BYTES = 64 * 1024
 _COMMAND_NOT_FOUND = 127
+_SECONDS_BETWEEN_LOOKS = 0.25
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 
@@ -31,11 +32,13 @@ def run(
     *,
     feed: bytes | None = None,
     on_output: Callable[[bytes], None] | None = None,
-    ends_its_children: bool = False,
+    on_errors: Callable[[bytes], None] | None = None,
+    must_end: Callable[[], bool] | None = None,
 ) -> Ended:
     """`command` is a shell line, or a list of words. `feed` is its standard input.
 
     With `on_output`, that gets the standard output in pieces, and `Ended` has only the errors.
+    With `must_end`, that is asked now and then, and no child outlives the command.
     """
     try:
         process = subprocess.Popen(
@@ -53,7 +56,13 @@ def run(
         cause = getattr(error, "strerror", error)
         return Ended(_COMMAND_NOT_FOUND, f"The command could not be started: {cause}.")
     tail = bytearray()
-    keep_tail = partial(_keep_tail, tail)
+
+    def keep_tail(chunk: bytes) -> None:
+        tail.extend(chunk)
+        del tail[:-_TAIL_BYTES]
+        if on_errors:
+            on_errors(chunk)
+
     readers = [_in_a_thread(_read, process.stdout, on_output or keep_tail)]
     if on_output:
         readers.append(_in_a_thread(_read, process.stderr, keep_tail))
@@ -61,15 +70,25 @@ def run(
         _in_a_thread(_write, process.stdin, feed)
     exit_code = None
     try:
-        with suppress(subprocess.TimeoutExpired):
-            exit_code = process.wait(timeout)
+        exit_code = _wait(process, timeout, must_end)
     finally:
-        if exit_code is None or ends_its_children:
+        if exit_code is None or must_end:
             end_with_children(process)
             process.wait()
     for reader in readers:
         reader.join(timeout=1)  # A server that the command left running may hold the pipe open.
     return Ended(exit_code, bytes(tail).decode("utf-8", "replace"))
+
+
+def _wait(
+    process: subprocess.Popen[bytes], timeout: float, must_end: Callable[[], bool] | None
+) -> int | None:
+    deadline = time.monotonic() + timeout
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(min(timeout, _SECONDS_BETWEEN_LOOKS))
+        if time.monotonic() >= deadline or (must_end and must_end()):
+            return None
 
 
 def _in_a_thread(function: Callable[..., None], *arguments: object) -> threading.Thread:
@@ -88,11 +107,6 @@ def _write(pipe: IO[bytes], data: bytes) -> None:
     with suppress(OSError), pipe:  # A command need not read its input.
         while data:
             data = data[pipe.write(data) :]
-
-
-def _keep_tail(tail: bytearray, chunk: bytes) -> None:
-    tail += chunk
-    del tail[:-_TAIL_BYTES]
 
 
 def end_with_children(process: subprocess.Popen[bytes], signal_number: int = _KILL) -> None:

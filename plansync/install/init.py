@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from plansync.commands.upkeep import PULL_REQUESTS_HINT
+from plansync.commands.usual_check import usual_check
 from plansync.commands.workspace import Workspace
 from plansync.commands.writing import open_transaction
 from plansync.core.errors import Note, UsageError
@@ -29,8 +30,9 @@ from plansync.state.snapshot import Snapshot
 # Changing one setting in plansync.toml, and nothing else in that file.
 
 
-def commented_settings() -> str:
-    return resources.files("plansync.install").joinpath("settings.toml").read_text("utf-8")
+def commented_settings(root: str) -> str:
+    text = resources.files("plansync.install").joinpath("settings.toml").read_text("utf-8")
+    return text.replace('"make test"', f'"{usual_check(root) or "make test"}"')
 
 
 def with_setting(text: str, key: str, value: str) -> str:
@@ -91,7 +93,7 @@ def init(workspace: Workspace, wishes: Wishes) -> Setup:
         seconds=seconds,
     )
     if not os.path.lexists(workspace.layout.absolute(SETTINGS_FILE)):
-        edits.edit(SETTINGS_FILE, lambda _: commented_settings())
+        edits.edit(SETTINGS_FILE, lambda _: commented_settings(workspace.layout.root))
     if wishes.companions:
         _change_settings(edits, workspace, companions=True)
     if workflow:

@@ -337,6 +337,10 @@ class History:
     def latest_with_remarks(self, most: int) -> list[Row]:
         return self._rows("WHERE has_remark ORDER BY sequence DESC LIMIT ?", most)
 
+    def latest_successes(self, plan_key: str, most: int) -> list[Row]:
+        newest_first = "WHERE plan_key = ? AND ends_the_task ORDER BY sequence DESC LIMIT ?"
+        return [row for row in self._rows(newest_first, plan_key, most) if row.is_tick]
+
     def with_result_key(self, result_key: str) -> Row | None:
         rows = self._rows("WHERE result_key = ? AND result_key != ''", storable(result_key))
         return next(iter(in_order(rows)), None)

@@ -37,6 +37,9 @@ DOUBTS = (
     "check-not-run",
     "no-change",
     "edits-dropped",
+    "edited-tests",
+    "undeclared-files",
+    "flaky-check",
 )
 
 # A row is short, because a summary holds one for each record.
@@ -140,8 +143,15 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="f
     waits_for: tuple[TaskAddress, ...] = ()
     result_key: str | None = None  # A hash of the result's id, or of the event that brought it.
     digest: str = ""  # A hash of the result's content.
-    sender: str = ""  # See `commands.duplicates`.
-    kept: dict[str, str] = {}  # Where `work` keeps its change and output.
+    sender: str = ""  # See `sender_of`.
+
+    # Only from `work`.
+    kept: dict[str, str] = {}  # Where its change and output are.
+    files: tuple[str, ...] = ()  # Those that really changed.
+    undeclared: tuple[str, ...] = ()  # Those of them that the result does not list.
+    review: str = ""  # The reviewer's words.
+    awaits_review: bool = False  # This block holds a finished change for `approve`.
+    undoes: str = ""  # For a reopening: the commit that was reverted with it.
 
     note: str = ""  # A person's.
     question: str = ""  # The block or failure that the note answers.
@@ -251,7 +261,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="f
             phase=self.phase,
             attempt=self.attempt,
             duration_ms=_whole(result.duration_ms),
-            files=len(result.files_modified),
+            files=len(self.files or result.files_modified),
             executor=one_line(str(result.executor), _MAX_EXECUTOR) or None,
             result_id=self.result_key,
             digest=self.digest,
@@ -281,6 +291,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="f
             sender=self.sender,
             remark=one_line(next(iter(self.remarks), ""), MAX_REASON),
             evidence_source=(self.evidence_source or "") if is_success and is_recent else "",
+            awaits_review=self.awaits_review,
         )
 
 

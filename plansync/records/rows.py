@@ -34,6 +34,7 @@ class Evidence(StrEnum):
 
     CLAIMED = "claimed"  # The executor's word.
     CHECKED = "checked"
+    PROVED = "proved"  # It is checked, and its new tests fail without its code.
 
 
 class PlanVersion(Struct, frozen=True):
@@ -121,6 +122,7 @@ class Row(Struct, frozen=True, omit_defaults=True):
     sender: str = ""
     remark: str = ""  # On a success: the first warning that a person should see.
     evidence_source: str = ""  # On a success, since version 0.3.0.
+    awaits_review: bool = False
     due: str = ""
     settles: tuple[Settled, ...] = ()
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from plansync.plans.model import Plan, Task
 from plansync.state.idle import why_it_needs_a_person
-from plansync.state.progress import State
+from plansync.state.progress import HALTED, State
 from plansync.state.snapshot import Snapshot
 
 _LAPSES_WORTH_A_LOOK = 2
@@ -34,16 +34,20 @@ def need_of(snapshot: Snapshot, task: Task) -> Need | None:
     state = snapshot.schedule.state(task)
     ref = snapshot.ref(task)
     word = shlex.quote(ref)
+    if state is State.NEEDS_PERSON and snapshot.schedule.waits_for_work(task):
+        return None
     if state is State.NEEDS_PERSON:
         reason = f"It {why_it_needs_a_person(snapshot, task)}."
         command = f"plansync done {word}"
-    elif state in (State.ESCALATED, State.BLOCKED) and not _ends_by_itself(snapshot, task, state):
+    elif state in HALTED and not _ends_by_itself(snapshot, task, state):
         stuck = next(
             part for part in (task, *task.steps) if snapshot.progress.failure_state(part) is state
         )
         reason = snapshot.progress.cause_of(state, stuck)
         what_to_say = "what to do differently" if state is State.ESCALATED else "your answer"
         command = f"plansync reopen {word} --note '{what_to_say}'"
+        if state is State.REVIEW:
+            command = f"plansync approve {word}"
     else:
         return None
     return Need(ref, snapshot.title(task), state.value, reason, command)

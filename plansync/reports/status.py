@@ -38,6 +38,7 @@ from plansync.storage.layout import JOURNAL, QUEUE, Layout
 
 _MOST_URGENT_FIRST = (
     State.ESCALATED,
+    State.REVIEW,
     State.BLOCKED,
     State.FAILING,
     State.NEEDS_PERSON,

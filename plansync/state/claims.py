@@ -216,8 +216,8 @@ class Claims:
         return max((claim.after for claim in releases if self.task_of(claim) is task), default=0)
 
     def _last_decision(self, task: Task) -> int:
-        """The sequence at which a task was last finished here, skipped or reopened."""
+        """The sequence at which a task was last finished here, skipped, blocked or reopened."""
         history = self._records.history_of(task)
         sequences = [success.sequence for success in history.successes]
-        sequences += [row.sequence for row in (history.reopen, history.skip) if row]
+        sequences += [row.sequence for row in (history.reopen, history.skip, history.block) if row]
         return max(sequences, default=0)

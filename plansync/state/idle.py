@@ -9,7 +9,8 @@ from plansync.core.text import count
 from plansync.frameworks.framework import Ruling, Stage
 from plansync.plans.model import LeftOut, Plan, Task
 from plansync.records.state_block import Share
-from plansync.state.progress import State
+from plansync.state.peers import YOUR_CHECKOUT
+from plansync.state.progress import HALTED, State
 from plansync.state.snapshot import Snapshot
 from plansync.state.wholes import first_offered
 
@@ -73,7 +74,7 @@ def decided_plans(snapshot: Snapshot, only: Plan | None = None) -> list[Decided]
 
 # Explaining why no task is ready, or why a certain one is not.
 
-_WAITING_FOR_A_PERSON = (State.ESCALATED, State.BLOCKED, State.NEEDS_PERSON)
+_WAITING_FOR_A_PERSON = (*HALTED, State.NEEDS_PERSON)
 _MAX_CLAIMS_NAMED = 5
 
 
@@ -198,7 +199,8 @@ def _with_holder(snapshot: Snapshot, task: Task) -> str:
 
 
 def _finished_elsewhere(ref: str, place: str) -> Idle:
-    return Idle(Reason.WAITING, f"{ref} is finished in {place}; merge it here.")
+    advice = "commit it with its code" if place == YOUR_CHECKOUT else "merge it here"
+    return Idle(Reason.WAITING, f"{ref} is finished in {place}; {advice}.")
 
 
 def _empty(snapshot: Snapshot) -> Idle:

@@ -21,7 +21,7 @@ from plansync.plans.discover import with_number, with_number_in_its_phase
 from plansync.plans.model import Plan, Task
 from plansync.state.claims import Claims
 from plansync.state.plan_files import Plans
-from plansync.state.progress import Progress, State
+from plansync.state.progress import HALTED, Progress, State
 from plansync.state.task_records import TaskRecords
 from plansync.state.verdicts import Verdicts
 
@@ -159,7 +159,7 @@ def _run_together(previous: Task, task: Task) -> bool:
     return previous.is_parallel and task.is_parallel and previous.phase == task.phase
 
 
-_WORST_FIRST = (State.ESCALATED, State.BLOCKED, State.FAILING)
+_WORST_FIRST = (*HALTED, State.FAILING)
 
 
 class Slot(Struct, frozen=True):
@@ -189,7 +189,7 @@ class Schedule:
         self._progress = progress
         self._claims = claims
         self._order = order
-        # Set it before asking anything. Then implied order does not pass over an escalated task.
+        # Set it before asking anything. Then implied order passes over only a blocked task.
         self.halts_at_escalation = False
         self._slots: dict[Plan, dict[Task, Slot]] = {}
         self._offered: dict[Task, Slot] = {}
@@ -241,6 +241,12 @@ class Schedule:
         if slot is None:
             return []
         return list(dict.fromkeys(slot.waits_for))[:MAX_WAITS]
+
+    def waits_for_work(self, task: Task) -> bool:
+        """Whether its turn is yet to come. A task that is left out will never be done."""
+        return self.verdict_against(task) is None and any(
+            not other.left_out for other in self.waits_for(task)
+        )
 
     def slot_of(self, task: Task) -> Slot | None:
         """None for a task that is done, does not count, or is in a retired plan."""
@@ -314,8 +320,8 @@ class Schedule:
             if self._claims.finished_elsewhere(task):
                 return Slot(State.WAITING, holds_up_others=True)
             failing = self._worst_failure_state(task)
-            if failing is State.ESCALATED or failing is State.BLOCKED:
-                halts = failing is State.ESCALATED and self.halts_at_escalation
+            if failing and failing in HALTED:
+                halts = failing is not State.BLOCKED and self.halts_at_escalation
                 return Slot(failing, holds_up_others=halts, waits_for=self._open_blockers(task))
             if self._claims.holding(task):
                 return Slot(State.CLAIMED, holds_up_others=True)

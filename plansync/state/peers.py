@@ -11,6 +11,7 @@ from plansync.records.rows import Row, RowStatus, TaskAddress
 
 FORGET_AFTER_SECONDS = 30 * 24 * 3600
 MAX_FEEDBACK = 2000
+YOUR_CHECKOUT = "your checkout"  # A place, as a run of `work` sees it.
 
 
 class Claim(Struct, frozen=True):
@@ -42,11 +43,11 @@ class SharedRecord(Struct, frozen=True):
     is_merged: bool = False  # It is on the remote's default branch.
 
     @staticmethod
-    def of(record: Record, row: Row) -> "SharedRecord":
-        output = record.question[:MAX_FEEDBACK]
+    def of(record: Record, row: Row, most: int = MAX_FEEDBACK) -> "SharedRecord":
+        output = record.question[:most]
         if row.status is RowStatus.FAILURE:
-            output = record.output[-MAX_FEEDBACK:]
-        return SharedRecord(row, record.reason[:MAX_FEEDBACK], output)
+            output = record.output[-most:]
+        return SharedRecord(row, record.reason[:most], output)
 
 
 # Reads the project afresh, and gives the claims to store, or None to leave them as they are.

@@ -26,9 +26,14 @@ class State(StrEnum):
     FAILING = "failing"
     ESCALATED = "escalated"
     BLOCKED = "blocked"
+    REVIEW = "review"
     NEEDS_PERSON = "needs_person"
     SKIPPED = "skipped"
     LATER = "later"
+
+
+# No executor is offered a task in one of these. The worst comes first.
+HALTED = (State.ESCALATED, State.REVIEW, State.BLOCKED)
 
 
 class Blockers(Struct, frozen=True):
@@ -109,12 +114,14 @@ class Progress:
     # What has failed, or is blocked.
 
     def failure_state(self, task: Task) -> State | None:
-        """Whether an open task is escalated, blocked or failing."""
+        """Whether an open task is escalated, in review, blocked or failing."""
         if task not in self._records.kept_open(task.plan) or self.is_done(task) or task.is_dropped:
             return None
         history = self._records.history_of(task)
         if history.attempts >= self._max_attempts:
             return State.ESCALATED
+        if history.block and history.block.awaits_review:
+            return State.REVIEW
         if history.block and not self.blockers_of(history.block).are_done:
             return State.BLOCKED
         if history.failures:
@@ -123,7 +130,7 @@ class Progress:
 
     def cause_of(self, state: State, task: Task) -> str:
         history = self._records.history_of(task)
-        if state is State.BLOCKED and history.block:
+        if state in (State.BLOCKED, State.REVIEW) and history.block:
             cause = history.block
         else:
             cause = history.failures[-1]

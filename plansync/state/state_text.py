@@ -92,7 +92,7 @@ def _newest_first(item: _Stuck) -> tuple[int, str, int]:
 def _stuck_line(snapshot: Snapshot, item: _Stuck) -> str:
     task = item.task
     line = f"**{item.state}**"
-    if item.state is not State.BLOCKED:
+    if item.state in (State.ESCALATED, State.FAILING):
         line += f", {count(snapshot.records.history_of(task).attempts, 'attempt')}"
     cause = literal(snapshot.progress.cause_of(item.state, task), REASON_BYTES)
     return f"{line}: {_named(snapshot, task)} — {cause}"

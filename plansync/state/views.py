@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from plansync.core.errors import Note
+from plansync.plans.context import context_of
 from plansync.plans.model import Plan, Task
 from plansync.plans.names import parse_name, with_any_id
 from plansync.records.rows import Row, in_order
@@ -16,6 +17,7 @@ from plansync.state.wholes import parts_to_tick
 
 _ATTEMPTS_SHOWN = 3
 _NOTES_SHOWN = 5
+_TICKS_SHOWN = 5
 
 
 class TaskView(Struct, frozen=True):
@@ -94,6 +96,8 @@ class Assignment(Struct, frozen=True):
     left_out: str | None = None
     notes: Sequence[Answer] = ()  # Oldest first.
     parts: Sequence[str] = ()  # The open sub-boxes, if it is offered whole.
+    context: str = ""  # What the plan says around it.
+    just_landed: Sequence[str] = ()  # The titles of the plan's latest ticks, oldest first.
 
 
 class RemoteView(Struct, frozen=True):
@@ -166,7 +170,16 @@ def assignment_of(snapshot: Snapshot, task: Task) -> Assignment:
         part_of=[snapshot.scrubber.keys(parent.name) for parent in reversed(task.ancestors)],
         notes=_answers(snapshot, task),
         parts=[snapshot.scrubber.keys(part.name) for part in parts],
+        context=snapshot.scrubber.keys(context_of(task)),
+        just_landed=_just_landed(snapshot, task.plan),
     )
+
+
+def _just_landed(snapshot: Snapshot, plan: Plan) -> list[str]:
+    keys = [recorded.key for recorded in snapshot.plan_records.of(plan)]
+    rows = [row for key in keys for row in snapshot.history.latest_successes(key, _TICKS_SHOWN)]
+    tasks = dict.fromkeys(map(snapshot.records.task_of, in_order(rows)))
+    return [snapshot.title(task) for task in tasks if task and task.is_done]
 
 
 def _text_with(task: Task, parts: list[Task]) -> str:

@@ -1,11 +1,10 @@
 """A top-level box and its sub-boxes as one piece of work: a *whole*."""
 
 from plansync.plans.model import Plan, Task
-from plansync.state.progress import State
+from plansync.state.progress import HALTED, State
 from plansync.state.snapshot import Snapshot
 
 _WORKABLE = (State.READY, State.WAITING, State.FAILING)
-_HALTED = (State.BLOCKED, State.ESCALATED)
 
 
 def first_offered(snapshot: Snapshot, only: Plan | None, *, whole: bool) -> Task | None:
@@ -16,7 +15,7 @@ def first_offered(snapshot: Snapshot, only: Plan | None, *, whole: bool) -> Task
         top = top_box_of(task)
         if top is task or is_offered_whole(snapshot, top):
             return top
-        is_halted = snapshot.schedule.state(top) in _HALTED
+        is_halted = snapshot.schedule.state(top) in HALTED
         if not (is_halted or snapshot.claims.is_any_held(task.plan)):
             parts_on_their_own.append(task)
     # A whole may have a part for a person, or two wholes may need parts of each other.
@@ -47,7 +46,7 @@ def parts_to_tick(snapshot: Snapshot, task: Task) -> list[Task]:
 
 
 def _can_be_done_with(whole: Task, part: Task, snapshot: Snapshot) -> bool:
-    if part.needs_a_person or snapshot.progress.failure_state(part) in _HALTED:
+    if part.needs_a_person or snapshot.progress.failure_state(part) in HALTED:
         return False
     members = {whole, *whole.sub_boxes}
     if any(not snapshot.progress.is_done(other) for other in set(part.dependencies) - members):

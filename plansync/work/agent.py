@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from plansync.agents import AGENTS, BY_PROGRAM
-from plansync.agents.agent import Agent
+from plansync.agents.agent import Agent, Rights
 from plansync.commands.verify import Command
 from plansync.core.errors import UsageError
 from plansync.core.settings import WorkSettings
@@ -42,7 +42,7 @@ class AgentCommand:
         command = self._settings.command
         if self.agent:
             allowed = [part for check in checks for part in _simple_commands(check)]
-            arguments = self.agent.arguments(list(dict.fromkeys([*allowed, _ADDING_TASKS])))
+            arguments = self.agent.arguments(Rights(list(dict.fromkeys([*allowed, _ADDING_TASKS]))))
             program = shutil.which(self.agent.program) or self.agent.program  # Finds a .cmd too.
             return [program, *arguments, *extra]
         assert command

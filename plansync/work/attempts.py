@@ -115,7 +115,7 @@ class Attempts:
             self._run.settings.timeout,
             feed=utf8(prompt_for(job, self._own_words)),
             on_output=printed.take,
-            ends_its_children=True,
+            must_end=lambda: False,
         )
         tree.end_processes()
         printed.end_line()

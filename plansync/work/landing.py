@@ -188,7 +188,7 @@ class Lander:
         with self._run.workspace(self._landing_tree.root) as workspace:
             snapshot = workspace.snapshot()
             task = require_open(snapshot, job.address)
-            checks = checks_for(task, snapshot, from_plan=bool(snapshot.config.verify.from_plan))
+            checks = checks_for(task, snapshot)
             wording = wording_of(assignment_of(snapshot, task))
         if attempt.result.status is not ResultStatus.SUCCESS:
             return self._commit_failure(attempt, job, verification=None)

@@ -210,7 +210,7 @@ class AgentRun:
         if self._printed.agent and self._ended.exit_code:
             error = f"{error} {self._printed.agent.error_for(self._ended.exit_code)}".strip()
         shown = one_line(self._clean(error), 300)
-        if refusals.is_a_limit(error) or (run and run.resets_at):
+        if refusals.is_a_limit_or_an_outage(error) or (run and run.resets_at):
             stated = (run and run.resets_at) or refusals.reset_in(
                 error, datetime.now().astimezone()
             )

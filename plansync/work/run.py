@@ -112,7 +112,7 @@ class Run:
             clock=self.clock,
             lock_timeout=None,
             are_caches_writable=True,
-            stand_in=StandIn(self.layout.root, self.config, self.branch),
+            stand_in=StandIn(self.layout.root, self.config, self.branch, self.scrubber),
         )
         with closing(workspace):
             yield workspace

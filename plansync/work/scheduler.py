@@ -200,7 +200,7 @@ def job_for(task: Task, executor: str, base: str, snapshot: Snapshot) -> Job:
         task=assignment_of(snapshot, task),
         address=snapshot.records.address(task),
         base=base,
-        checks=checks_for(task, snapshot, from_plan=bool(snapshot.config.verify.from_plan)),
+        checks=checks_for(task, snapshot),
         plans={plan.path: plan for plan in snapshot.plans},
         verdicts={plan.path: snapshot.verdicts.of(plan) for plan in snapshot.progress.live_plans},
     )

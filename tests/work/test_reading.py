@@ -58,13 +58,13 @@ def test_a_success_that_is_taken_back_is_none():
     ],
 )
 def test_limits_and_their_ends(error, seconds):
-    assert refusals.is_a_limit(error)
+    assert refusals.is_a_limit_or_an_outage(error)
     assert refusals.reset_in(error, NOW) == (seconds and NOW.timestamp() + seconds)
 
 
 @pytest.mark.parametrize("error", ["test_rate_limit.py failed", "expected 429, got 200"])
 def test_a_task_about_limits_is_no_limit(error):
-    assert not refusals.is_a_limit(error)
+    assert not refusals.is_a_limit_or_an_outage(error)
 
 
 @pytest.mark.parametrize("agent", BY_PROGRAM.values(), ids=BY_PROGRAM)

@@ -85,6 +85,14 @@ class Scrubber:
             text = text.replace(word, REDACTED)
         return text
 
+    def found_in(self, code: str, *, is_an_env_file: bool) -> set[str]:
+        """In other code, a name proves nothing: tests are full of `password="test"`."""
+        found = {secret for secret in self._known if secret in code}
+        found.update(_removed(code, self.keys(code)))
+        if is_an_env_file:
+            found.update(filter(looks_random, _removed(code, self.text(code))))
+        return set(filter(None, found))
+
     @cached_property
     def _known(self) -> list[str]:
         return known_secrets(self._folders)

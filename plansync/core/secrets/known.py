@@ -32,6 +32,10 @@ def known_secrets(folders: Iterable[str]) -> list[str]:
     return sorted(filter(_is_no_everyday_value, secrets), key=len, reverse=True)
 
 
+def is_an_env_file(name: str) -> bool:
+    return (name.endswith(".env") or name.startswith(".env.")) and not name.endswith(_EXAMPLES)
+
+
 def _secrets_in(name: str, value: str, *, is_private: bool) -> Iterator[str]:
     """In a private file, a value that looks like a key is one under any name."""
     if "@" in value:
@@ -54,7 +58,7 @@ def _env_files_near(folder: str) -> Iterator[str]:
     subfolders = [os.path.join(parent, name) for parent in parents for name in _names_in(parent)]
     for place in (folder, *subfolders):
         for name in _names_in(place):
-            if (name.endswith(".env") or name.startswith(".env.")) and not name.endswith(_EXAMPLES):
+            if is_an_env_file(name):
                 yield os.path.join(place, name)
 
 
