@@ -11,8 +11,9 @@ from plansync.commands.workspace import Clock
 from plansync.core.settings import WorkSettings
 from plansync.core.text import count, dollars, duration, indented, one_line
 from plansync.work.events import Event, EventKind, Moment, RunEnd, Watcher
+from plansync.work.preview import Preview, preview
 from plansync.work.run import Run
-from plansync.work.session import Preview, Supervisor, preview
+from plansync.work.supervisor import Supervisor
 
 _MOST_LANDED_SHOWN = 20
 _TIME_OF_DAY = slice(11, 19)
@@ -61,11 +62,12 @@ def ending_lines(ending: RunEnd) -> Iterator[str]:
     else:
         yield "Nothing landed."
     for task in ending.landed[-_MOST_LANDED_SHOWN:]:
-        yield f"  {task.commit[:7]}  {task.task}  {one_line(task.title, 100)}"
+        name = f"{task.task}  {one_line(task.title, 100)}"
+        yield f"  {task.commit[:7]}  {task.evidence_source:7}  {name}"
     if len(ending.landed) > _MOST_LANDED_SHOWN:
         yield f"  and {len(ending.landed) - _MOST_LANDED_SHOWN} before those"
     if ending.unmerged:
-        yield f"{ending.unmerged.message} Review it, and then:"
+        yield f"{ending.unmerged.message} When you are ready:"
         yield f"  {ending.unmerged.command}"
     if ending.needs_person:
         yield "Needs a person:"
@@ -76,6 +78,8 @@ def ending_lines(ending: RunEnd) -> Iterator[str]:
     cost = "not reported" if ending.cost_usd is None else dollars(ending.cost_usd)
     progress = f"{ending.tasks_done}/{ending.tasks_total}"
     yield f"Tasks done: {progress}. Time: {duration(ending.duration_ms)}. Cost: {cost}."
+    if ending.unmerged and ending.unmerged.message == ending.message:
+        return
     if ending.exit_code == 3:
         yield f"Stopped ({ending.reason}). {ending.message}"
     elif ending.exit_code == 0:
@@ -104,9 +108,21 @@ def work_arguments(parser: Parser) -> None:
     add("--command", help="a shell line of your own; it gets the prompt on standard input")
     add("-j", "--jobs", type=positive_number, metavar="N", help="agents at once (default: 1)")
     parser.plan_option("work only on this plan")
+    add("--task", metavar="TASK", help="work only on this task")
     add("--branch", metavar="NAME", help="land there, and leave this checkout alone")
     add("--timeout", type=seconds, metavar="SECONDS", help="for one attempt (default: 1800)")
-    add("--max-cost", type=amount, metavar="USD", help="start nothing once this is spent")
+    add(
+        "--idle-timeout",
+        type=seconds,
+        metavar="SECONDS",
+        help="end an agent that is silent so long",
+    )
+    add(
+        "--review",
+        choices=("doubts", "always", "person"),
+        help="who reviews what (default: doubts)",
+    )
+    add("--max-cost", type=amount, metavar="USD", help="the most that the run may spend")
     add("--max-tasks", type=positive_number, metavar="N", help="take at most N tasks")
     add("--max-time", type=seconds, metavar="SECONDS", help="start nothing after this long")
     switches = {

@@ -1,5 +1,6 @@
 """The live table of a run. Importing rich is slow, so only a terminal loads this module."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -64,11 +65,9 @@ def _workers(moment: Moment) -> Table:
     table.add_column("stage", min_width=8)
     table.add_column("time", justify="right", no_wrap=True)
     for at_work in moment.workers:
-        task = at_work.task
-        name = Text(printable(one_line(task.title, 200)))
-        table.add_row(
-            str(at_work.worker), name, str(task.attempt), at_work.stage, _clock(at_work.seconds)
-        )
+        name = Text(printable(one_line(at_work.title, 200)))
+        so_far = _clock(time.time() - at_work.started)
+        table.add_row(str(at_work.worker), name, str(at_work.attempt), at_work.stage, so_far)
     return table
 
 

@@ -304,10 +304,14 @@ def discard(path: str) -> None:
 
 def sweep(scratch: str) -> None:
     """Remove staged files that a killed process left. Young ones may belong to a live process."""
-    for name in names(scratch):
-        path = os.path.join(scratch, name)
+    discard_older(scratch, than=time.time() - _LEFTOVER_AGE_SECONDS)
+
+
+def discard_older(folder: str, than: float) -> None:
+    for name in names(folder):
+        path = os.path.join(folder, name)
         with suppress(OSError):
-            if time.time() - os.path.getmtime(path) > _LEFTOVER_AGE_SECONDS:
+            if os.path.getmtime(path) < than:
                 os.unlink(path)
 
 

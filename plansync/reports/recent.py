@@ -1,82 +1,24 @@
 """`status --since`: what has landed, what failed and why, and what it cost."""
 
-import json
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
 from plansync.commands.workspace import Workspace
 from plansync.core.errors import UsageError
 from plansync.core.git import Repository
-from plansync.core.text import count, one_line
+from plansync.core.text import one_line
 from plansync.records.history import History
 from plansync.records.in_git import rows_lacking_in
 from plansync.records.rows import Row, RowStatus, in_order
 from plansync.records.summary import Counters
+from plansync.reports.last_run import RunNote, last_runs, notes_on
 from plansync.reports.needs import Need, expiring_claims, needs_in
 from plansync.reports.since import Since
 from plansync.state.snapshot import Snapshot
-from plansync.storage.layout import KEPT_BY_WORK, Layout
-
-# How the last `plansync work` on each branch went, as far as its records cannot tell.
-
-_SUFFIX = ".run.json"
-
-
-class LastRun(Struct, frozen=True):
-    branch: str
-    at: str
-    why_it_stopped: str | None  # None if it did all that it could.
-
-
-class RunNote(Struct, frozen=True):
-    branch: str
-    message: str
-    command: str | None = None
-
-
-def save(layout: Layout, name: str, run: LastRun) -> None:
-    layout.write(f"{KEPT_BY_WORK}/{name}{_SUFFIX}", json.dumps(asdict(run)).encode())
-
-
-def notes_on_runs(layout: Layout, since: Since) -> list[RunNote]:
-    notes = []
-    for run in _last_runs(layout, since):
-        if run.why_it_stopped:
-            notes.append(RunNote(run.branch, run.why_it_stopped))
-        if unmerged := note_on_unmerged_work(layout, run.branch):
-            notes.append(unmerged)
-    return notes
-
-
-def note_on_unmerged_work(layout: Layout, branch: str) -> RunNote | None:
-    repository = Repository.around(layout.root)
-    tip = repository and repository.commit(f"refs/heads/{branch}")
-    if not (repository and tip and repository.commit("HEAD")):
-        return None
-    commits = int(repository.text("rev-list", "--count", f"HEAD..{tip}"))
-    if not commits:
-        return None
-    message = f"{branch} has {count(commits, 'commit')} that this checkout lacks."
-    return RunNote(branch, message, f"git merge {shlex.quote(branch)}")
-
-
-def _last_runs(layout: Layout, since: Since) -> Iterator[LastRun]:
-    for name in sorted(layout.names(KEPT_BY_WORK)):
-        if not name.endswith(_SUFFIX):
-            continue
-        with suppress(ValueError, TypeError):
-            run = LastRun(**json.loads(layout.read(f"{KEPT_BY_WORK}/{name}") or b""))
-            if since.includes(run.at):
-                yield run
-
-
-# `status --since`: what has landed, what failed and why, and what it cost.
 
 # Times, counts and ids differ between two failures that have one cause.
 _FIGURE = re.compile(r"\b[0-9a-f]{7,}\b|\d+(?:\.\d+)?")
@@ -129,7 +71,12 @@ def recent(workspace: Workspace, snapshot: Snapshot, since: str) -> Recent:
         results=counters.executed,
         total_cost_usd=counters.cost_usd,
         total_duration_ms=counters.duration_ms,
-        runs=notes_on_runs(workspace.layout, span),
+        runs=[
+            note
+            for name, run in last_runs(workspace.layout).items()
+            if run.is_going or span.includes(run.at)
+            for note in notes_on(workspace.layout, name, run)
+        ],
     )
 
 

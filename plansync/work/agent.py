@@ -1,7 +1,9 @@
-"""How an agent is started, and what it is told."""
+"""The command that starts an agent."""
 
 import shlex
 import shutil
+import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,13 +12,7 @@ from plansync.agents.agent import Agent, Rights
 from plansync.commands.verify import Command
 from plansync.core.errors import UsageError
 from plansync.core.settings import WorkSettings
-from plansync.core.text import decode, indented
-from plansync.work.run import Run
-from plansync.work.scheduler import Job
 
-# The command that starts an agent.
-
-_ADDING_TASKS = "plansync add"
 _BETWEEN_COMMANDS = ("&&", "||", ";", "|", "&")
 _BREAKS_A_RULE = set("(),*\n")
 
@@ -37,18 +33,33 @@ class AgentCommand:
         if self._settings.max_cost is not None and not self.agent.may_report_its_cost:
             raise no_cost_reported(self.title)
 
-    def for_checks(self, checks: list[Command]) -> Command:
-        extra = self._settings.args
+    def for_work(self, checks: list[Command], attempt: int, max_cost: float | None) -> Command:
+        allowed = [part for check in checks for part in _simple_commands(check)]
+        allowed = list(dict.fromkeys([*allowed, f"{own_command()} add"]))
+        extra = [*self._settings.args, *(self._settings.retry_args if attempt > 1 else ())]
+        return self._with(Rights(allowed, max_cost=max_cost), extra)
+
+    def for_a_review(self, max_cost: float | None) -> Command | None:
+        """`[work] args` are left out, since they may grant it more than reading."""
+        if self._settings.review_command or self.agent is None:
+            return self._settings.review_command
+        return self._with(Rights(is_read_only=True, max_cost=max_cost), [])
+
+    def _with(self, rights: Rights, extra: list[str]) -> Command:
         command = self._settings.command
         if self.agent:
-            allowed = [part for check in checks for part in _simple_commands(check)]
-            arguments = self.agent.arguments(Rights(list(dict.fromkeys([*allowed, _ADDING_TASKS]))))
             program = shutil.which(self.agent.program) or self.agent.program  # Finds a .cmd too.
-            return [program, *arguments, *extra]
+            return [program, *self.agent.arguments(rights), *extra]
         assert command
         if isinstance(command, str):
             return " ".join([command, *map(shlex.quote, extra)])
         return [*command, *extra]
+
+
+def own_command() -> str:
+    """plansync may be missing from an agent's PATH, or be another version there."""
+    script = shutil.which("plansync", path=sysconfig.get_path("scripts"))
+    return shlex.join([script] if script else [sys.executable, "-m", "plansync"])
 
 
 def no_cost_reported(title: str) -> UsageError:
@@ -86,83 +97,3 @@ def _simple_commands(check: Command) -> Iterator[str]:
         if command and _BREAKS_A_RULE.isdisjoint(command):
             yield command
         part = []
-
-
-# What an agent is told.
-
-_OPENING = """\
-Do one task from the plan {plan}, and only that task. This folder is a git worktree of your own.
-Do not switch branches or use `git stash`, which others share.
-Nobody is here to answer questions."""
-
-# The example is no valid result, in case an agent prints its prompt.
-_HOW_TO_REPORT = """\
-## How to report
-
-Do not tick boxes, or edit the plans or the logs: plansync does that once your change has landed.
-You need not commit. For other work that you discover, run `plansync add "its title" --after {ref}`.
-
-End your last message with this block. For OUTCOME, write `success` if the task is done and
-checked, `failure` if you could not finish, or `blocked` if you need a person or another task first.
-
-```yaml
-status: OUTCOME
-files_modified: ["the files that you changed"]
-evidence: |
-  What you did, and how you checked it.
-error: null  # For a failure or a block: what went wrong, or what you need.
-```
-"""
-
-
-def own_words_of(run: Run) -> str:
-    path = run.settings.prompt
-    if path is None:
-        return ""
-    data = run.layout.read(path)
-    if data is None:
-        raise UsageError(f"[work] prompt names {path}, which does not exist.")
-    return decode(data, path).strip()
-
-
-def prompt_for(job: Job, own_words: str) -> str:
-    paragraphs = [_OPENING.format(plan=job.task.plan), *_about_the_task(job), *_history(job)]
-    if job.checks:
-        paragraphs.append("## The check\n\nYour change lands only if this passes with it:")
-        commands = [check if isinstance(check, str) else shlex.join(check) for check in job.checks]
-        paragraphs.append(_quoted("\n".join(commands)))
-    if own_words:
-        paragraphs += ["## From the project's owner", own_words]
-    return "\n\n".join([*paragraphs, _HOW_TO_REPORT.format(ref=shlex.quote(job.task.ref))])
-
-
-def _about_the_task(job: Job) -> Iterator[str]:
-    task = job.task
-    yield f"## The task ({task.ref}, at line {task.line})"
-    yield _quoted(task.text)
-    if around := [name for name in (task.phase, *task.part_of) if name]:
-        yield f"It is part of: {' > '.join(around)}"
-    if task.parts:
-        yield "Do its open subtasks too."
-
-
-def _history(job: Job) -> Iterator[str]:
-    if job.task.notes:
-        yield "## Notes from people"
-    for answer in job.task.notes:
-        if answer.question:
-            yield from ("An earlier attempt stopped at this:", _quoted(answer.question))
-        yield from ("A person wrote:", _quoted(answer.note))
-    if job.task.failures:
-        yield "## Earlier attempts\n\nNone of their changes is in this worktree."
-    for failure in job.task.failures:
-        yield from (
-            f"Attempt {failure.attempt} failed:",
-            _quoted(failure.error or "no reason given"),
-        )
-        if failure.output:
-            yield _quoted(failure.output)
-
-
-def _quoted(text: str) -> str:
-    return indented(text.rstrip(), width=4)

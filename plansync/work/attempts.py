@@ -1,35 +1,30 @@
 """One attempt: an agent works on a job in a fresh worktree."""
 
 import os
-import posixpath
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from plansync.agents.agent import Usage
 from plansync.commands.submission import reported_usage
-from plansync.commands.verify import telling_line
-from plansync.commands.workspace import ASSIGNMENT_FILE, TASK_VARIABLE
-from plansync.core import files, processes
-from plansync.core.data import JsonObject
-from plansync.core.errors import Note, PlansyncError, UsageError
+from plansync.commands.verify import OVERRULED, telling_line
+from plansync.commands.workspace import ASSIGNMENT_FILE
+from plansync.core import files
+from plansync.core.errors import StorageError, UsageError
 from plansync.core.text import one_line, utf8
-from plansync.results.model import Result, ResultStatus
+from plansync.results.model import ResultStatus
 from plansync.storage.layout import Layout
-from plansync.work.agent import AgentCommand, own_words_of, prompt_for
-from plansync.work.artifacts import Artifacts, FinishedAttempt
-from plansync.work.change import ChangeReader, CodeChange
-from plansync.work.output import AgentRun, Printed, Report
-from plansync.work.run import Run
+from plansync.work.agent import AgentCommand
+from plansync.work.budget import Allowance
+from plansync.work.call import Call, Report
+from plansync.work.change import ChangeReader, CodeChange, note_the_start
+from plansync.work.objections import Claim
+from plansync.work.prompts import own_words_of, prompt_for
+from plansync.work.run import Conflict, Postponed, Run
 from plansync.work.scheduler import Job, Scheduler, wording_of
-from plansync.work.worktrees import SharedRefs, Trees, Worktree
-
-# Takes what a run has used, and gives the total of its task's runs that have no record yet.
-Meter = Callable[[Usage], Usage]
-
-_MAX_FILES_NAMED = 5
+from plansync.work.shared_refs import SharedRefs
+from plansync.work.store import Attempt, Stage, Store
+from plansync.work.worktrees import SetupFailed, Trees, Worktree
 
 
 class Attempts:
@@ -38,165 +33,166 @@ class Attempts:
         self._trees = trees
         self._scheduler = scheduler
         self._command = command
-        self._artifacts = Artifacts(run)
+        self._store = Store(run)
         self._own_words = own_words_of(run)
 
-    def make(self, job: Job, meter: Meter) -> tuple[FinishedAttempt, bool]:
-        """Also says whether the agent gave a result of its own."""
-        run = self._run
-        attempt_id = files.unique()
-        with self._prepared_tree(job) as (tree, refs), run.workspace(tree.root) as workspace:
-            recorder = ChangeReader(run, tree, job)
-            started = time.monotonic()
-            printed, ended = self._run_agent(job, tree)
-            duration_ms = round(1000 * (time.monotonic() - started))
-            output = f"{printed.tail}\n{ended.output}"
-            agent_run = AgentRun(self._command.title, printed, ended, workspace)
-            try:
-                run.raise_if_stopping()
-                refs.require_off_the_landing_branch()
-                report = agent_run.report(job.task.ref, run.settings.timeout)
-            except Exception:
-                meter(printed.usage)
-                self._artifacts.keep_output(attempt_id, output)
-                raise
-            usage = meter(_usage_of(printed, report.result))
-            try:
-                change = recorder.change()
-                patch = recorder.patch(change.commit) if change.commit else b""
-                obstacle = _why_it_cannot_land(change, refs, job)
-            except (OSError, PlansyncError) as error:
-                change = CodeChange(
-                    commit=None, paths=[], added_tasks=[], dropped=[], cannot_land=[]
-                )
-                patch = b""
-                obstacle = None
-                report = agent_run.failure(f"Its worktree could not be read: {error}", job.task.ref)
-            if obstacle and report.result.status is ResultStatus.SUCCESS:
-                failure = report.result.as_failure(f"Success was claimed, but {obstacle}.")
-                report = replace(report, result=failure)
-            report = self._judged(report, change, job, tree, agent_run)
-
-        metadata = reported_usage(usage) | {"duration_ms": duration_ms}
-        result = report.result.with_metadata(run.scrubber.data(metadata))
-        attempt = FinishedAttempt(
-            id=attempt_id,
-            address=job.address,
-            wording=wording_of(job.task),
-            result=result,
-            warnings=report.warnings,
-            received=report.received,
-            commit=change.commit,
-            added_tasks=change.added_tasks,
-        )
-        self._artifacts.keep(attempt, output, patch)
-        return attempt, report.is_the_agents_own
-
-    @contextmanager
-    def _prepared_tree(self, job: Job) -> Iterator[tuple[Worktree, SharedRefs]]:
-        with self._trees.borrowed(job.base) as tree:
+    def make(self, attempt_id: str, job: Job, worker: int, allowance: Allowance) -> Attempt:
+        """Whatever it raises, the agent's files are kept."""
+        tree = self._trees.add(job.base, worker)
+        try:
             refs = SharedRefs(self._run, tree)
-            if failure := tree.set_up():
-                cause = telling_line(failure.output)
-                raise UsageError(f"[work] setup fails: {cause}", code="setup-failed")
-            Layout(tree.root, self._run.config).write(ASSIGNMENT_FILE, utf8(job.task.ref))
-            try:
-                yield tree, refs
-            finally:
-                refs.delete_its_own_branch()
+            base = self._with_carried_work(tree, job)
+            with tree.set_up():
+                try:
+                    return self._make_in(tree, attempt_id, replace(job, base=base), refs, allowance)
+                finally:
+                    refs.delete_its_own_branch()
+        except SetupFailed as failure:
+            cause = telling_line(failure.outcome.output)
+            raise UsageError(f"[work] setup fails: {cause}", code="setup-failed") from None
+        finally:
+            if tree.name not in self._store.worktrees_in_use():  # A full disk may leave it so.
+                self._trees.remove(tree)
 
-    def _run_agent(self, job: Job, tree: Worktree) -> tuple[Printed, processes.Ended]:
-        self._run.raise_if_stopping()
-        printed = Printed(self._command.agent)
-        ended = processes.run(
-            self._command.for_checks(job.checks),
-            tree.root,
-            tree.variables(**variables_for(job), PLANSYNC_WORK=tree.top),
-            self._run.settings.timeout,
-            feed=utf8(prompt_for(job, self._own_words)),
-            on_output=printed.take,
-            must_end=lambda: False,
-        )
-        tree.end_processes()
-        printed.end_line()
-        return printed, ended
+    def salvage(self) -> None:
+        """Keep what is in the worktrees of a run that was killed."""
+        for attempt in self._store.all():
+            if attempt.stage is not Stage.WORKING:
+                continue
+            tree = self._trees.named(attempt.worktree)
+            job = self._scheduler.job_at(attempt.address)
+            change = CodeChange(attempt.commit)
+            if job and os.path.isdir(tree.top) and os.path.isdir(tree.git_dir):
+                files.discard(os.path.join(tree.git_dir, "plansync-index.lock"))
+                with suppress(ValueError):
+                    change = ChangeReader(self._run, tree, job).change()
+            self._keep(replace(attempt, stage=Stage.CUT_SHORT), change)
+            self._trees.remove(tree)
 
-    def _judged(
-        self, report: Report, change: CodeChange, job: Job, tree: Worktree, run: AgentRun
-    ) -> Report:
-        """A result must be about its task, and a success must agree with the change."""
-        result = report.result
-        if not self._scheduler.is_called(job, result.task_name, result.plan_name):
-            name = one_line(result.task_name, 80)
-            return run.failure(f'The result is for "{name}", not for this task.', job.task.ref)
-        if result.status is not ResultStatus.SUCCESS:
-            return replace(report, warnings=_without(report.warnings, "blocked-with-files"))
+    def _with_carried_work(self, tree: Worktree, job: Job) -> str:
+        """Returns the commit that the agent starts on."""
+        if not job.carried:
+            return job.base
+        try:
+            for attempt in job.carried:
+                tree.take(attempt.commit)
+        except Conflict:
+            self._scheduler.drop_carried(job.task.plan)
+            raise Postponed from None
+        tree.run("commit", "-q", "--allow-empty", "--no-gpg-sign", "-m", "Work that waits to land")
+        return tree.run("rev-parse", "HEAD")
 
-        changed = change.paths + [tree.git.prefix + task.plan for task in change.added_tasks]
-        listed = result.files_modified
-        unchanged = [name for name in listed if not _is_among(name, changed, tree)]
-        if listed and unchanged == listed:
-            names = one_line(", ".join(listed[:_MAX_FILES_NAMED]), 200)
-            error = f"Success was claimed, but none of the files it lists has changed: {names}."
-            return replace(
-                report, result=result.as_failure(f"{error} {run.about_denials()}".strip())
+    def _make_in(
+        self, tree: Worktree, attempt_id: str, job: Job, refs: SharedRefs, allowance: Allowance
+    ) -> Attempt:
+        run = self._run
+        note_the_start(run, tree, job.base)
+        Layout(tree.root, run.config).write(ASSIGNMENT_FILE, utf8(job.task.ref))
+        is_resumed = _resume(tree, job)
+        attempt = Attempt(attempt_id, job.address, wording_of(job.task), Stage.WORKING, tree.name)
+        if job.earlier:
+            attempt = replace(attempt, usage=job.earlier.unrecorded_usage)
+        self._store.keep(attempt)
+        if job.earlier:
+            self._store.forget(job.earlier)
+
+        command = self._command
+        call = Call(run, tree, command.title, command.agent, job.task.ref, attempt.output_file)
+        started = _time_on_the_disk(tree)
+        clock = time.monotonic()
+        try:
+            call.make(
+                command.for_work(job.checks, job.task.attempt, allowance.left),
+                prompt_for(job, self._own_words, is_resumed=is_resumed),
+                job.variables,
+                allowance.left,
             )
-        warnings = report.warnings if unchanged else _without(report.warnings, "missing-file")
-        return replace(report, warnings=[*warnings, *self._warnings_about(change, run)])
+            run.raise_if_stopping()
+            refs.require_off_the_landing_branch()
+            report = call.report()
+        except Exception:
+            allowance.spend(call.usage)
+            attempt = replace(attempt, stage=Stage.CUT_SHORT, usage=attempt.usage.plus(call.usage))
+            self._keep(attempt, self._change_in(tree, job) or CodeChange())
+            raise
+        allowance.spend(call.usage, has_reported=report.is_the_agents_own)
+        duration_ms = round(1000 * (time.monotonic() - clock))
 
-    def _warnings_about(self, change: CodeChange, run: AgentRun) -> Iterator[Note]:
-        if not (change.paths or change.added_tasks):
-            yield Note("no-change", f"The success changed no file. {run.about_denials()}".strip())
-        layout = self._run.layout
-        if change.added_tasks:  # Then these are only the traces of `plansync add`.
-            expected = {task.plan for task in change.added_tasks} | {layout.state_file}
-            dropped = [path for path in change.dropped if path not in expected]
-            dropped = [path for path in dropped if not layout.is_a_log(path)]
-        else:
-            dropped = change.dropped
-        if dropped:
-            names = ", ".join(dropped[:_MAX_FILES_NAMED])
-            yield Note("edits-dropped", f"The agent's edits to these were dropped: {names}.")
+        change = self._change_in(tree, job)
+        if change is None:
+            report = call.failure("Its worktree could not be read. It may have removed that.")
+        elif not self._scheduler.is_called(job, report.result.task_name, report.result.plan_name):
+            name = one_line(report.result.task_name, 80)
+            report = call.failure(f'The result is for "{name}", not for this task.')
+        attempt = _reported(replace(attempt, usage=attempt.usage.plus(call.usage)), report)
+        attempt = with_its_figures(run, attempt, duration_ms=duration_ms)
+        if change and report.result.status is ResultStatus.SUCCESS:
+            claim = Claim(run, tree, report.result, change, started)
+            objection = _how_it_strayed(refs, change, job) or next(claim.objections(job), None)
+            if objection:
+                attempt = attempt.failing(
+                    f"{OVERRULED} {objection}. {call.about_denials()}".strip()
+                )
+            else:
+                attempt = claim.with_remarks(attempt, call.about_denials())
+        is_blocked = report.result.status is ResultStatus.BLOCKED
+        is_unfinished = is_blocked or (call.was_cut_short and not report.is_the_agents_own)
+        return self._keep(replace(attempt, is_unfinished=is_unfinished), change or CodeChange())
 
+    def _change_in(self, tree: Worktree, job: Job) -> CodeChange | None:
+        """None if the agent has wrecked its worktree. Any other error is not the task's."""
+        tree.end_processes()
+        if not (os.path.isdir(tree.root) and os.path.exists(f"{tree.git_dir}/HEAD")):
+            return None
+        return ChangeReader(self._run, tree, job).change()
 
-def _why_it_cannot_land(change: CodeChange, refs: SharedRefs, job: Job) -> str | None:
-    """To follow "Success was claimed, but"."""
-    if refs.restore_popped_stash(change.paths):
-        return "it popped an entry of the user's from git's stash. That entry is back there now"
-    if change.cannot_land:
-        names = one_line(", ".join(change.cannot_land[:_MAX_FILES_NAMED]), 200)
-        return (
-            f"git cannot take in {names}. Nothing lands from a submodule, "
-            "from a folder with a .git of its own, or from outside a sparse checkout"
+    def _keep(self, attempt: Attempt, change: CodeChange) -> Attempt:
+        attempt = replace(
+            attempt,
+            commit=change.commit,
+            files=sorted(change.entries),
+            added_tasks=change.added_tasks,
+            messages=change.messages,
         )
-    return refs.how_it_strayed(job.base)
+        return self._store.keep_with_its_change(attempt)
 
 
-def variables_for(job: Job) -> dict[str, str]:
-    return {
-        TASK_VARIABLE: job.task.ref,
-        "PLANSYNC_TITLE": utf8(job.task.title).decode().replace("\0", "")[:4000],
-        "PLANSYNC_PLAN": job.task.plan,
-        "PLANSYNC_ATTEMPT": str(job.task.attempt),
-    }
+def with_its_figures(run: Run, attempt: Attempt, **others: int) -> Attempt:
+    metadata = run.scrubber.data(reported_usage(attempt.usage) | others)
+    return replace(attempt, reported=attempt.result.with_metadata(metadata).fields)
 
 
-def _usage_of(printed: Printed, result: Result) -> Usage:
-    """A command of the user's own may state its figures in the result."""
-    stated: JsonObject = {name: result.figure(name) for name in Usage.__struct_fields__}
-    stated["model"] = (result.fields.get("metadata") or {}).get("model")
-    measured = {name: value for name, value in asdict(printed.usage).items() if value is not None}
-    return Usage(**stated | measured)
-
-
-def _without(warnings: list[Note], code: str) -> list[Note]:
-    return [warning for warning in warnings if warning.code != code]
-
-
-def _is_among(name: str, changed: list[str], tree: Worktree) -> bool:
-    """A name may be a folder's, and may start at the project, at the repository or at `/`."""
-    name = name.replace("\\", "/").removeprefix(tree.top.replace(os.sep, "/") + "/")
-    paths = [posixpath.normpath(prefix + name) for prefix in (tree.git.prefix, "")]
-    return any(
-        path in (".", file) or file.startswith(f"{path}/") for path in paths for file in changed
+def _reported(attempt: Attempt, report: Report) -> Attempt:
+    return replace(
+        attempt,
+        stage=Stage.FINISHED,
+        reported=report.result.fields,
+        warnings=[note for note in report.warnings if note.code != "blocked-with-files"],
+        received=report.received,
     )
+
+
+def _resume(tree: Worktree, job: Job) -> bool:
+    """Returns whether an earlier attempt's files are in the worktree now."""
+    earlier = job.earlier
+    if not (earlier and earlier.commit and earlier.can_be_resumed):
+        return False
+    try:
+        tree.run("cherry-pick", "--no-commit", earlier.commit)
+    except StorageError:
+        tree.run("reset", "-q", "--merge")
+        return False
+    return True
+
+
+def _time_on_the_disk(tree: Worktree) -> float:
+    """A disk's clock is coarser than ours."""
+    path = os.path.join(tree.root, ASSIGNMENT_FILE)
+    os.utime(path)
+    return os.stat(path).st_ctime
+
+
+def _how_it_strayed(refs: SharedRefs, change: CodeChange, job: Job) -> str | None:
+    if refs.restore_popped_stash(change.entries):
+        return "it popped an entry of the user's from git's stash. That entry is back there now"
+    return refs.how_it_strayed(job.base)

@@ -1,113 +1,33 @@
-"""The branch that work lands on, here or on the remote. It only ever moves forward."""
+"""The branch that work lands on. It only ever moves forward.
+
+A landing goes to a ref of the run's own. The branch and its checkout follow when that is safe.
+"""
 
 import os
-import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from msgspec import Struct
 
-from plansync.commands import ledger
-from plansync.commands.upkeep import sync
+from plansync.commands.transaction import Transaction
+from plansync.commands.upkeep import restore_ticks, sync
 from plansync.commands.writing import open_transaction
 from plansync.core import files
 from plansync.core.checkout import branch_of, worktrees_of
-from plansync.core.errors import StorageError, UsageError
-from plansync.core.git import FATAL, NOTHING_FOUND, Repository
-from plansync.core.git_network import Network, Refused
-from plansync.core.settings import SETTINGS_FILE
+from plansync.core.errors import PlansyncError, StorageError, UsageError, explain
+from plansync.core.git import FATAL
 from plansync.core.text import one_line
-from plansync.plans import discover
-from plansync.records.days import base_name, day_in
 from plansync.records.documents import has_conflict_markers
-from plansync.work.run import NO_HOOKS, Moved, NeedsAPerson, Run
-from plansync.work.worktrees import Trees
+from plansync.reports.last_run import RunNote
+from plansync.work.checkout import Checkout, InTheWay
+from plansync.work.own_changes import commit_of_own_changes, uncommitted_changes
+from plansync.work.run import NO_HOOKS, Conflict, Moved, NeedsAPerson, Run, some_of
+from plansync.work.worktrees import Worktree
 
-# What plansync's commands have changed in the user's checkout, such as a person's `reopen`.
-
-_FILES_OF_INIT = (SETTINGS_FILE, ".gitattributes", ".gitignore")
-_MESSAGE = "Record changes to the plans"
-
-
-class Changes(Struct, frozen=True):
-    """Paths are from the top of the repository."""
-
-    own: list[str]
-    others: list[str]  # Of tracked files only.
-
-
-def uncommitted_changes(run: Run) -> Changes:
-    git = run.git
-    tracked = _changed_tracked_files(git)
-    candidates = [path.removeprefix(git.prefix) for path in tracked if path.startswith(git.prefix)]
-    untracked = git.files("--others", "--exclude-standard", under=[""])
-    candidates += [path for path in untracked if _may_be_own(run, path)]
-
-    committed = git.blobs([f"HEAD:{git.prefix}{path}" for path in candidates])
-    own = []
-    for path, before in zip(candidates, committed, strict=True):
-        if _is_own(run, path, before):
-            own.append(git.prefix + path)
-    others = [path for path in tracked if path not in own]
-    return Changes(own, others)
-
-
-def commit_own_changes(run: Run) -> None:
-    """Call this under the project's lock. Whatever else is staged stays so."""
-    changes = uncommitted_changes(run)
-    if not changes.own:
-        return
-    if _has_a_person_edited_a_plan(run, changes):
-        return  # A record must not go without its tick, and a person's edit must not go at all.
-    _stage(run.git, changes.own)
-
-    # With an index of its own, the commit leaves out what the person has staged.
-    apart = run.git.with_variables(GIT_INDEX_FILE=os.path.join(run.folder, "index"))
-    apart.run(*NO_HOOKS, "read-tree", "HEAD")
-    _stage(apart, changes.own)
-    apart.run(*NO_HOOKS, "commit", "-q", "--allow-empty", "-m", _MESSAGE)
-
-
-def _changed_tracked_files(git: Repository) -> list[str]:
-    diff = ("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty")
-    on_disk = git.run(*diff, "HEAD", "--")
-    staged = git.run(*diff, "--cached", "--")
-    paths = os.fsdecode(on_disk + staged).split("\0")[:-1]
-    return list(dict.fromkeys(paths))
-
-
-def _has_a_person_edited_a_plan(run: Run, changes: Changes) -> bool:
-    paths = (path.removeprefix(run.git.prefix) for path in changes.others)
-    return any(discover.is_plan(path, run.config) for path in paths)
-
-
-def _stage(git: Repository, paths: list[str]) -> None:
-    names = os.fsencode("".join(f"{path}\0" for path in paths))
-    git.run(*NO_HOOKS, "update-index", "--add", "--remove", "-z", "--stdin", feed=names)
-
-
-def _may_be_own(run: Run, path: str) -> bool:
-    return run.layout.is_a_log(path) or discover.is_markdown(path) or path in _FILES_OF_INIT
-
-
-def _is_own(run: Run, path: str, before: bytes | None) -> bool:
-    layout = run.layout
-    now = layout.read(path) if os.path.isfile(layout.absolute(path)) else None
-    if not layout.is_a_log(path):
-        has_changed = (before or b"") != (now or b"")
-        return has_changed and ledger.explains(layout, path, before, now)
-    day = day_in(base_name(os.path.dirname(path)))
-    if day and now is None:
-        return layout.exists(layout.archive(day))  # Otherwise a person has deleted the record.
-    is_new = before is None
-    return is_new or layout.is_a_rewritten_log(path)
-
-
-# The branch that work lands on. It only ever moves forward.
-
-_FAST_FORWARD = ("merge", "-q", "--ff-only", "--no-overwrite-ignore", "--no-verify-signatures")
-_AS_IT_IS = ("-c", "merge.autoStash=false", "-c", "submodule.recurse=false")
+_SECONDS_FOR_A_BRIEF_OBSTACLE = 15
+_SECONDS_THAT_GIT_LOCKS_A_REF = 2
 
 
 class Branch(Protocol):
@@ -115,230 +35,195 @@ class Branch(Protocol):
         """The commit that the next attempt, or the next landing, starts from."""
 
     def advance(self, old: str, new: str) -> None:
-        """Raises `Moved` if the branch is no longer at `old`."""
+        """Raises `Moved` if `old` is no longer the latest."""
+
+
+class Tips(Struct, frozen=True):
+    branch: str
+    landed: str | None  # What the branch has yet to reach.
+    fork: str | None  # Where the branch was when it fell behind.
 
 
 class LocalBranch:
     def __init__(self, run: Run) -> None:
         self._run = run
+        self._git = run.git
         self._ref = f"refs/heads/{run.branch}"
-        self._lock = threading.Lock()
-        self._move_file = os.path.join(run.folder, "moving")
+        self.own_ref = f"{run.own_refs}/landed"
+        self._fork_ref = f"{run.own_refs}/fork"
+        self.obstacle: InTheWay | None = None
 
     def create_if_new(self, commit: str) -> None:
-        git = self._run.git
-        if git.commit(self._ref):
+        if self._git.commit(self._ref):
             return
         try:
-            git.run(*NO_HOOKS, "branch", "--no-track", "--", self._run.branch, commit)
+            self._git.run(*NO_HOOKS, "branch", "--no-track", "--", self._run.branch, commit)
         except StorageError as error:
             raise UsageError(f"The branch could not be made: {error}") from error
 
-    def latest(self) -> str:
-        with self._own_changes_committed():
-            return self.tip()
-
-    def tip(self) -> str:
-        tip = self._run.git.commit(self._ref)
-        if tip is None:
+    def tips(self) -> Tips:
+        refs = (self._ref, self.own_ref, self._fork_ref)
+        listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname)", *refs)
+        found = dict(line.split() for line in listing.splitlines())
+        if self._ref not in found:
             raise NeedsAPerson(f"The branch {self._run.branch} has gone.", code="in-the-way")
-        return tip
+        return Tips(found[self._ref], found.get(self.own_ref), found.get(self._fork_ref))
+
+    def latest(self) -> str:
+        with self._run.locked("branch"):
+            tips = self._caught_up()
+        return tips.landed or tips.branch
 
     def advance(self, old: str, new: str) -> None:
-        with self._own_changes_committed():
-            if self.tip() != old:
+        with self._run.locked("branch"):
+            tips = self._caught_up()
+            if (tips.landed or tips.branch) != old:
                 raise Moved
-            try:
-                self._move(old, new)
-            except StorageError as error:
-                if self.tip() != old:
-                    raise Moved from error
-                raise self._in_the_way(one_line(str(error), 400)) from error
+            fork = tips.fork or tips.branch
+            self._update_refs(f"update {self._fork_ref} {fork}", f"update {self.own_ref} {new}")
+            self._follow(Tips(tips.branch, new, fork))
 
-    @contextmanager
-    def _own_changes_committed(self) -> Iterator[None]:
-        """It holds the project's lock, so that no command writes while the checkout changes."""
-        run = self._run
-        with self._lock:
-            if not run.lands_in_the_checkout or _is_unfinished(run.checkout.git_dir):
-                yield
-                return
-            with run.workspace(run.layout.root) as home, open_transaction(home, tidy=False):
-                with suppress(StorageError):  # Then they are in the way, which is reported.
-                    commit_own_changes(run)
-                yield
+    def commit_to_merge(self) -> str | None:
+        """The branch's tip, if a person has committed there while it was behind."""
+        tips = self.tips() if self.obstacle else None
+        if not (tips and tips.landed) or self._was_rewritten(tips):
+            return None
+        return None if self._git.is_ancestor(tips.branch, tips.landed) else tips.branch
+
+    def finish(self) -> RunNote | None:
+        """What a person must do, if the branch stays behind."""
+        deadline = time.monotonic() + _SECONDS_FOR_A_BRIEF_OBSTACLE
+        while self.obstacle and self.obstacle.is_brief and time.monotonic() < deadline:
+            if self._run.stopping.wait(0.25):
+                break
+            self.latest()
+        tips = self.tips()
+        if tips.landed is None:
+            return None
+        message = f"{self._run.branch} could not follow what has landed: {self.obstacle}."
+        command = f"git merge {self.own_ref}"
+        if self._was_rewritten(tips):
+            pick = f"git cherry-pick {self._fork_ref}..{self.own_ref}"
+            command = f"{pick} && git update-ref -d {self.own_ref}"
+        return RunNote(self._run.branch, message, command)
+
+    def clear_stale_locks(self) -> None:
+        """git holds these for a moment only, unless it is killed."""
+        common = self._run.checkout.common_dir
+        own = [
+            f"{top}/{name}"
+            for top, _, names in os.walk(f"{common}/refs/plansync")
+            for name in names
+        ]
+        shared = [f"{common}/{self._ref}.lock", f"{common}/packed-refs.lock"]
+        heads = [f"{git_dir}/HEAD.lock" for git_dir in worktrees_of(common)]
+        locks = [path for path in own + shared + heads if path.endswith(".lock")]
+        if held := list(filter(os.path.exists, locks)):
+            began = time.time()
+            time.sleep(_SECONDS_THAT_GIT_LOCKS_A_REF)
+            for path in held:
+                with suppress(OSError):
+                    if os.path.getmtime(path) < began:
+                        os.unlink(path)
+        with self._run.locked("branch"), suppress(InTheWay):
+            if checkout := self._checkout_that_has_it():
+                checkout.clear_our_lock()
+
+    def _caught_up(self) -> Tips:
+        tips = self.tips()
+        if tips.landed and not self._follow(tips):
+            return tips
+        self.obstacle = None
+        return Tips(
+            self._with_own_changes(self.tips().branch if tips.landed else tips.branch), None, None
+        )
+
+    def _follow(self, tips: Tips) -> bool:
+        """Returns whether the branch has all that has landed now."""
+        assert tips.landed
+        try:
+            in_common = self._git.merge_base(tips.branch, tips.landed)
+            if in_common != tips.landed:
+                if self._was_rewritten(tips):
+                    raise InTheWay("its history was rewritten meanwhile")
+                if in_common != tips.branch:
+                    raise InTheWay("it has commits that do not fit with that")
+                self._move(tips.branch, tips.landed)
+            self._update_refs(f"delete {self.own_ref}", f"delete {self._fork_ref}")
+            self.obstacle = None
+        except InTheWay as obstacle:
+            self.obstacle = obstacle
+        except (OSError, PlansyncError) as error:
+            cause = explain(error) if isinstance(error, OSError) else str(error)
+            self.obstacle = InTheWay(one_line(cause, 300).rstrip("."), is_brief=".lock" in cause)
+        return self.obstacle is None
+
+    def _was_rewritten(self, tips: Tips) -> bool:
+        """A commit that a person has amended or dropped must not come back."""
+        return bool(tips.fork and not self._git.is_ancestor(tips.fork, tips.branch))
 
     def _move(self, old: str, new: str) -> None:
-        git = self._checkout_that_has_it()
-        if git is None:
-            self._run.git.run(*NO_HOOKS, "update-ref", "-m", "plansync work", self._ref, new, old)
+        checkout = self._checkout_that_has_it()
+        if checkout is None:
+            self._git.run(*NO_HOOKS, "update-ref", "-m", "plansync work", self._ref, new, old)
             return
-        if blocking := _changed_in_both(git, old, new):
-            raise self._in_the_way(f"{', '.join(blocking)} has changes that are not committed.")
-        files.write(self._move_file, f"{old} {new}".encode(), self._run.folder)
-        try:
-            no_options = f"branch.{self._run.branch}.mergeOptions="
-            git.run(*NO_HOOKS, *_AS_IT_IS, "-c", no_options, *_FAST_FORWARD, new)
-        finally:
-            files.discard(self._move_file)
+        with self._no_command_writing(checkout) as transaction:
+            checkout.move(old, new)
+            if checkout.has_merged:  # An editor may have saved the plan as it was before a tick.
+                restore_ticks(transaction)
+                transaction.needs_deriving = True
 
-    def recover(self) -> None:
-        """After a power cut, a checkout may hold some files of a commit that never landed."""
-        old, _, new = (files.read(self._move_file) or b"").decode().partition(" ")
-        git = self._checkout_that_has_it() if new else None
-        if git and self.tip() == old and git.commit(new):
-            arrived = git.changes_between(old, new).keys() - _differing_on_disk(git, old, new)
-            for path in arrived:
-                git.run(*NO_HOOKS, "reset", "-q", old, "--", git.pathspec(path))
-                files.discard(os.path.join(git.top, path))
-                git.run(*NO_HOOKS, "checkout-index", "-q", "--", path, allow=[1, FATAL])
-        files.discard(self._move_file)
-
-    def _checkout_that_has_it(self) -> Repository | None:
+    def _with_own_changes(self, tip: str) -> str:
         run = self._run
-        for git_dir, top in worktrees_of(run.checkout.common_dir).items():
+        if not (run.lands_in_the_checkout and uncommitted_changes(run).own):
+            return tip
+        checkout = Checkout(run, run.checkout.top)
+        with suppress(InTheWay, StorageError), self._no_command_writing(checkout) as transaction:
+            if commit := commit_of_own_changes(run, transaction.workspace, tip):
+                checkout.move(tip, commit)
+                return commit
+        return tip
+
+    @contextmanager
+    def _no_command_writing(self, checkout: Checkout) -> Iterator[Transaction]:
+        with (
+            self._run.workspace(checkout.layout.root) as workspace,
+            open_transaction(workspace, tidy=False) as transaction,
+        ):
+            yield transaction
+
+    def _checkout_that_has_it(self) -> Checkout | None:
+        for git_dir, top in worktrees_of(self._run.checkout.common_dir).items():
             if _is_being_rebased(git_dir, self._ref):
-                raise self._in_the_way(f"it is being rebased in {top}.")
-            if branch_of(top) == run.branch:
-                return run.git_in(top, top)
+                raise InTheWay(f"it is being rebased in {top}")
+            if branch_of(top) == self._run.branch:
+                return Checkout(self._run, top)
         return None
 
-    def _in_the_way(self, cause: str) -> NeedsAPerson:
-        message = f"{self._run.branch} cannot move: {cause}"
-        advice = "Clear the way, and run this again. Finished attempts are kept, and land then."
-        return NeedsAPerson(f"{message} {advice}", code="in-the-way")
+    def _update_refs(self, *commands: str) -> None:
+        feed = "".join(f"{command}\n" for command in commands).encode()
+        self._git.run(*NO_HOOKS, "update-ref", "--stdin", feed=feed)
 
 
-def _changed_in_both(git: Repository, old: str, new: str) -> list[str]:
-    """git would refuse most of these too, but not a file that the user has deleted."""
-    landing = git.changes_between(old, new)
-    new_files = [path for path in landing if landing[path].old is None]
-    untracked = [path for path in new_files if os.path.isfile(os.path.join(git.top, path))]
-    edited = git.text("diff", "--name-only", "-z", "--no-renames", "HEAD", "--").split("\0")
-    return sorted({*untracked, *(landing.keys() & set(edited))})
-
-
-def _differing_on_disk(git: Repository, old: str, new: str) -> set[str]:
-    paths = list(git.changes_between(old, new))
-    contents = git.blobs([f"{new}:{path}" for path in paths])
-    pairs = zip(paths, contents, strict=True)
-    return {path for path, data in pairs if files.read(os.path.join(git.top, path)) != data}
+def merge_in(run: Run, tree: Worktree, other: str, message: str) -> str:
+    """People's commits stay as they are, so they are merged and not rebased. Raises `Conflict`."""
+    tree.run("merge", "--no-ff", "--no-commit", other, allow=(1, FATAL))
+    conflicts = tree.run("diff", "--name-only", "-z", "--diff-filter=U").split("\0")[:-1]
+    with run.workspace(tree.root) as workspace:
+        mended = sync(workspace, restore=False, drop_due=False, progress=None).changed
+    unmended = [
+        path
+        for path in conflicts
+        if path.removeprefix(tree.git.prefix) not in mended
+        or has_conflict_markers(files.read(f"{tree.top}/{path}") or b"")
+    ]
+    if unmended or not tree.git.commit("MERGE_HEAD"):
+        raise Conflict(some_of(unmended) or "no common commit")
+    tree.run("add", "-A")
+    tree.run("commit", "-q", "-m", message)
+    return tree.run("rev-parse", "HEAD")
 
 
 def _is_being_rebased(git_dir: str, ref: str) -> bool:
     names = [files.read(f"{git_dir}/rebase-{kind}/head-name") for kind in ("merge", "apply")]
     return any(name and os.fsdecode(name).strip() == ref for name in names)
-
-
-def _is_unfinished(git_dir: str) -> bool:
-    """A commit would conclude the user's merge, and wrongly."""
-    marks = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "SQUASH_MSG")
-    return any(os.path.exists(os.path.join(git_dir, mark)) for mark in marks)
-
-
-# `work --push`: the remote's branch decides what has landed, and the local one follows it.
-
-_REFUSALS_THAT_ARE_FINAL = 3
-
-
-class PushedBranch:
-    def __init__(self, run: Run, local: LocalBranch, trees: Trees) -> None:
-        self._run = run
-        self._local = local
-        self._trees = trees
-        self._lock = threading.Lock()
-        git = run.git
-        remote = run.config.claims.remote or git.setting(f"branch.{run.branch}.remote") or "origin"
-        if remote not in git.text("remote").split():
-            raise UsageError(f"--push needs a remote, and there is none called {remote}.")
-        timeout = run.config.claims.timeout
-        self._network = Network(git, remote, timeout)
-        if os.path.exists(git.git_path("hooks/pre-push")):  # It may run all the tests.
-            timeout += run.config.verify.timeout
-        self._network_for_pushes = Network(git, remote, timeout)
-        self._tracking = f"refs/remotes/{remote}/{run.branch}"
-
-    def fetch(self) -> str | None:
-        return self._network.fetch_branch(self._run.branch, into=self._tracking)
-
-    def latest(self) -> str:
-        with self._lock:
-            while True:
-                self._run.raise_if_stopping()
-                with suppress(Moved):
-                    return self._bring_together()
-
-    def advance(self, old: str, new: str) -> None:
-        with self._lock:
-            self._push(old, new)
-            # It has landed now. What keeps the local branch back comes up again in `latest`.
-            with suppress(Moved, NeedsAPerson):
-                self._local.advance(old, new)
-
-    def _bring_together(self) -> str:
-        git = self._run.git
-        theirs = self.fetch()
-        ours = self._local.latest()
-        if ours == theirs:
-            return ours
-        if theirs and git.is_ancestor(ours, theirs):
-            self._local.advance(ours, theirs)
-            return theirs
-        if theirs:
-            self._require_nothing_withdrawn(ours, theirs)
-        if theirs and not git.is_ancestor(theirs, ours):
-            merged = self._merged(ours, theirs)
-            self._local.advance(ours, merged)
-            ours = merged
-        self._push(theirs, ours)
-        return ours
-
-    def _require_nothing_withdrawn(self, ours: str, theirs: str) -> None:
-        """A commit that someone has taken off the remote, such as a leak, must not come back."""
-        git = self._run.git
-        fork_point = ("merge-base", "--fork-point", self._tracking, ours)
-        once_there = git.text(*fork_point, allow=[NOTHING_FOUND])
-        if once_there and not git.is_ancestor(once_there, theirs):
-            raise NeedsAPerson(
-                f"{self._network.remote} no longer has {once_there[:7]}, which {self._run.branch} "
-                "still has. Drop it with `git pull --rebase`, or push it, and run this again.",
-                code="diverged",
-            )
-
-    def _push(self, old: str | None, new: str) -> None:
-        """Never by force, so the remote refuses it if another machine was first."""
-        for _ in range(_REFUSALS_THAT_ARE_FINAL):
-            try:
-                self._network_for_pushes.push(new, f"refs/heads/{self._run.branch}")
-                return
-            except Refused as error:
-                refusal = error
-            now = self.fetch()
-            if now and self._run.git.is_ancestor(new, now):
-                return
-            if now != old:
-                raise Moved
-        raise NeedsAPerson(f"The push was refused. {refusal}", code="push-refused")
-
-    def _merged(self, ours: str, theirs: str) -> str:
-        """The user's commits stay as they are, so they are merged and not rebased."""
-        with self._trees.borrowed(theirs) as tree:
-            tree.run("merge", "--no-ff", "--no-commit", ours, allow=(1, FATAL))
-            conflicts = tree.run("diff", "--name-only", "-z", "--diff-filter=U").split("\0")[:-1]
-            with self._run.workspace(tree.root) as workspace:
-                mended = sync(workspace, restore=False, drop_due=False, progress=None).changed
-            unmended = [
-                path
-                for path in conflicts
-                if path.removeprefix(tree.git.prefix) not in mended
-                or has_conflict_markers(files.read(f"{tree.top}/{path}") or b"")
-            ]
-            if unmended or not tree.git.commit("MERGE_HEAD"):
-                raise NeedsAPerson(
-                    f"{self._run.branch} conflicts with {self._network.remote}'s "
-                    f"({', '.join(unmended) or 'no common commit'}). Pull, and run this again.",
-                    code="diverged",
-                )
-            tree.run("add", "-A")
-            tree.run("commit", "-q", "-m", f"Merge local commits into {self._run.branch}")
-            return tree.run("rev-parse", "HEAD")

@@ -1,185 +1,138 @@
 """What an agent has changed in its worktree, less what is not an agent's to change."""
 
 import os
-import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plansync import frameworks
+from plansync.core import files
+from plansync.core.data import read_json, write_json
 from plansync.core.errors import InvalidInput
-from plansync.core.git import FATAL, NOTHING_FOUND
+from plansync.core.git import NOTHING_FOUND
+from plansync.core.secrets.known import is_an_env_file
+from plansync.core.secrets.shapes import REDACTED
 from plansync.core.settings import SETTINGS_FILE
-from plansync.plans.model import Identity, Plan, Task
+from plansync.plans import discover
+from plansync.plans.model import Plan, Task
 from plansync.plans.parse import parse
 from plansync.records.state_block import without_block
 from plansync.storage.layout import PRIVATE
-from plansync.work.run import NO_HOOKS, Run
+from plansync.work.capture import Capture
+from plansync.work.entries import Difference, Entry, commit_on, differences
+from plansync.work.run import Run
 from plansync.work.scheduler import Job
+from plansync.work.store import AddedTask
 from plansync.work.worktrees import Worktree
 
-# Reading an agent's worktree into git, whatever the agent has staged or committed there.
-
-_MODE_OF_A_REPOSITORY = "160000"
-_SOME_FILES_FAILED = 1
-
-
-class IndexEntry(Struct, frozen=True):
-    """A file as git stores it. For a deleted one, both are zeros."""
-
-    mode: str
-    object_id: str
-
-
-class Capture:
-    """It uses an index of its own. Paths are from the top of the repository."""
-
-    def __init__(self, run: Run, tree: Worktree) -> None:
-        self._run = run
-        self._top = tree.top
-        index = os.path.join(tree.git_dir, "plansync-index")
-        shutil.copy2(os.path.join(tree.git_dir, "index"), index)
-        self._as_the_agent_sees_it = run.git_in(tree.top, tree.top).with_variables(
-            GIT_DIR=tree.git_dir, GIT_WORK_TREE=tree.top
-        )
-        self.git = self._as_the_agent_sees_it.with_variables(GIT_INDEX_FILE=index)
-
-    def untracked(self) -> list[str]:
-        """Ignored files too."""
-        return self.git.files("--others", under=[""])
-
-    def take_in_all(self) -> str:
-        """Returns the id of the tree."""
-        add = ("-c", "core.safecrlf=false", "add", "-A", "--ignore-errors")
-        self.git.run(*NO_HOOKS, *add, allow=[_SOME_FILES_FAILED])
-        return self.git.text("write-tree")
-
-    def take_in_forced_files(self, base: str) -> None:
-        """An ignored file that the agent has added with `git add -f` is meant to land."""
-        staged = self._as_the_agent_sees_it.changes(base, staged=True)
-        added = [path for path, change in staged.items() if change.old is None]
-        files = [path for path in added if os.path.isfile(os.path.join(self._top, path))]
-        if files:
-            update = ("-c", "core.safecrlf=false", "update-index", "--add", "--replace")
-            self.git.run(*NO_HOOKS, *update, "-z", "--stdin", feed=_list_of(files))
-
-    def left_behind(self) -> set[str]:
-        """What `take_in_all` could not take, such as edits inside a submodule."""
-        new = self.git.files("--others", "--exclude-standard", under=[""])
-        edited = self.git.text("diff", "--name-only", "-z", "--ignore-submodules=none")
-        return {*new, *edited.split("\0")[:-1]}
-
-    def entries_changed(self, old: str, new: str) -> dict[str, IndexEntry]:
-        diff = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none")
-        fields = self.git.text(*diff, old, new).split("\0")[:-1]
-        entries = {}
-        for summary, path in zip(fields[::2], fields[1::2], strict=True):
-            _old_mode, mode, _old_id, object_id, _status = summary.split()
-            entries[path] = IndexEntry(mode, object_id)
-        return entries
-
-    def commit(self, entries: dict[str, IndexEntry], base: str) -> str:
-        """A commit on `base` that changes just these."""
-        lines = [f"{entry.mode} {entry.object_id}\t{path}" for path, entry in entries.items()]
-        self.git.run(*NO_HOOKS, "read-tree", base)
-        self.git.run(*NO_HOOKS, "update-index", "-z", "--index-info", feed=_list_of(lines))
-        tree = self.git.text("write-tree")
-        return self.git.text("commit-tree", "--no-gpg-sign", "-p", base, "-m", "Change", tree)
-
-    def repositories_only_here(self, entries: dict[str, IndexEntry]) -> Iterator[str]:
-        """git stores only the id of a nested repository's commit, which goes with the worktree."""
-        for path, entry in entries.items():
-            if entry.mode == _MODE_OF_A_REPOSITORY and not self._can_be_fetched(path, entry):
-                yield path
-
-    def _can_be_fetched(self, path: str, entry: IndexEntry) -> bool:
-        listing = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$")
-        submodules = self.git.text(*listing, allow=[NOTHING_FOUND])
-        if f"\n{path}\0" not in submodules:
-            return False
-        folder = os.path.join(self._top, path)
-        inner = self._run.git_in(folder, folder)
-        return bool(inner.text("branch", "-r", "--contains", entry.object_id, allow=[FATAL]))
-
-
-def _list_of(lines: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{line}\0" for line in lines))
-
-
-# What an agent has changed in its worktree, less what is not an agent's to change.
-
 _MAX_ADDED_TASKS = 100
+_START_FILE = "plansync-start"
 
 
-class AddedTask(Struct, frozen=True):
-    plan: str
-    name: str
-    title: str
-    after: Identity | None
-    under: Identity | None
+class _Start(Struct, frozen=True):
+    """A worktree as its agent found it."""
+
+    base: str
+    tree: str
+    untracked: frozenset[str]
+    left_behind: frozenset[str]
 
 
 class CodeChange(Struct, frozen=True):
-    commit: str | None  # Its difference from its parent is the change. None if there is none.
-    paths: list[str]  # From the top of the repository.
-    added_tasks: list[AddedTask]
-    dropped: list[str]
-    cannot_land: list[str]  # What the agent has made, but no commit of this repository can hold.
+    """Paths are from the top of the repository."""
+
+    commit: str | None = None  # Its difference from its parent is the change.
+    entries: dict[str, Entry] = {}
+    added_tasks: Sequence[AddedTask] = ()
+    messages: Sequence[str] = ()
+
+    # What is left out of it.
+    bookkeeping: Sequence[str] = ()  # Such as ticks, which plansync makes itself.
+    dropped: Sequence[str] = ()
+    outside_git: Sequence[str] = ()  # No commit of this repository can hold these.
+    with_secrets: Sequence[str] = ()
+    with_ticks: Sequence[str] = ()  # New plans.
+
+
+def note_the_start(run: Run, tree: Worktree, base: str) -> None:
+    """Call this once the worktree is set up. What is there then is no part of the change."""
+    capture = Capture(run, tree)
+    untracked = frozenset(capture.untracked())
+    if untracked or run.settings.setup:
+        start = _Start(base, capture.take_in_all(), untracked, frozenset(capture.left_behind()))
+    else:
+        start = _Start(base, base, frozenset(), frozenset())
+    files.write(os.path.join(tree.git_dir, _START_FILE), write_json(start), tree.git_dir)
 
 
 class ChangeReader:
     def __init__(self, run: Run, tree: Worktree, job: Job) -> None:
-        """Call this once the worktree is set up. What `setup` has made is no part of the change."""
         self._run = run
         self._tree = tree
         self._job = job
+        self._start = read_json(files.read(os.path.join(tree.git_dir, _START_FILE)), _Start)
         self._capture = Capture(run, tree)
         self._git = self._capture.git
-        self._made_by_setup = set(self._capture.untracked()) if run.settings.setup else set()
-        self._start = self._capture.take_in_all()
-        self._left_by_setup = self._capture.left_behind() if run.settings.setup else set()
+        self._prefix = run.git.prefix
+        self._end = ""
 
     def change(self) -> CodeChange:
-        capture = self._capture
-        capture.take_in_forced_files(self._job.base)
-        everything = capture.take_in_all()
-        left_behind = capture.left_behind() - self._left_by_setup
+        start = self._start
+        changed, outside_git = self._read()
+        in_project = [path for path in changed if path.startswith(self._prefix)]
+        bookkeeping, dropped = self._forbidden_among(in_project)
+        dropped += sorted(changed.keys() & start.untracked)
+        for path in bookkeeping + dropped:
+            changed.pop(path, None)
 
-        changed = capture.entries_changed(self._start, everything)
-        prefix = self._run.git.prefix
-        in_project = [path.removeprefix(prefix) for path in changed if path.startswith(prefix)]
-        forbidden = self._forbidden_among(in_project, everything)
-        from_setup = sorted(changed.keys() & self._made_by_setup)
-        not_to_land = {*from_setup, *(prefix + path for path in forbidden)}
-        entries = {path: entry for path, entry in changed.items() if path not in not_to_land}
-
-        added = [task for path in forbidden for task in self._added_to(path, everything)]
+        redacted = self._without_secrets(changed)
+        entries = {path: difference.new for path, difference in changed.items()} | redacted
+        folder = self._tree.git_dir
+        messages = self._capture.messages_since(start.base)
         return CodeChange(
-            commit=capture.commit(entries, self._job.base) if entries else None,
-            paths=sorted(entries),
-            added_tasks=added[:_MAX_ADDED_TASKS],
-            dropped=forbidden + from_setup,
-            cannot_land=sorted({*left_behind, *capture.repositories_only_here(entries)}),
+            commit=commit_on(self._git, folder, start.base, entries) if entries else None,
+            entries=entries,
+            added_tasks=[task for path in bookkeeping for task in self._added_to(path)][
+                :_MAX_ADDED_TASKS
+            ],
+            messages=[self._run.scrubber.text(message) for message in messages],
+            bookkeeping=bookkeeping,
+            dropped=dropped,
+            outside_git=outside_git,
+            with_secrets=list(redacted),
+            with_ticks=[path for path in in_project if path in entries and self._has_ticks(path)],
         )
 
-    def patch(self, commit: str) -> bytes:
-        return self._git.run("diff-tree", "-p", "--binary", f"{commit}^", commit)
+    def _read(self) -> tuple[dict[str, Difference], list[str]]:
+        capture = self._capture
+        capture.take_in_forced_files(self._start.base)
+        self._end = capture.take_in_all()
+        changed = differences(self._git, self._start.tree, self._end)
+        nested = {path for path in changed if capture.is_only_here(path, changed[path].new)}
+        outside_git = sorted((capture.left_behind() - self._start.left_behind) | nested)
+        if outside_git:
+            self._end = capture.take_in_as_plain_folders(outside_git)
+            changed = differences(self._git, self._start.tree, self._end)
+        return changed, outside_git
 
-    def _forbidden_among(self, paths: list[str], everything: str) -> list[str]:
+    def _forbidden_among(self, paths: list[str]) -> tuple[list[str], list[str]]:
+        """What plansync keeps itself, and what else an agent may not change."""
         layout = self._run.layout
-        forbidden = {path for path in paths if layout.is_a_log(path)}
-        forbidden |= {path for path in paths if path.startswith(f"{PRIVATE}/")}
-        forbidden |= {SETTINGS_FILE, *self._job.plans}
-        if layout.state_file in paths and self._is_only_in_the_block(layout.state_file, everything):
-            forbidden.add(layout.state_file)
-        if any(path.endswith((".md", ".yaml")) for path in set(paths) - forbidden):
-            forbidden.update(self._files_with_a_new_verdict())
-        return [path for path in paths if path in forbidden]
+        names = {path.removeprefix(self._prefix) for path in paths}
+        own = {name for name in names if layout.is_a_log(name) or name.startswith(f"{PRIVATE}/")}
+        own |= names & self._job.plans.keys()
+        if layout.state_file in names and self._is_only_in_the_block(layout.state_file):
+            own.add(layout.state_file)
+        if any(name.endswith((".md", ".yaml")) for name in names - own):
+            own |= names & set(self._files_with_a_new_verdict())
+        dropped = [self._prefix + SETTINGS_FILE] if SETTINGS_FILE in names else []
+        return sorted(self._prefix + name for name in own), dropped
 
-    def _is_only_in_the_block(self, path: str, everything: str) -> bool:
-        before = self._content(path, self._start).decode("utf-8", "replace")
-        after = self._content(path, everything).decode("utf-8", "replace")
+    def _is_only_in_the_block(self, name: str) -> bool:
+        before = self._content(self._prefix + name, self._start.tree).decode("utf-8", "replace")
+        after = self._content(self._prefix + name, self._end).decode("utf-8", "replace")
         return without_block(before).strip() == without_block(after).strip()
 
     def _files_with_a_new_verdict(self) -> Iterator[str]:
@@ -194,16 +147,51 @@ class ChangeReader:
                 if (before and before.ruling) != (after and after.ruling):
                     yield from (verdict.file for verdict in (before, after) if verdict)
 
-    def _added_to(self, path: str, everything: str) -> list[AddedTask]:
-        if path in self._job.plans:
-            with suppress(InvalidInput):
-                after = parse(path, self._content(path, everything), self._run.config.words)
-                return [_as_added(task) for task in _new_tasks(self._job.plans[path], after)]
-        return []
+    def _has_ticks(self, path: str) -> bool:
+        """Whether it has become a plan with ticks that no check has earned."""
+        name = path.removeprefix(self._prefix)
+        plan = self._plan_at(path) if discover.is_plan(name, self._run.config) else None
+        before = self._plan_at(path, self._start.tree) if plan else None
+        ticked = {task.identity for task in before.tasks if task.is_done} if before else set()
+        return bool(plan and any(t.is_done and t.identity not in ticked for t in plan.tasks))
+
+    def _added_to(self, path: str) -> list[AddedTask]:
+        before = self._job.plans.get(path.removeprefix(self._prefix))
+        after = self._plan_at(path) if before else None
+        return [_as_added(task) for task in _new_tasks(before, after)] if before and after else []
+
+    def _plan_at(self, path: str, version: str | None = None) -> Plan | None:
+        content = self._content(path, version or self._end)
+        with suppress(InvalidInput):
+            return parse(path.removeprefix(self._prefix), content, self._run.config.words)
+        return None
 
     def _content(self, path: str, version: str) -> bytes:
-        (data,) = self._git.blobs([f"{version}:{self._run.git.prefix}{path}"])
+        (data,) = self._git.blobs([f"{version}:{path}"])
         return data or b""
+
+    def _without_secrets(self, changed: dict[str, Difference]) -> dict[str, Entry]:
+        """For each file that brings a new secret, the same file without it."""
+        entries = {path: change.new for path, change in changed.items() if change.new.is_a_file}
+        contents = self._git.blobs([entry.object_id for entry in entries.values()])
+        redacted = {}
+        for (path, entry), content in zip(entries.items(), contents, strict=True):
+            text = (content or b"").decode("utf-8", "surrogateescape")
+            found = self._run.scrubber.found_in(text, is_an_env_file=is_an_env_file(path))
+            if secrets := [secret for secret in found if not self._is_committed(secret)]:
+                for secret in secrets:
+                    text = text.replace(secret, REDACTED)
+                stored = self._git.run(
+                    "hash-object", "-w", "--stdin", feed=text.encode("utf-8", "surrogateescape")
+                )
+                redacted[path] = replace(entry, object_id=stored.decode().strip())
+        return redacted
+
+    def _is_committed(self, secret: str) -> bool:
+        """Then it is a test's fake, or has leaked already. Of a long key, one line is enough."""
+        line = max(secret.splitlines(), key=len).encode("utf-8", "surrogateescape")
+        grep = ("grep", "-l", "-F", "-f", "-", self._start.base)
+        return bool(self._git.run(*grep, feed=line, allow=[NOTHING_FOUND]))
 
 
 def _new_tasks(before: Plan, after: Plan) -> list[Task]:

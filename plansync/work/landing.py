@@ -1,306 +1,329 @@
-"""Landing attempts, one at a time, in a worktree that no agent has touched."""
+"""Landing attempts, one at a time.
 
-import os
+A success is put on the latest commit and checked there. One commit then gets its code, its tick
+and its record. Anything else only gets a record.
+"""
+
 import random
-import textwrap
-import threading
-from collections.abc import Callable
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from plansync.commands import recording
-from plansync.commands.add import NewTask, add_within
-from plansync.commands.receipts import Receipt
-from plansync.commands.submission import Options, Submission
 from plansync.commands.transaction import Transaction
-from plansync.commands.verify import (
-    CannotStart,
-    Command,
-    checks_for,
-    how_it_failed,
-    run_checks,
-    telling_line,
-)
+from plansync.commands.verify import OVERRULED, Command, checks_for
 from plansync.commands.writing import open_transaction
-from plansync.core import processes
-from plansync.core.errors import InvalidInput, NoMatch, StorageError
-from plansync.core.text import one_line, printable, utf8
-from plansync.records.record import Record, RecordType, Verification
-from plansync.records.rows import PlanVersion, TaskAddress
-from plansync.results.model import Checked, Result, ResultStatus
+from plansync.core.text import count
+from plansync.records.record import Verification
+from plansync.results.model import ResultStatus
 from plansync.state.peers import SharedRecord
+from plansync.state.snapshot import Snapshot
 from plansync.state.views import assignment_of
-from plansync.work.artifacts import FinishedAttempt
-from plansync.work.attempts import variables_for
-from plansync.work.branch import Branch
-from plansync.work.change import AddedTask
-from plansync.work.run import NO_HOOKS, NO_UPKEEP, Conflict, Moved, NeedsAPerson, Reworded, Run
-from plansync.work.scheduler import Job, Scheduler, require_open, wording_of
-from plansync.work.worktrees import Worktree
-
-# The worktree in which changes are checked and committed. No agent ever touches it.
-
-_COMMIT = ("commit", "-q", "--allow-empty", "--cleanup=whitespace", "-F", "-")
-_OUTPUT_KEPT = 8000
-
-
-class Rejected(Exception):
-    """The code has failed. The message follows "Success was claimed, but"."""
-
-    def __init__(self, message: str, verification: Verification | None = None) -> None:
-        super().__init__(message)
-        self.verification = verification
-
-
-class LandingWorktree:
-    def __init__(self, run: Run, tree: Worktree) -> None:
-        self._run = run
-        self._tree = tree
-        self.root = tree.root
-        # Relative to the worktree, this path would miss what Husky generates.
-        self._hooks = run.git.git_path("hooks")
-
-    def reset(self, commit: str) -> None:
-        self._tree.end_processes()
-        self._tree.reset(commit)
-
-    def take(self, change: str | None) -> None:
-        if change is None:
-            return
-        try:
-            self._tree.run("cherry-pick", "--no-commit", change)
-        except StorageError as error:
-            conflicts = self._tree.run("diff", "--name-only", "--diff-filter=U").splitlines()
-            self._tree.run("reset", "-q", "--hard")
-            if not conflicts:
-                raise
-            raise Conflict(", ".join(conflicts[:5])) from error
-
-    def check(self, checks: list[Command], variables: dict[str, str]) -> Verification | None:
-        """Raises `Rejected`. Whatever the check does to tracked files is undone."""
-        tree = self._tree
-        staged = tree.run("write-tree")
-        timeout = self._run.config.verify.timeout
-        if failure := tree.set_up():
-            raise Rejected(how_it_failed(failure, timeout, what="setup"), failure)
-        try:
-            verification = self._run_checks(checks, variables) if checks else None
-        except CannotStart as error:
-            raise Rejected(f"the check can no longer start. {error}") from error
-        if verification and not verification.has_passed:
-            raise Rejected(how_it_failed(verification, timeout), verification)
-        tree.end_processes()
-        tree.run("read-tree", "--reset", "-u", staged)
-        return verification
-
-    def _run_checks(self, checks: list[Command], variables: dict[str, str]) -> Verification:
-        try:
-            with self._run.workspace(self.root) as workspace:
-                return run_checks(workspace, checks, self.root, self._tree.variables(**variables))
-        finally:
-            self._run.raise_if_stopping()
-
-    def stage(self, paths: list[str]) -> None:
-        """A record lands even if an agent's `.gitignore` hides it. Its task would run again."""
-        git = self._tree.git
-        records = {path for path in paths if path.startswith(f"{self._run.layout.executions}/")}
-        ignored = git.ignored(paths) - records
-        if ignored:
-            ignored -= set(git.files(under=ignored))
-        names = "".join(f"{git.prefix}{path}\0" for path in paths if path not in ignored)
-        update = ("update-index", "--add", "--remove", "-z", "--stdin")
-        git.run(*NO_HOOKS, *update, feed=os.fsencode(names))
-
-    def commit(self, message: str) -> str:
-        self._tree.git.run(*NO_HOOKS, *_COMMIT, feed=utf8(message))
-        return self._tree.run("rev-parse", "HEAD")
-
-    def commit_with_hooks(self, message: str) -> tuple[str, bool]:
-        """Also says whether a hook has changed what is committed, as a formatter does."""
-        tree = self._tree
-        staged = tree.run("write-tree")
-        command = ["git", *NO_UPKEEP, "-c", f"core.hooksPath={self._hooks}", *_COMMIT]
-        timeout = self._run.config.verify.timeout
-        ended = processes.run(command, tree.top, tree.variables(), timeout, feed=utf8(message))
-        self._run.raise_if_stopping()
-        if ended.exit_code != 0:
-            output = self._run.scrubber.text(printable(ended.output))[-_OUTPUT_KEPT:]
-            refusal = Verification.of("git commit", ended.exit_code, 0, output)
-            raise Rejected(f"a commit hook refused it. {telling_line(output)}".strip(), refusal)
-        commit, committed = tree.run("rev-parse", "HEAD", "HEAD^{tree}").split()
-        return commit, committed != staged
-
-
-# Landing attempts, one at a time, in a worktree that no agent has touched.
-#
-# A success is put on the latest commit and checked there. One commit then gets its code, its tick
-# and its record. For anything else, only the record lands.
+from plansync.storage.layout import Layout
+from plansync.work.branch import Branch, LocalBranch, merge_in
+from plansync.work.check import Rejected
+from plansync.work.landing_tree import LandingTree, RefusedByAHook
+from plansync.work.message import message_for, title_of
+from plansync.work.records import Unlanded, record_of, write_success
+from plansync.work.run import Conflict, Moved, Overtaken, Postponed, Red, Reworded, Run
+from plansync.work.scheduler import Carried, Job, Scheduler, require_open, wording_of
+from plansync.work.store import Attempt, Stage, Store
 
 _LONGEST_PAUSE_SECONDS = 3
-_LINE_WIDTH = 72
-_MAX_BODY = 2000
+_ABOUT_TESTS = re.compile(r"test|\bspecs?\b", re.IGNORECASE)
+
+Work = list[tuple[Attempt, Job]]
 
 
 class Landed(Struct, frozen=True):
-    receipt: Receipt
     commit: str
-    reason: str  # Of a failure or a block.
+    work: Work  # With the tasks that were carried into it.
     news: list[SharedRecord]
+
+
+class Setback(Struct, frozen=True):
+    """A failure, a block, or a change that is held for review."""
+
+    attempt: Attempt
+    job: Job
+    record: SharedRecord
+
+
+Outcome = Landed | Setback | Carried
+
+
+class _InDoubt(Exception):
+    def __init__(self, verification: Verification | None) -> None:
+        self.verification = verification
 
 
 class Lander:
     def __init__(
-        self, run: Run, branch: Branch, scheduler: Scheduler, landing_tree: LandingWorktree
+        self, run: Run, local: LocalBranch, branch: Branch, scheduler: Scheduler, tree: LandingTree
     ) -> None:
         self._run = run
+        self._local = local
         self._branch = branch
         self._scheduler = scheduler
-        self._landing_tree = landing_tree
-        self._lock = threading.Lock()
+        self.tree = tree
+        self._store = Store(run)
+        self._unlanded = Unlanded(run)
         # The last commit that was offered to the branch. A push may fail after it has got through.
         self._offered: dict[str, Landed] = {}
+        self._unmergeable: str | None = None
+        self._is_red = False
 
-    def land(self, attempt: FinishedAttempt, job: Job, on_turn: Callable[[], None]) -> Landed:
-        """Raises if it does not land. It can then be called again."""
-        with self._lock:
-            on_turn()
-            while True:
-                self._run.raise_if_stopping()
-                tip = self._scheduler.catch_up()
-                offered = self._offered.pop(attempt.id, None)
-                if offered and self._run.git.is_ancestor(offered.commit, tip):
-                    return offered
-                landed = self._commit_on(tip, attempt, job)
-                self._scheduler.confirm(job)
-                self._run.raise_if_stopping()
-                self._offered[attempt.id] = landed
-                with suppress(Moved):
-                    self._branch.advance(tip, landed.commit)
-                    self._scheduler.move_to(landed.commit)
-                    return self._offered.pop(attempt.id)
-                if self._run.settings.push:  # So that those who lost do not all meet again.
-                    self._run.stopping.wait(random.uniform(0, _LONGEST_PAUSE_SECONDS))
-
-    def _commit_on(self, tip: str, attempt: FinishedAttempt, job: Job) -> Landed:
-        self._landing_tree.reset(tip)
-        with self._run.workspace(self._landing_tree.root) as workspace:
-            snapshot = workspace.snapshot()
-            task = require_open(snapshot, job.address)
-            checks = checks_for(task, snapshot)
-            wording = wording_of(assignment_of(snapshot, task))
+    def land(self, attempt: Attempt, job: Job, on_turn: Callable[[], None]) -> Outcome:
+        """Raises if nothing is recorded. It can then be called again."""
         if attempt.result.status is not ResultStatus.SUCCESS:
-            return self._commit_failure(attempt, job, verification=None)
-        if wording != attempt.wording:
-            raise Reworded
-        try:
-            return self._commit_success(attempt, job, checks)
-        except Rejected as rejected:
-            self._landing_tree.reset(tip)
-            failure = attempt.result.as_failure(f"Success was claimed, but {rejected}")
-            return self._commit_failure(
-                replace(attempt, result=failure), job, rejected.verification
-            )
+            return self.record_setback(attempt, job)
+        with self.turn():
+            on_turn()
+            try:
+                return self.land_in_turn(attempt, job)
+            except _InDoubt as doubt:
+                return self._hold(attempt, job, doubt.verification)
+            except Rejected as rejected:
+                failure = attempt.failing(f"{OVERRULED} {rejected}")
+                return self.record_setback(failure, job, rejected.verification)
 
-    def _commit_success(self, attempt: FinishedAttempt, job: Job, checks: list[Command]) -> Landed:
-        landing_tree = self._landing_tree
-        variables = variables_for(job)
-        landing_tree.take(attempt.commit)
-        verification = landing_tree.check(checks, variables)
-        receipt, news = self._record(attempt, job, verification, kept={})
-        subject = self._run.settings.commit_subject.replace("{title}", _subject(job))
-        message = f"{subject}\n\n{_body(attempt.result)}"
-        commit, was_changed_by_a_hook = landing_tree.commit_with_hooks(_signed(message, job))
-        if was_changed_by_a_hook:
-            landing_tree.reset(commit)
-            landing_tree.check(checks, variables)
-        return Landed(receipt, commit, "", news)
+    def land_in_turn(self, attempt: Attempt, job: Job) -> Landed | Carried:
+        """Raises `Rejected`."""
+        while True:
+            tip = self.latest()
+            offered = self._offered.pop(attempt.id, None)
+            if offered and self._run.git.is_ancestor(offered.commit, tip):
+                return self._note(offered)
+            outcome = self._commit_on(tip, attempt, job)
+            if isinstance(outcome, Carried):
+                self._scheduler.carry([*self._scheduler.carried, outcome])
+                return outcome
+            self._scheduler.confirm(job)
+            self._offered[attempt.id] = outcome
+            if self.advance(tip, outcome.commit, outcome.news):
+                return self._note(self._offered.pop(attempt.id))
 
-    def _commit_failure(
-        self, attempt: FinishedAttempt, job: Job, verification: Verification | None
-    ) -> Landed:
-        kept = {"change": attempt.patch_file} if attempt.commit else {}
-        receipt, news = self._record(replace(attempt, added_tasks=[]), job, verification, kept)
-        word = "block" if attempt.result.status is ResultStatus.BLOCKED else "failure"
-        commit = self._landing_tree.commit(_signed(f"Record a {word}: {_subject(job)}", job))
-        return Landed(receipt, commit, attempt.result.reason, news)
+    def land_setbacks(self) -> None:
+        """Those that no success has taken along get one commit."""
+        with self.turn():
+            while True:
+                tip = self.latest()
+                if not self._unlanded.setbacks():
+                    return
+                self.tree.tree.reset(tip)
+                with self.recording() as (_, news):
+                    pass
+                message = f"Record {count(len(news), 'attempt')} that did not land"
+                if self.advance(tip, self.tree.commit(message), news):
+                    return
 
-    def _record(
-        self,
-        attempt: FinishedAttempt,
-        job: Job,
-        verification: Verification | None,
-        kept: dict[str, str],
-    ) -> tuple[Receipt, list[SharedRecord]]:
-        """Write the record, and whatever follows from it, and stage that."""
-        # An earlier run's attempt may land under another worker's claim.
-        result = attempt.result.with_metadata({"executor_id": job.executor})
-        record = replace(
-            Record.new(RecordType.RESULT, self._run.clock.now()),
-            id=attempt.id,
-            reported=result.fields,
-            digest=result.content_digest(),
-            received=attempt.received,
-            verification=verification,
-            kept=kept | {"output": attempt.output_file},
-        ).with_warnings(attempt.warnings)
+    def has_merged_a_persons_commits(self) -> bool:
+        """They may bring new tasks."""
+        if self._local.commit_to_merge() is None:
+            return False
+        with self.turn():
+            return self._scheduler.catch_up() != self.latest()
+
+    def give_up_carrying(self) -> list[Setback]:
+        """No task is left that could make the new tests pass. The last gets one more try at it."""
+        last = self._scheduler.carried[-1]
+        group = self._scheduler.carried_in(last.job.task.plan)
+        if last.job.task.attempt == 1 and not last.attempt.only_adds_tests:
+            blamed = [last]
+            self._scheduler.carry(self._scheduler.carried[:-1])
+        else:
+            blamed = [carried for carried in group if carried.attempt.only_adds_tests]
+            self._scheduler.drop_carried(last.job.task.plan)
+        error = f"{OVERRULED} the new tests never passed: {last.failure}"
+        verification = last.failure.verification
+        return [
+            self.record_setback(each.attempt.failing(error), each.job, verification)
+            for each in blamed
+        ]
+
+    # The steps of any landing.
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Whoever waits holds the door, so a busy run cannot keep `approve` out for ever."""
+        with ExitStack() as held:
+            with self._run.locked("door"):
+                held.enter_context(self._run.locked("landing"))
+            yield
+
+    def latest(self) -> str:
+        """With what a person has committed while the branch was behind, if that fits."""
+        tip = self._scheduler.catch_up()
+        theirs = self._local.commit_to_merge()
+        if theirs is None or theirs == self._unmergeable:
+            return tip
+        self.tree.tree.reset(theirs)
+        with suppress(Conflict):
+            merged = merge_in(self._run, self.tree.tree, tip, "Merge what plansync has landed")
+            if self.tree.failure_of(merged, self._run.project_checks) is None:
+                with suppress(Moved):
+                    self._local.advance(tip, merged)
+                return self._scheduler.catch_up()
+        self._unmergeable = theirs
+        return tip
+
+    @contextmanager
+    def recording(self) -> Iterator[tuple[Transaction, list[SharedRecord]]]:
+        """What is written is staged, and the list gets all new records."""
+        root = self.tree.tree.root
+        paths, news = self._unlanded.write_setbacks(Layout(root, self._run.config))
         with (
-            self._run.workspace(self._landing_tree.root) as workspace,
+            self._run.workspace(root) as workspace,
             open_transaction(workspace, tidy=False) as transaction,
         ):
-            try:
-                names = _names_of(attempt.result, job.address, transaction)
-                receipt = recording.record_result(
-                    transaction, Submission(record, Options(whole=True), names)
-                )
-            except (NoMatch, InvalidInput) as error:
-                raise NeedsAPerson(
-                    f"{job.task.ref} cannot be recorded: {error}", code="stuck"
-                ) from error
-            changed = list(receipt.changed)
-            for task in attempt.added_tasks:
-                changed += _add(task, transaction)
-        self._landing_tree.stage([*changed, *transaction.also_changed])
-        return receipt, transaction.task_records
+            transaction.needs_deriving = True
+            yield transaction, news
+        news += transaction.task_records
+        self.tree.stage([*paths, *transaction.also_changed])
 
+    def advance(self, tip: str, commit: str, news: list[SharedRecord]) -> bool:
+        """Returns False if another commit was first."""
+        try:
+            self._branch.advance(tip, commit)
+        except Moved:
+            if self._run.settings.push:  # So that those who lost do not all meet again.
+                self._run.stopping.wait(random.uniform(0, _LONGEST_PAUSE_SECONDS))
+            return False
+        self._scheduler.move_to(commit)
+        place = self._local.own_ref if self._local.obstacle else f"the branch {self._run.branch}"
+        self._unlanded.note_landing(news, place)
+        return True
 
-def _names_of(result: Result, address: TaskAddress, transaction: Transaction) -> Checked:
-    snapshot = transaction.snapshot()
-    task = require_open(snapshot, address)
-    fields = result.fields | {"task_name": snapshot.ref(task), "plan": task.plan.path}
-    return Checked(fields, [], [])
+    def require_green(self, tip: str) -> None:
+        failure = self.tree.failure_of(tip, self._run.project_checks)
+        self._is_red = failure is not None
+        if failure:
+            raise Red(str(failure)) from failure.__cause__
+        self.tree.checker.green.add(tip)
 
+    # A success.
 
-def _add(added: AddedTask, transaction: Transaction) -> list[str]:
-    """Returns the files that changed. The task keeps its id, unless another has taken that."""
-    snapshot = transaction.snapshot()
-    if snapshot.plans.get(added.plan) is None:
-        return []
-    refs = []
-    for neighbour in (added.after, added.under):
-        task = (
-            snapshot.records.locate(TaskAddress.of(added.plan, neighbour, PlanVersion()))
-            if neighbour
-            else None
+    def _commit_on(self, tip: str, attempt: Attempt, job: Job) -> Landed | Carried:
+        self._run.raise_if_stopping()
+        if self._is_red and not self._run.settings.allow_red:
+            self.require_green(tip)
+        carried = [(each.attempt, each.job) for each in self._scheduler.carried_in(job.task.plan)]
+        try:
+            return self._commit_work(tip, carried, attempt, job)
+        except RefusedByAHook:
+            subject = self._run.settings.commit_subject.replace("{title}", title_of(job))
+            self.tree.require_working_hooks(tip, subject)
+            raise
+        except Rejected as rejected:
+            failure = rejected
+        if not self._run.settings.allow_red:
+            self.require_green(tip)
+        if self._can_be_carried(tip, carried, attempt, job):
+            return Carried(attempt, job, failure)
+        flaky = attempt.warning(
+            "flaky-check", f"It passed only at a second try. At first {failure}"
         )
-        refs.append(snapshot.ref(task) if task else None)
-    after, under = refs
-    for title in (added.name, added.title):
-        with suppress(InvalidInput, NoMatch):
-            return add_within(transaction, NewTask(title, after, under, added.plan)).changed
-    return []
+        return self._commit_work(tip, carried, flaky, job)
+
+    def _commit_work(self, tip: str, carried: Work, attempt: Attempt, job: Job) -> Landed:
+        tree = self.tree
+        work = [*carried, (attempt, job)]
+        checks = self._staged_on(tip, carried, attempt, job)
+        if any(each.only_adds_tests for each, _ in carried):
+            work = [(replace(each, is_proved=True), its_job) for each, its_job in work]
+        with tree.checker.set_up(tree.tree):
+            own_files = [path for each, _ in work for path in each.files]
+            verification = tree.check(checks, job.variables, own_files)
+            if attempt.doubt:
+                raise _InDoubt(verification)
+            tree.tree.end_processes()
+            with self.recording() as (transaction, news):
+                for each, its_job in work:
+                    record = record_of(self._run, each, its_job, verification)
+                    transaction.also_changed += write_success(transaction, record, each, its_job)
+            message = message_for(self._run.settings.commit_subject, work)
+            commit, was_changed_by_a_hook = tree.commit_with_hooks(message)
+        if was_changed_by_a_hook and (failure := tree.failure_of(commit, checks, job.variables)):
+            raise failure
+        self._run.raise_if_stopping()
+        tree.checker.green.add(commit)
+        return Landed(commit, work, news)
+
+    def _staged_on(self, tip: str, carried: Work, attempt: Attempt, job: Job) -> list[Command]:
+        """Returns the checks that the tasks have at `tip`."""
+        tree = self.tree.tree
+        tree.reset(tip)
+        with self._run.workspace(tree.root) as workspace:
+            snapshot = workspace.snapshot()
+            checks = _checks_for(attempt, job, snapshot)
+            try:
+                for earlier, its_job in carried:
+                    others = _checks_for(earlier, its_job, snapshot)
+                    checks += [check for check in others if check not in checks]
+                for earlier, _ in carried:
+                    tree.take(earlier.commit)
+            except (Conflict, Overtaken, Reworded):
+                self._scheduler.drop_carried(job.task.plan)
+                raise Postponed from None
+        tree.take(attempt.commit)
+        return checks
+
+    def _can_be_carried(self, tip: str, carried: Work, attempt: Attempt, job: Job) -> bool:
+        """Whether it is only new tests that fail."""
+        if attempt.doubt or self._run.settings.task:
+            return False
+        if attempt.only_adds_tests and job.has_followers and _ABOUT_TESTS.search(job.task.text):
+            return True
+        if not carried:
+            return False
+        tree = self.tree.tree
+        tree.reset(tip)
+        with suppress(Conflict):
+            for each, _ in [*carried, (attempt, job)]:
+                if each is attempt or not each.only_adds_tests:
+                    tree.take(each.commit)
+            return not self.tree.checker.failure_in(tree, self._run.project_checks, job.variables)
+        return False
+
+    def _note(self, landed: Landed) -> Landed:
+        if len(landed.work) > 1:
+            self._scheduler.drop_carried(landed.work[-1][1].task.plan)
+        for attempt, _ in landed.work:
+            self._store.note_landing(attempt)
+        return landed
+
+    # Anything else.
+
+    def record_setback(
+        self, attempt: Attempt, job: Job, verification: Verification | None = None
+    ) -> Setback:
+        self._run.raise_if_stopping()
+        self._scheduler.catch_up()
+        self._scheduler.confirm(job)
+        is_held = attempt.stage is Stage.HELD
+        record = record_of(
+            self._run, _as_a_block(attempt) if is_held else attempt, job, verification
+        )
+        with self._scheduler.view() as snapshot:
+            shared = self._unlanded.add_setback(
+                replace(record, awaits_review=is_held), job, snapshot
+            )
+        self._store.keep(attempt if is_held else replace(attempt, stage=Stage.RECORDED))
+        return Setback(attempt, job, shared)
+
+    def _hold(self, attempt: Attempt, job: Job, verification: Verification | None) -> Setback:
+        return self.record_setback(replace(attempt, stage=Stage.HELD), job, verification)
 
 
-def _subject(job: Job) -> str:
-    return printable(one_line(job.task.title, _LINE_WIDTH))
+def _checks_for(attempt: Attempt, job: Job, snapshot: Snapshot) -> list[Command]:
+    task = require_open(snapshot, job.address)
+    if wording_of(assignment_of(snapshot, task)) != attempt.wording:
+        raise Reworded
+    return checks_for(task, snapshot)
 
 
-def _body(result: Result) -> str:
-    """Hooks such as commitlint refuse long lines, and the agent could do nothing about that."""
-    lines = result.evidence.strip()[:_MAX_BODY].splitlines()
-    return "\n".join(textwrap.fill(line, _LINE_WIDTH, break_on_hyphens=False) for line in lines)
-
-
-def _signed(message: str, job: Job) -> str:
-    return f"{printable(message).strip()}\n\nPlansync-Task: {job.task.ref}\n"
+def _as_a_block(attempt: Attempt) -> Attempt:
+    block = {"status": ResultStatus.BLOCKED.value, "error": attempt.doubt}
+    return replace(attempt, reported=attempt.reported | block)

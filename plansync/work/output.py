@@ -1,29 +1,17 @@
-"""From what an agent printed, and how it ended, to a result."""
+"""Following an agent's output, however long, and finding the result at its end."""
 
 import json
 import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from plansync.agents import author_of, refusals
-from plansync.agents.agent import CUT_OFF, Agent, AgentOutput, Usage
-from plansync.commands.submission import Options, Submission, prepare
-from plansync.commands.verify import CANNOT_START
-from plansync.commands.workspace import Workspace
+from plansync.agents import author_of
+from plansync.agents.agent import Agent, AgentOutput, Usage
 from plansync.core.data import JsonObject
-from plansync.core.errors import Note, UsageError
-from plansync.core.processes import Ended
-from plansync.core.text import COLOUR_CODES, one_line, printable, split_lines
+from plansync.core.text import COLOUR_CODES, split_lines, utf8
 from plansync.results.framing import single
-from plansync.results.model import MAX_BYTES, Document, Result, ResultStatus
-from plansync.work.run import Limited
-
-# Following an agent's standard output, however long, and finding the result at its end.
+from plansync.results.model import MAX_BYTES, Document
 
 _LONGEST_EVENT = 32 * 1024 * 1024
 _MOST_STARTS_TRIED = 12
@@ -32,6 +20,8 @@ _KEYS_OF_A_RESULT = {"task", "task_name"}
 _OPENS_A_RESULT = re.compile(r"```|~~~|[{\[]|---")
 _FIELD = re.compile(r"[a-z_]+:(?:\s|$)")
 _STATUS = re.compile(r"""status["']?\s*:""", re.IGNORECASE)
+# A status, and after it only other fields.
+_END_OF_A_RESULT = re.compile(r"^status: *\w+\n(?:(?:[a-z_]+:|[ `-]).*\n|\n)*\Z", re.MULTILINE)
 
 
 class Printed:
@@ -42,9 +32,16 @@ class Printed:
         self._line = bytearray()
         self._after_events = bytearray()
         self._earlier_usage = Usage()
+        self._for_people = bytearray()
         self.run: AgentOutput | None = None
+        self.last_heard = time.monotonic()
+
+    def take_errors(self, chunk: bytes) -> None:
+        self.last_heard = time.monotonic()
+        _append(self._for_people, chunk)
 
     def take(self, chunk: bytes) -> None:
+        self.last_heard = time.monotonic()
         _append(self._tail, chunk)
         for piece in chunk.splitlines(keepends=True):
             _append(self._after_events, piece)
@@ -54,26 +51,46 @@ class Printed:
                 self.end_line()
 
     def end_line(self) -> None:
-        for event in _objects_in(self._line):
-            self._take_event(event)
+        events = [event for event in _objects_in(self._line) if self._take_event(event)]
+        if events and self.agent:
+            _append(self._for_people, utf8("".join(map(self.agent.in_words, events))))
+        else:
+            _append(self._for_people, bytes(self._line))
         self._line.clear()
 
-    def _take_event(self, event: JsonObject) -> None:
+    def _take_event(self, event: JsonObject) -> bool:
+        """Returns whether it is an agent's."""
         author = author_of(event)
         if self.run and not self.run.is_finished and "type" in event:
             author = author or self.agent
         if author is None or _KEYS_OF_A_RESULT & event.keys():
-            return
+            return False
         if self.run and self.run.is_finished:  # A script may run its agent more than once.
             self._earlier_usage = self.usage
             self.run = None
         self.agent = author
         self.run = author.take(event, self.run or AgentOutput())
         self._after_events.clear()
+        return True
 
     @property
     def usage(self) -> Usage:
         return self._earlier_usage.plus(self.run.usage if self.run else Usage())
+
+    @property
+    def for_people(self) -> str:
+        """Whole lines only, since half a secret would not be recognised."""
+        text = self._for_people.decode("utf-8", "replace")
+        return text[: text.rfind("\n") + 1]
+
+    @property
+    def has_finished(self) -> bool:
+        return bool(self.run and self.run.is_finished)
+
+    @property
+    def ends_with_a_result(self) -> bool:
+        end = self._after_events[-2000:].decode("utf-8", "replace")
+        return bool(_END_OF_A_RESULT.search(end))
 
     @property
     def tail(self) -> str:
@@ -134,121 +151,3 @@ def _possible_starts(lines: list[str]) -> list[int]:
             starts.append(number)
         is_among_fields = is_a_field
     return starts
-
-
-# From how an agent's run ended to a result. A run that gave no usable one is a failure.
-
-_END_OF_THE_OUTPUT = 1500
-_MAX_NAMED = 3
-
-
-class Report(Struct, frozen=True):
-    result: Result
-    warnings: list[Note]
-    received: str | None = None
-    is_the_agents_own: bool = True
-
-
-class AgentRun:
-    def __init__(self, title: str, printed: Printed, ended: Ended, workspace: Workspace) -> None:
-        self._title = title
-        self._printed = printed
-        self._ended = ended
-        self._workspace = workspace
-
-    def report(self, ref: str, timeout: float) -> Report:
-        """Raises where the fault is not the task's."""
-        submission = self._read(ref)
-        record = submission.record
-        errors = submission.checked.errors
-        trouble = self._trouble(timeout)
-        if not (errors or (trouble and record.result.status is ResultStatus.SUCCESS)):
-            result = self._with_denials(_without_own_fields(record.result))
-            return Report(result, list(record.warnings or ()), record.received)
-        if trouble:
-            self._raise_if_not_about_the_task()
-        else:
-            messages = " ".join(error.message for error in errors[:_MAX_NAMED])
-            trouble = f"printed no usable result ({messages.rstrip('.')})"
-        return self.failure(f"{self._title} {trouble}.", ref)
-
-    def failure(self, cause: str, ref: str) -> Report:
-        texts = (self._printed.last_words, self._ended.output)
-        ends = [self._clean(text)[-_END_OF_THE_OUTPUT:] for text in texts if text.strip()]
-        error = "\n".join([self._clean(cause), *ends])
-        result = Result({"status": ResultStatus.FAILURE.value, "task_name": ref, "error": error})
-        return Report(self._with_denials(result), [], is_the_agents_own=False)
-
-    def _clean(self, text: str) -> str:
-        return self._workspace.scrubber.text(printable(text[-10 * _END_OF_THE_OUTPUT :])).strip()
-
-    def _read(self, ref: str) -> Submission:
-        first = None
-        for document in self._printed.readings():
-            document = replace(document, implied_task=ref)
-            submission = prepare(self._workspace, document, Options(verify=True))
-            if not submission.checked.errors:
-                return submission
-            first = first or submission
-        assert first
-        return first
-
-    def _trouble(self, timeout: float) -> str | None:
-        """To follow the agent's name."""
-        run = self._printed.run
-        if self._ended.exit_code is None:
-            return f"timed out after {timeout:g} s"
-        if run and run.error and not (run.error == CUT_OFF and self._ended.exit_code):
-            return f"did not finish: {one_line(run.error, 300).rstrip('.')}"
-        if self._ended.exit_code:
-            return f"exited with {self._ended.exit_code}"
-        return None
-
-    def _raise_if_not_about_the_task(self) -> None:
-        run = self._printed.run
-        error = self._last_error()
-        if self._printed.agent and self._ended.exit_code:
-            error = f"{error} {self._printed.agent.error_for(self._ended.exit_code)}".strip()
-        shown = one_line(self._clean(error), 300)
-        if refusals.is_a_limit_or_an_outage(error) or (run and run.resets_at):
-            stated = (run and run.resets_at) or refusals.reset_in(
-                error, datetime.now().astimezone()
-            )
-            raise Limited(shown, stated if stated and stated > time.time() else None)
-        if refusals.is_a_missing_login(error):
-            raise UsageError(f"{self._title} is not logged in: {shown}", code="not-logged-in")
-        if self._ended.exit_code in CANNOT_START and not self._printed.tail.strip():
-            raise UsageError(f"{self._title} could not start: {shown}", code="not-installed")
-
-    def _last_error(self) -> str:
-        """Only the very end counts. Anything before that may be the output of the task's tests."""
-        run = self._printed.run
-        if run and run.error not in (None, CUT_OFF):
-            return str(run.error)
-        if self._ended.exit_code is None:
-            return ""
-        lines = self._printed.tail.strip().splitlines()[-1:] if run is None else []
-        errors = self._ended.output.strip().splitlines()
-        is_all_it_said = not self._printed.tail.strip()
-        return " ".join(lines + (errors[-10:] if is_all_it_said else errors[-1:]))
-
-    def _with_denials(self, result: Result) -> Result:
-        if not self.about_denials() or result.status is ResultStatus.SUCCESS:
-            return result
-        return Result(result.fields | {"error": f"{self.about_denials()} {result.reason}".strip()})
-
-    def about_denials(self) -> str:
-        """Empty if it had all the permissions that it wanted."""
-        denied = list(dict.fromkeys(self._printed.run.denied if self._printed.run else ()))
-        if not denied:
-            return ""
-        named = "; ".join(one_line(self._clean(what), 80) for what in denied[:_MAX_NAMED])
-        return f"It was denied permission ({named}), which [work] args can grant."
-
-
-def _without_own_fields(result: Result) -> Result:
-    """The runner knows better which attempt this is, and never sends one twice."""
-    fields = {name: value for name, value in result.fields.items() if name != "result_id"}
-    if metadata := fields.get("metadata"):
-        fields["metadata"] = {name: metadata[name] for name in metadata if name != "attempt"}
-    return Result(fields)

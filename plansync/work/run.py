@@ -2,20 +2,22 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from msgspec.structs import replace
 
+from plansync.commands.usual_check import usual_check
+from plansync.commands.verify import Command
 from plansync.commands.workspace import Clock, StandIn, Workspace
-from plansync.core import files
+from plansync.core import files, lock
 from plansync.core.checkout import branch_of, checkout_of
 from plansync.core.data import JsonObject
 from plansync.core.errors import PlansyncError, UsageError
 from plansync.core.git import NO_HOUSEKEEPING, Repository
 from plansync.core.secrets import Scrubber
 from plansync.core.settings import WorkSettings, load_settings
-from plansync.core.text import digest
+from plansync.core.text import digest, one_line
 from plansync.storage.layout import Layout, find_root
 from plansync.work.children import Children
 
@@ -26,12 +28,21 @@ class Interrupted(Exception):
     """The run is being stopped, so whatever has just failed says nothing about the work."""
 
 
-class Limited(Exception):
-    """The agent has hit a limit on its rate or its usage."""
+class Unavailable(Exception):
+    """The agent's service has failed, or has hit a limit."""
 
-    def __init__(self, message: str, resets_at: float | None) -> None:
+    def __init__(self, message: str, until: float | None, *, is_known_to_pass: bool) -> None:
         super().__init__(message)
-        self.resets_at = resets_at
+        self.until = until
+        self.is_known_to_pass = is_known_to_pass
+
+
+class OverBudget(Exception):
+    """An agent has spent its share of --max-cost."""
+
+
+class Red(Exception):
+    """The check fails without any change."""
 
 
 class Conflict(Exception):
@@ -44,6 +55,10 @@ class Reworded(Exception):
 
 class Overtaken(Exception):
     """A task was finished, removed or taken over by someone else."""
+
+
+class Postponed(Exception):
+    """A finished attempt cannot land now. It is kept, and lands when its turn comes again."""
 
 
 class Moved(Exception):
@@ -61,6 +76,8 @@ class NeedsAPerson(PlansyncError):
 # For the runner's own git commands.
 NO_UPKEEP = (*NO_HOUSEKEEPING, "-c", "rerere.enabled=false")
 NO_HOOKS = (*NO_UPKEEP, "-c", f"core.hooksPath={os.devnull}")
+_A_DAY = 24 * 3600
+_MOST_NAMED = 5
 
 
 class Run:
@@ -73,6 +90,10 @@ class Run:
         root = find_root(self.start)
         self.config = load_settings(root)
         self.settings = _with_flags(self.config.work, flags)
+        self.has_the_usual_check = not self.config.verify.command
+        if self.has_the_usual_check:
+            verify = replace(self.config.verify, command=usual_check(root))
+            self.config = replace(self.config, verify=verify)
         self.layout = Layout(root, self.config)
         self.scrubber = Scrubber(self.config.scrub_patterns, [root, self.start])
         checkout = checkout_of(root)
@@ -87,10 +108,17 @@ class Run:
         self.run_id = files.unique()
         self.children = Children(self.run_id)
         self.stopping = threading.Event()
+        self._locks: dict[str, threading.Lock] = {}
         self.git = self.git_in(root, checkout.top)
         # The same for every run of this project on this branch.
         self.name = f"work-{digest(repr([self.git.prefix, branch]), 6)}"
         self.folder = os.path.join(checkout.common_dir, "plansync", self.name)
+        self.own_refs = f"refs/plansync/{self.name}"
+
+    @property
+    def project_checks(self) -> list[Command]:
+        command = self.config.verify.command
+        return [command] if command else []
 
     @property
     def lands_in_the_checkout(self) -> bool:
@@ -117,6 +145,13 @@ class Run:
         with closing(workspace):
             yield workspace
 
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        """Against threads, and against `approve` and `undo`, which run beside `work`."""
+        among_threads = self._locks.setdefault(name, threading.Lock())  # They need not poll.
+        with among_threads, lock.exclusive(os.path.join(self.folder, f"{name}.lock"), _A_DAY):
+            yield
+
     def raise_if_stopping(self) -> None:
         if self.stopping.is_set():
             raise Interrupted
@@ -126,3 +161,14 @@ def _with_flags(settings: WorkSettings, flags: JsonObject) -> WorkSettings:
     if flags.get("agent") or flags.get("command"):
         settings = replace(settings, agent=None, command=None)
     return replace(settings, **{name: value for name, value in flags.items() if value is not None})
+
+
+def nul_separated(lines: Iterable[str]) -> bytes:
+    """For git's `-z --stdin`."""
+    return os.fsencode("".join(f"{line}\0" for line in lines))
+
+
+def some_of(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:_MOST_NAMED])
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return one_line(shown, 200) + more

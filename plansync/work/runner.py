@@ -3,114 +3,32 @@
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from functools import partial
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from plansync.commands.receipts import Route
 from plansync.core.errors import Busy, PlansyncError, StorageError, explain
 from plansync.core.text import duration, one_line
 from plansync.records.record import DOUBTS
-from plansync.records.rows import TaskAddress
+from plansync.reports.last_run import AtWork
 from plansync.reports.needs import need_of
 from plansync.results.model import ResultStatus
 from plansync.state.idle import Idle, Reason
 from plansync.state.peers import SharedRecord
 from plansync.work.agent import no_cost_reported
-from plansync.work.artifacts import Artifacts, FinishedAttempt
-from plansync.work.attempts import Attempts
-from plansync.work.budget import Budget, Halt
-from plansync.work.events import Announcer, AtWork, EventKind, LandedTask, Moment
-from plansync.work.landing import Landed, Lander
-from plansync.work.run import Conflict, Interrupted, Limited, Overtaken, Reworded, Run
-from plansync.work.scheduler import Job, Scheduler
-
-# A worker's part, which runs in a thread: make an attempt at a job, and land it.
-
-SECONDS_BETWEEN_TRIES = 3
-SECONDS_OF_PATIENCE = 1800  # For a remote that is away.
-_MOST_REDOS = 5
-
-
-class Retry(Struct, frozen=True):
-    """A task that comes before any new one."""
-
-    address: TaskAddress
-    redos: int = 0
-    attempt: FinishedAttempt | None = None  # One that an earlier run did not land.
-
-    @property
-    def must_run_alone(self) -> bool:
-        return self.redos >= 2
-
-
-class Worker:
-    """One worker's time on one job."""
-
-    def __init__(self, number: int, job: Job, retry: Retry) -> None:
-        self.number = number
-        self.job = job
-        self.retry = retry
-        self.started = time.monotonic()
-        self.renewed = self.started
-        self.stage = "working"
-        self.lacks_a_cost = False
-
-
-class Workers:
-    def __init__(self, run: Run, attempts: Attempts, lander: Lander, budget: Budget) -> None:
-        self._run = run
-        self._attempts = attempts
-        self._lander = lander
-        self._budget = budget
-        self._artifacts = Artifacts(run)
-
-    def work(self, worker: Worker) -> Landed:
-        attempt = worker.retry.attempt or self._attempt(worker)
-        worker.stage = "queued"
-        try:
-            landed = self._land(attempt, worker)
-        except (Conflict, Overtaken, Reworded):
-            self._artifacts.forget(attempt)
-            raise
-        is_a_success = landed.receipt.status == ResultStatus.SUCCESS
-        self._artifacts.forget(attempt, has_its_code_landed=is_a_success)
-        return landed
-
-    def _attempt(self, worker: Worker) -> FinishedAttempt:
-        meter = partial(self._budget.spend, worker.job.task.ref)
-        attempt, has_reported = self._attempts.make(worker.job, meter)
-        worker.lacks_a_cost = has_reported and attempt.result.figure("cost_usd") is None
-        return attempt
-
-    def _land(self, attempt: FinishedAttempt, worker: Worker) -> Landed:
-        try:
-            return self._land_patiently(attempt, worker)
-        except Conflict as conflict:
-            if worker.retry.redos < _MOST_REDOS:
-                raise
-            error = f"Its change kept conflicting with others, last in {conflict}."
-        return self._land_patiently(
-            replace(attempt, result=attempt.result.as_failure(error)), worker
-        )
-
-    def _land_patiently(self, attempt: FinishedAttempt, worker: Worker) -> Landed:
-        def on_turn() -> None:
-            worker.stage = "checking"
-
-        deadline = time.monotonic() + SECONDS_OF_PATIENCE
-        while True:
-            try:
-                return self._lander.land(attempt, worker.job, on_turn)
-            except Busy:
-                if time.monotonic() > deadline or self._budget.halt():
-                    raise
-            worker.stage = "offline"
-            self._run.stopping.wait(SECONDS_BETWEEN_TRIES)
-
-
-# The loop: hand out tasks while there are any, and deal with how each one ends.
+from plansync.work.budget import Allowance, Budget, Halt
+from plansync.work.events import Announcer, EventKind, LandedTask, Moment
+from plansync.work.landing import Landed, Outcome, Setback
+from plansync.work.run import (
+    Conflict,
+    Interrupted,
+    OverBudget,
+    Overtaken,
+    Postponed,
+    Reworded,
+    Run,
+    Unavailable,
+)
+from plansync.work.scheduler import Scheduler
+from plansync.work.store import Stage, Store, output_file
+from plansync.work.workers import SECONDS_BETWEEN_TRIES, SECONDS_OF_PATIENCE, Retry, Worker, Workers
 
 _TICK_SECONDS = 0.25
 
@@ -124,10 +42,13 @@ class Runner:
         self._workers = workers
         self._budget = budget
         self._say = announcer.say
-        self._watcher = announcer.watcher
-        self._artifacts = Artifacts(run)
-        self._busy: dict[Future[Landed], Worker] = {}
-        self._retries = [Retry(left.address, attempt=left) for left in self._artifacts.pending()]
+        self._announcer = announcer
+        self._busy: dict[Future[Outcome], Worker] = {}
+        unfinished = (Stage.FINISHED, Stage.CUT_SHORT)
+        left = [attempt for attempt in Store(run).all() if attempt.stage in unfinished]
+        self._retries = [] if run.settings.task else [Retry(attempt.address) for attempt in left]
+        self._why_it_waits = ""
+        self._is_red = False
         self._ask_again_at = 0.0
         self._is_idle_for_good = False
         self._offline_since: float | None = None
@@ -138,7 +59,7 @@ class Runner:
         with ThreadPoolExecutor(self._run.settings.jobs) as pool:
             try:
                 while self._take_a_turn(pool):
-                    self._watcher.on_moment(self._moment())
+                    self._announcer.show(self._moment())
             except BaseException:
                 self._run.stopping.set()
                 self._run.children.end()
@@ -146,7 +67,9 @@ class Runner:
 
     def _take_a_turn(self, pool: ThreadPoolExecutor) -> bool:
         """Returns whether the run goes on."""
+        self._budget.is_asked_to_stop = self._announcer.is_asked_to_stop
         self.halt = self.halt or self._budget.halt()
+        self._tell_of_a_red_branch()
         if self._run.stopping.is_set():
             self._run.children.end()
         elif not self.halt:
@@ -161,10 +84,18 @@ class Runner:
             self._finish(self._busy.pop(future), future)
         return True
 
+    def _tell_of_a_red_branch(self) -> None:
+        red = next((worker.red for worker in self._busy.values() if worker.red), "")
+        if red and not self._is_red:
+            self._why_it_waits = f"{self._run.branch} is red without any change: {red}"
+            advice = "The run goes on when it is green."
+            self._say(EventKind.WAITING, f"{self._why_it_waits} {advice}", notifies=True)
+        self._is_red = bool(red)
+
     # Handing out tasks.
 
     def _hand_out(self, pool: ThreadPoolExecutor) -> None:
-        if self._budget.is_paused or time.monotonic() < self._ask_again_at:
+        if self._budget.is_paused or self._is_red or time.monotonic() < self._ask_again_at:
             return
         try:
             while (number := self._free_number()) and (worker := self._next_worker(number)):
@@ -187,22 +118,20 @@ class Runner:
 
     def _next_worker(self, number: int) -> Worker | None:
         executor = f"{self._run.name}-{number}"
-        return self._worker_for_a_retry(number, executor) or self._worker_for_a_new_task(
-            number, executor
-        )
-
-    def _worker_for_a_retry(self, number: int, executor: str) -> Worker | None:
+        allowance = self._budget.allowance([worker.allowance for worker in self._busy.values()])
+        if allowance is None:
+            return None
         self._retries.sort(key=lambda retry: not retry.must_run_alone)
         while self._retries:
-            job = self._take_again(executor, self._retries[0])
+            job = self._scheduler.take(executor, self._retries[0].address)
             retry = self._retries.pop(0)  # Only now, since the remote may have been away.
-            if job:
-                return Worker(number, job, retry)
-            if retry.attempt:
-                self._artifacts.forget(retry.attempt)
-        return None
+            if not isinstance(job, Idle):
+                return Worker(number, job, retry, allowance)
+        return self._worker_for_a_new_task(number, executor, allowance)
 
-    def _worker_for_a_new_task(self, number: int, executor: str) -> Worker | None:
+    def _worker_for_a_new_task(
+        self, number: int, executor: str, allowance: Allowance
+    ) -> Worker | None:
         if halt := self._budget.halt_for_new_tasks():
             self.halt = None if self._busy else halt
             return None
@@ -213,32 +142,22 @@ class Runner:
         if any(worker.job.is_about_the_task_of(job) for worker in self._busy.values()):
             self._scheduler.give_back(executor)  # A person's record has ended its first claim.
             return None
-        return Worker(number, job, Retry(job.address))
-
-    def _take_again(self, executor: str, retry: Retry) -> Job | None:
-        job = self._scheduler.take(executor, retry.address)
-        if isinstance(job, Idle):
-            return None
-        if self._has_landed(retry):
-            self._scheduler.give_back(executor)
-            return None
-        return job
-
-    def _has_landed(self, retry: Retry) -> bool:
-        """The run before may have ended between a landing and its note of that."""
-        if retry.attempt is None:
-            return False
-        with self._scheduler.view() as snapshot:
-            task = snapshot.records.locate(retry.address)
-            rows = snapshot.records.rows(task) if task else []
-        return any(row.id == retry.attempt.id for row in rows)
+        return Worker(number, job, Retry(job.address), allowance)
 
     def _idle(self, idle: Idle) -> None:
         """Others' work arrives only with `--push`, so only then is it worth waiting for."""
         self._ask_again_at = time.monotonic() + SECONDS_BETWEEN_TRIES
         if self._busy:
             return
-        if (
+        lander = self._workers.lander
+        if self._scheduler.carried:
+            with suppress(Overtaken):
+                for setback in lander.give_up_carrying():
+                    self._scheduler.give_back(setback.job.executor, self._after_a_setback(setback))
+            self._ask_again_at = 0
+        elif lander.has_merged_a_persons_commits():
+            self._ask_again_at = 0
+        elif (
             idle.reason is Reason.WAITING
             and self._run.settings.push
             and self._scheduler.expects_news()
@@ -266,13 +185,11 @@ class Runner:
 
     # How an attempt ends.
 
-    def _finish(self, worker: Worker, future: Future[Landed]) -> None:
+    def _finish(self, worker: Worker, future: Future[Outcome]) -> None:
         task = worker.job.task
         news: list[SharedRecord] = []
         try:
-            landed = future.result()
-            news = landed.news
-            self._after_landing(worker, landed)
+            news = self._after(future.result(), worker)
         except Conflict as conflict:
             self._say(
                 EventKind.REDO, f"Its change conflicts with what has landed: {conflict}", task
@@ -283,37 +200,70 @@ class Runner:
             self._retries.append(Retry(worker.job.address, worker.retry.redos))
         except Overtaken as overtaken:
             self._say(EventKind.DROPPED, f"{overtaken} Nothing of this attempt has landed.", task)
-        except Limited as limit:
-            seconds = self._budget.pause(limit.resets_at)
-            self._say(EventKind.WAITING, f"For {duration(1000 * seconds)}: {limit}", task)
+        except Unavailable as cause:
+            self._pause(cause, worker)
+        except OverBudget:
+            self._say(
+                EventKind.NOTE, "It has used its share of --max-cost. Its work is kept.", task
+            )
             self._retries.append(worker.retry)
+        except Postponed:
+            self._say(EventKind.NOTE, "It cannot land yet. Its work is kept.", task)
         except (OSError, PlansyncError, Interrupted) as error:
             self._stop_for(error)
         with suppress(Busy):  # The claim is renewed or expires, and the news is told next time.
             self._scheduler.give_back(worker.job.executor, news)
         self._ask_again_at = 0
 
-    def _after_landing(self, worker: Worker, landed: Landed) -> None:
-        task = worker.job.task
-        receipt = landed.receipt
-        self._budget.note_record(task.ref, receipt.status)
-        if worker.lacks_a_cost and self._run.settings.max_cost is not None:
+    def _pause(self, cause: Unavailable, worker: Worker) -> None:
+        try:
+            seconds = self._budget.pause(cause)
+        except PlansyncError as error:
+            self._stop_for(error)
+            return
+        self._why_it_waits = str(cause)
+        self._say(EventKind.WAITING, f"For {duration(1000 * seconds)}: {cause}", worker.job.task)
+        self._retries.append(worker.retry)
+
+    def _after(self, outcome: Outcome, worker: Worker) -> list[SharedRecord]:
+        """Returns the news for other clones."""
+        if worker.allowance.lacks_a_cost:
             self._stop_for(no_cost_reported("The agent"))
-        if receipt.status == ResultStatus.SUCCESS:
-            self.landed.append(LandedTask(task.ref, task.title, landed.commit))
-            doubts = [warning.message for warning in receipt.warnings if warning.code in DOUBTS]
+        if isinstance(outcome, Landed):
+            return self._after_landing(outcome)
+        if isinstance(outcome, Setback):
+            return self._after_a_setback(outcome)
+        message = "New tests still fail. It lands with the task that makes them pass."
+        self._say(EventKind.CARRIED, message, worker.job.task)
+        return []
+
+    def _after_landing(self, landed: Landed) -> list[SharedRecord]:
+        self._budget.note_record(ResultStatus.SUCCESS)
+        grades = {shared.row.id: shared.row.evidence_source for shared in landed.news}
+        for attempt, job in landed.work:
+            task = job.task
+            self.landed.append(LandedTask(task.ref, task.title, landed.commit, grades[attempt.id]))
+            doubts = [warning.message for warning in attempt.warnings if warning.code in DOUBTS]
             self._say(EventKind.LANDED, " ".join(doubts), task, commit=landed.commit)
-            return
-        kind = EventKind.BLOCKED if receipt.status == ResultStatus.BLOCKED else EventKind.FAILED
-        self._say(kind, one_line(landed.reason, 400), task, commit=landed.commit)
-        if receipt.route == Route.RETRY:
-            self._retries.append(Retry(worker.job.address))
-            return
+        return [shared for shared in landed.news if shared.row.ends_the_task]
+
+    def _after_a_setback(self, setback: Setback) -> list[SharedRecord]:
+        task = setback.job.task
+        row = setback.record.row
+        status = ResultStatus(row.status)
+        self._budget.note_record(status)
+        kind = EventKind.FAILED if status is ResultStatus.FAILURE else EventKind.BLOCKED
+        self._say(
+            EventKind.HELD if row.awaits_review else kind, one_line(setback.record.error, 400), task
+        )
         with self._scheduler.view() as snapshot:
-            stuck = snapshot.records.locate(worker.job.address)
+            stuck = snapshot.records.locate(setback.job.address)
             need = stuck and need_of(snapshot, stuck)
         if need:
             self._say(EventKind.NEEDS_PERSON, need.reason, task, command=need.command)
+        elif status is ResultStatus.FAILURE:
+            self._retries.append(Retry(setback.job.address))
+        return [setback.record]
 
     def _stop_for(self, error: OSError | PlansyncError | Interrupted) -> None:
         """Attempts that are under way still finish. An error outranks a limit."""
@@ -325,20 +275,32 @@ class Runner:
             self.halt = Halt.of(error)
 
     def _moment(self) -> Moment:
-        now = time.monotonic()
         workers = [
-            AtWork(worker.number, worker.job.task, worker.stage, now - worker.started)
-            for worker in self._busy.values()
+            AtWork(
+                worker=worker.number,
+                task=worker.job.task.ref,
+                title=worker.job.task.title,
+                attempt=worker.job.task.attempt,
+                stage=worker.stage,
+                started=worker.started,
+                output=output_file(worker.attempt_id),
+            )
+            for worker in sorted(self._busy.values(), key=lambda worker: worker.number)
         ]
-        workers.sort(key=lambda at_work: at_work.worker)
+        budget = self._budget
         return Moment(
-            workers, self._scheduler.progress, self._budget.used.cost_usd, self._budget.seconds
+            workers=workers,
+            progress=self._scheduler.progress,
+            cost_usd=budget.used.cost_usd,
+            seconds=budget.seconds,
+            waits_for=self._why_it_waits if budget.is_paused or self._is_red else None,
+            waits_until=budget.paused_until if budget.is_paused else None,
         )
 
 
 def _opening_of(worker: Worker) -> str:
-    if worker.retry.attempt:
-        return "With the attempt that an earlier run has kept."
+    if worker.kept:
+        return "With the finished attempt that was kept."
     if worker.job.task.attempt > 1:
         return f"Attempt {worker.job.task.attempt}."
     return ""

@@ -2,29 +2,37 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plansync.commands.claims import Wanted, change_claims, choose
 from plansync.commands.verify import Command, checks_for
+from plansync.commands.workspace import TASK_VARIABLE
 from plansync.core.errors import NoMatch, UsageError
-from plansync.core.text import digest
+from plansync.core.text import digest, utf8
 from plansync.frameworks.framework import Verdict
+from plansync.plans import edit
 from plansync.plans.marks import without_date
 from plansync.plans.model import Plan, Task
 from plansync.records.rows import TaskAddress
 from plansync.records.state_block import Share
+from plansync.reports.commits import commits_of
 from plansync.state.idle import Idle, Reason
 from plansync.state.lookup import find_task
 from plansync.state.peers import Claim, SharedRecord
 from plansync.state.snapshot import Snapshot
 from plansync.state.views import Assignment, assignment_of
+from plansync.state.wholes import parts_to_tick
+from plansync.storage.layout import Layout
 from plansync.work.branch import Branch
+from plansync.work.check import Rejected
 from plansync.work.run import Overtaken, Run
+from plansync.work.store import Attempt, Stage, Store
 from plansync.work.worktrees import Worktree
 
 T = TypeVar("T")
@@ -42,9 +50,32 @@ class Job(Struct, frozen=True):
     checks: list[Command]
     plans: Mapping[str, Plan]
     verdicts: Mapping[str, Verdict | None]  # By the plan's path.
+    has_followers: bool  # Its plan has other open tasks after it.
+    earlier: Attempt | None = None
+    carried: Sequence[Attempt] = ()
+    # For a task that was reopened: the commit that had landed, or the one that was reverted.
+    landed_before: str | None = None
+    undone: str | None = None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {
+            TASK_VARIABLE: self.task.ref,
+            "PLANSYNC_TITLE": utf8(self.task.title).decode().replace("\0", "")[:4000],
+            "PLANSYNC_PLAN": self.task.plan,
+            "PLANSYNC_ATTEMPT": str(self.task.attempt),
+        }
 
     def is_about_the_task_of(self, other: "Job") -> bool:
         return self.address.plan == other.address.plan and self.address.task == other.address.task
+
+
+class Carried(Struct, frozen=True):
+    """A finished task that waits for the one that makes the new tests pass."""
+
+    attempt: Attempt
+    job: Job
+    failure: Rejected
 
 
 class Scheduler:
@@ -56,6 +87,8 @@ class Scheduler:
         self._tree = tree
         self._lock = threading.RLock()
         self._commit = ""
+        self._store = Store(run)
+        self.carried: list[Carried] = []
         self.progress = Share()
 
     @property
@@ -70,8 +103,27 @@ class Scheduler:
     def move_to(self, commit: str) -> None:
         with self._lock:
             if commit != self._commit:
-                self._tree.reset(commit)
                 self._commit = commit
+                self.carry(self.carried)
+
+    def carried_in(self, plan: str) -> list[Carried]:
+        return [carried for carried in self.carried if carried.job.task.plan == plan]
+
+    def carry(self, carried: list[Carried]) -> None:
+        """They are ticked in this view alone, so that what follows them is offered."""
+        with self._lock:
+            self.carried = carried
+            self._tree.reset(self._commit)
+            for each in carried:
+                with self.view() as snapshot:
+                    if task := snapshot.records.locate(each.job.address):
+                        ticked = edit.tick(task, None, parts_to_tick(snapshot, task) or None)
+                        Layout(self._tree.root, self._run.config).write(ticked.path, ticked.data)
+
+    def drop_carried(self, plan: str) -> None:
+        """They stay finished, and land without an agent when their turn comes again."""
+        with self._lock:
+            self.carry([each for each in self.carried if each.job.task.plan != plan])
 
     @contextmanager
     def view(self) -> Iterator[Snapshot]:
@@ -86,7 +138,7 @@ class Scheduler:
         return snapshot
 
     def next_in(self, snapshot: Snapshot, only: TaskAddress | None = None) -> Task | Idle:
-        wanted = Wanted(self._run.settings.plan, whole=True)
+        wanted = Wanted(self._run.settings.plan, self._run.settings.task, whole=True)
         if only is None:
             return choose(snapshot, wanted, executor=None)
         snapshot.plans.load(only.plan)
@@ -107,9 +159,47 @@ class Scheduler:
         task = self.next_in(snapshot, only)
         if isinstance(task, Idle):
             return None, task
-        return self._claim(task, executor, snapshot), job_for(
-            task, executor, self._commit, snapshot
+        return self._claim(task, executor, snapshot), self.job_for(task, executor, snapshot)
+
+    def job_at(self, address: TaskAddress) -> Job | None:
+        """It is not claimed."""
+        with self.view() as snapshot, suppress(Overtaken):
+            return self.job_for(require_open(snapshot, address), self._run.name, snapshot)
+        return None
+
+    def job_for(self, task: Task, executor: str, snapshot: Snapshot) -> Job:
+        job = replace(
+            job_for(task, executor, self._commit, snapshot),
+            earlier=self._latest_attempt_at(task, snapshot),
+            carried=[carried.attempt for carried in self.carried_in(task.plan.path)],
         )
+        ticks = [row for row in snapshot.records.rows(task) if row.is_tick]
+        if not ticks:
+            return job
+        reopening = snapshot.records.history_of(task).reopen
+        record = reopening and snapshot.history.days.record(reopening)
+        commit = commits_of(self._run.layout, ticks[-1:]).get(ticks[-1].id)
+        return replace(job, landed_before=commit, undone=record.undoes if record else None)
+
+    def _latest_attempt_at(self, task: Task, snapshot: Snapshot) -> Attempt | None:
+        for attempt in self._store.all():
+            if snapshot.records.locate(attempt.address) is not task:
+                continue
+            shared = [each.row for each in snapshot.records.shared_about(task)]
+            rows = [*snapshot.records.rows(task), *shared]
+            # A run may have been killed between a record and its note of that.
+            has_a_record = any(row.id == attempt.id for row in rows)
+            return replace(attempt, stage=Stage.RECORDED) if has_a_record else attempt
+        return None
+
+    def forget_attempts_at_closed_tasks(self) -> None:
+        """Their refs stay."""
+        with self.view() as snapshot:
+            for attempt in self._store.all():
+                try:
+                    require_open(snapshot, attempt.address)
+                except Overtaken:
+                    self._store.forget(attempt)
 
     def confirm(self, job: Job) -> None:
         """Renew its claim if need be. Raises `Overtaken` if the task is no longer this job's."""
@@ -203,6 +293,10 @@ def job_for(task: Task, executor: str, base: str, snapshot: Snapshot) -> Job:
         checks=checks_for(task, snapshot),
         plans={plan.path: plan for plan in snapshot.plans},
         verdicts={plan.path: snapshot.verdicts.of(plan) for plan in snapshot.progress.live_plans},
+        has_followers=any(
+            other.line >= task.end and not (other.is_done or other.left_out)
+            for other in task.plan.tasks[task.index :]
+        ),
     )
 
 

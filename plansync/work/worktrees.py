@@ -1,35 +1,50 @@
 """The run's worktrees.
 
-They lie in the temporary folder. Inside the project, tools that look upward would find the user's
-uncommitted files, and agents refuse to edit anything under `.git`.
+They lie in the user's cache folder. Inside the project, tools that look upward would find the
+user's uncommitted files. In the temporary folder, a sandboxed agent could write to all of them.
 """
 
 import os
 import shutil
 import stat
-import tempfile
-import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from functools import cached_property
 
-from plansync.commands.verify import run_check
+from platformdirs import user_cache_dir
+
+from plansync.commands.verify import Command, run_check
 from plansync.core import files
-from plansync.core.checkout import branch_of
-from plansync.core.errors import PlansyncError
+from plansync.core.errors import StorageError
+from plansync.core.text import digest
 from plansync.records.record import Verification
 from plansync.storage.layout import PRIVATE
-from plansync.work.run import NO_HOOKS, NeedsAPerson, Run
+from plansync.work.environment import Environment
+from plansync.work.run import NO_HOOKS, Conflict, Run, some_of
+
+LANDING = 0  # The number of the worker that checks and commits.
+_INCLUDED = ".worktreeinclude"
+_FIRST_PORT = 20_000
+_PORTS_OF_A_WORKER = 10
+_PORTS_OF_A_RUN = 300
+_RUNS_WITH_OWN_PORTS = 40
+
+
+class SetupFailed(Exception):
+    def __init__(self, outcome: Verification) -> None:
+        self.outcome = outcome
 
 
 class Worktree:
-    def __init__(self, run: Run, top: str) -> None:
+    def __init__(self, run: Run, trees: "Trees", name: str, worker: int) -> None:
         self._run = run
-        self.top = top
-        self.name = os.path.basename(top)
-        self.root = os.path.normpath(os.path.join(top, run.git.prefix))
-        self.git_dir = os.path.join(run.checkout.common_dir, "worktrees", self.name)
-        self.git = run.git_in(self.root, top)
+        self._trees = trees
+        self._worker = worker
+        self.name = name
+        self.top = os.path.join(trees.folder, name)
+        self.root = os.path.normpath(os.path.join(self.top, run.git.prefix))
+        self.git_dir = os.path.join(run.checkout.common_dir, "worktrees", name)
+        self.git = run.git_in(self.root, self.top)
 
     def run(self, *arguments: str, allow: tuple[int, ...] = ()) -> str:
         """A git command, without hooks."""
@@ -38,66 +53,152 @@ class Worktree:
     def reset(self, commit: str) -> None:
         """Ignored files go too. plansync's caches stay."""
         files.discard(os.path.join(self.git_dir, "index.lock"))  # A killed hook may have left it.
-        self.run("checkout", "-q", "-f", "--detach", commit)
+        self.run("checkout", "-q", "-f", "--no-recurse-submodules", "--detach", commit)
         self.run("clean", "-qffdx", "-e", f"{PRIVATE}/")
+
+    def take(self, change: str | None) -> None:
+        """Stage a commit's change. Raises `Conflict`."""
+        if change is None:
+            return
+        try:
+            self.run("cherry-pick", "--no-commit", change)
+        except StorageError as error:
+            conflicts = self.run("diff", "--name-only", "--diff-filter=U").splitlines()
+            self.run("reset", "-q", "--hard")
+            if not conflicts:
+                raise
+            raise Conflict(some_of(conflicts)) from error
 
     def variables(self, **others: str) -> dict[str, str]:
         """For a command that runs here."""
-        return {"PWD": self.root, **self._run.children.labelled(self.name), **others}
+        run = self._run
+        run_number = int(digest(run.folder), 16) % _RUNS_WITH_OWN_PORTS
+        port = _FIRST_PORT + run_number * _PORTS_OF_A_RUN + self._worker * _PORTS_OF_A_WORKER
+        return {
+            "PWD": self.root,
+            "PLANSYNC_WORKER": str(self._worker),
+            "PLANSYNC_PORT": str(port),
+            "PLANSYNC_CHECKOUT": run.layout.root,
+            **self._trees.environment.variables(self.top),
+            **run.children.labelled(self.name),
+            **others,
+        }
 
-    def set_up(self) -> Verification | None:
-        """How `[work] setup` failed, if it did."""
-        command = self._run.settings.setup
-        if not command:
-            return None
-        with self._run.workspace(self.root) as workspace:
-            outcome = run_check(workspace, command, self.root, self.variables())
-        self._run.raise_if_stopping()
-        return None if outcome.has_passed else outcome
+    @contextmanager
+    def set_up(self) -> Iterator[None]:
+        """With all that the checkout has beside its tracked files. Raises `SetupFailed`."""
+        settings = self._run.settings
+        environment = self._trees.environment
+        self._lend_submodules(self._run.checkout.top, self.top)
+        self._copy_included_files()
+        environment.lend_python(self.top)
+        try:
+            if settings.setup and not (outcome := self._outcome_of(settings.setup)).has_passed:
+                self._run.raise_if_stopping()
+                raise SetupFailed(outcome)
+            environment.lend_node_modules(self.top)
+            yield
+        finally:
+            if settings.teardown:
+                self._outcome_of(settings.teardown, **self._run.children.for_git)
+            self.end_processes()
 
     def end_processes(self) -> None:
         self._run.children.end(self.name)
 
+    def _outcome_of(self, command: Command, **variables: str) -> Verification:
+        with self._run.workspace(self.root) as workspace:
+            return run_check(workspace, command, self.root, self.variables(**variables))
+
+    def _copy_included_files(self) -> None:
+        for path in self._trees.included:
+            source = os.path.join(self._run.checkout.top, path)
+            target = os.path.join(self.top, path)
+            if os.path.isfile(source) and not os.path.lexists(target):
+                os.makedirs(os.path.dirname(target), exist_ok=True)
+                shutil.copy2(source, target)
+
+    def _lend_submodules(self, theirs: str, ours: str) -> None:
+        """Those that the user has checked out. They are cloned from there, with no network."""
+        if not os.path.exists(os.path.join(ours, ".gitmodules")):
+            return
+        git = self._run.git_in(ours, ours)
+        for line in git.text("ls-files", "-z", "--stage").split("\0"):
+            entry, _, path = line.partition("\t")
+            source = os.path.join(theirs, path)
+            if entry.startswith("160000") and os.path.exists(os.path.join(source, ".git")):
+                self._clone(source, os.path.join(ours, path), commit=entry.split()[1])
+
+    def _clone(self, source: str, target: str, commit: str) -> None:
+        _remove(target)
+        self.run("clone", "-q", "--shared", "--no-checkout", source, target)
+        clone = self._run.git_in(target, target)
+        if origin := self._run.git_in(source, source).setting("remote.origin.url"):
+            clone.run("remote", "set-url", "origin", origin)
+        if not clone.commit(commit):
+            clone.run("fetch", "-q", "origin")
+        clone.run(*NO_HOOKS, "checkout", "-q", "--detach", commit)
+        self._lend_submodules(source, target)
+
 
 class Trees:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, command: str) -> None:
+        """Each `command` runs alone, so all of its worktrees are this process's, or left over."""
         self._run = run
-        self._numbers = count(1)
-        self._lock = threading.Lock()  # git trips over a worktree that is half made.
-        self.folder = os.path.join(os.path.realpath(tempfile.gettempdir()), _name(run, run.run_id))
+        self._prefix = f"plansync-{run.name}-{command}-"
+        self.environment = Environment(run)
+        cache = os.path.realpath(user_cache_dir("plansync", appauthor=False))
+        self.folder = os.path.join(cache, f"{command}-{digest(run.folder)}")
 
-    def add(self, commit: str) -> Worktree:
-        with self._lock:
+    @cached_property
+    def included(self) -> list[str]:
+        """The ignored files that `.worktreeinclude` names."""
+        top = self._run.checkout.top
+        if not os.path.isfile(os.path.join(top, _INCLUDED)):
+            return []
+        git = self._run.git_in(top, top)
+        named = git.files("--others", "--ignored", f"--exclude-from={_INCLUDED}", under=[""])
+        return sorted(git.ignored(named))
+
+    def add(self, commit: str, worker: int = LANDING) -> Worktree:
+        run = self._run
+        tree = self.named(self._prefix + files.unique()[:6], worker)
+        # git-crypt looks for its keys in each worktree's own git folder.
+        keys = os.path.join(run.checkout.git_dir, "git-crypt")
+        later = ["--no-checkout"] if os.path.isdir(keys) else []
+        with run.locked("worktrees"):  # git trips over a worktree that is half made.
             os.makedirs(self.folder, mode=0o700, exist_ok=True)
-            top = f"{self.folder}/{_name(self._run, str(next(self._numbers)))}"
-            self._run.git.run(*NO_HOOKS, "worktree", "add", "--detach", top, commit)
-        return Worktree(self._run, top)
+            run.git.run(*NO_HOOKS, "worktree", "add", *later, "--detach", tree.top, commit)
+        if later:
+            shutil.copytree(keys, os.path.join(tree.git_dir, "git-crypt"))
+            tree.reset(commit)
+        return tree
+
+    def named(self, name: str, worker: int = LANDING) -> Worktree:
+        return Worktree(self._run, self, name, worker)
 
     @contextmanager
-    def borrowed(self, commit: str) -> Iterator[Worktree]:
-        tree = self.add(commit)
+    def borrowed(self, commit: str, worker: int = LANDING) -> Iterator[Worktree]:
+        tree = self.add(commit, worker)
         try:
             yield tree
         finally:
-            tree.end_processes()
-            with self._lock:
-                _remove(tree.git_dir)
-            _remove(tree.top)
+            self.remove(tree)
 
+    def remove(self, tree: Worktree) -> None:
+        """`git worktree prune` would also forget the user's worktrees on unmounted disks."""
+        with self._run.locked("worktrees"):
+            _remove(tree.git_dir)
+        _remove(tree.top)
+        _remove(f"{tree.top}.env")
 
-def remove_all(run: Run, folder: str) -> None:
-    """`git worktree prune` would also forget the user's worktrees on disks that are not mounted."""
-    known_to_git = os.path.join(run.checkout.common_dir, "worktrees")
-    for name in files.names(known_to_git):
-        if name.startswith(_name(run, "")):
-            _remove(os.path.join(known_to_git, name))
-    files.remove_if_empty(known_to_git)
-    if os.path.basename(folder).startswith(_name(run, "")):
-        _remove(folder)
-
-
-def _name(run: Run, ending: str) -> str:
-    return f"plansync-{run.name}-{ending}"
+    def remove_all(self, *, but: Collection[str]) -> None:
+        known_to_git = os.path.join(self._run.checkout.common_dir, "worktrees")
+        for name in {*files.names(known_to_git), *files.names(self.folder)}:
+            if name.startswith(self._prefix) and name not in but:
+                self.remove(self.named(name))
+        files.remove_if_empty(known_to_git)
+        files.remove_if_empty(self.folder)
 
 
 def _remove(folder: str) -> None:
@@ -110,71 +211,3 @@ def _remove(folder: str) -> None:
                 if not os.path.islink(path):
                     os.chmod(path, stat.S_IRWXU)
     shutil.rmtree(folder, ignore_errors=True)
-
-
-# The branches and the stash, which an agent's worktree shares with the user's checkout.
-
-_BRANCHES = "refs/heads/"
-_STASH = "refs/stash"
-
-
-class SharedRefs:
-    def __init__(self, run: Run, tree: Worktree) -> None:
-        """Call this before the agent starts."""
-        self._run = run
-        self._tree = tree
-        self._refs = run.git.text("for-each-ref", "--format=%(refname)", _BRANCHES, _STASH).split()
-        self._stashed = self._stash() if _STASH in self._refs else {}
-
-    def require_off_the_landing_branch(self) -> None:
-        branch = self._run.branch
-        if branch_of(self._tree.top) == branch:
-            raise NeedsAPerson(
-                f"An agent has checked out {branch}, so it may have committed there with no check. "
-                "Look at that branch's latest commits, and run this again.",
-                code="in-the-way",
-            )
-
-    def how_it_strayed(self, base: str) -> str | None:
-        """On another commit, all that differs there would count as the agent's change."""
-        branch = branch_of(self._tree.top)
-        if branch and self._existed(branch):
-            return f"it switched to the branch {branch}"
-        head = self._tree.git.commit("HEAD")
-        if not (head and self._tree.git.is_ancestor(base, head)):
-            return "it left or rewrote the commit that it started on"
-        return None
-
-    def restore_popped_stash(self, changed: Collection[str]) -> bool:
-        """Returns whether the agent had popped any. One that is not in its change, the user has."""
-        if not self._stashed:
-            return False
-        git = self._run.git
-        left = self._stash()
-        gone = [commit for commit in reversed(self._stashed) if commit not in left]
-        popped = [commit for commit in gone if not self._paths_in(commit).isdisjoint(changed)]
-        for commit in popped:
-            git.run(*NO_HOOKS, "stash", "store", "-m", self._stashed[commit], commit)
-        return bool(popped)
-
-    def delete_its_own_branch(self) -> None:
-        branch = branch_of(self._tree.top)
-        if branch and not self._existed(branch):
-            with suppress(PlansyncError):
-                self._run.git.run("update-ref", "-d", _BRANCHES + branch)
-
-    def _existed(self, branch: str) -> bool:
-        return _BRANCHES + branch in self._refs
-
-    def _stash(self) -> dict[str, str]:
-        """Each entry's commit, with its message. The newest is first."""
-        lines = self._run.git.text("stash", "list", "--format=%H %gs").splitlines()
-        entries = (line.partition(" ") for line in lines)
-        return {commit: message for commit, _, message in entries}
-
-    def _paths_in(self, stash: str) -> set[str]:
-        git = self._run.git_in(self._run.git.top, self._run.git.top)
-        paths = set(git.changes_between(f"{stash}^", stash))
-        if untracked := git.commit(f"{stash}^3"):
-            paths.update(git.changes_between(None, untracked))
-        return paths

@@ -1,0 +1,65 @@
+"""Running the checks in a worktree."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from plansync.commands.verify import CannotStart, Command, how_it_failed, run_checks
+from plansync.records.record import Verification
+from plansync.work.run import Run
+from plansync.work.worktrees import SetupFailed, Worktree
+
+
+class Rejected(Exception):
+    """The code has failed. The message follows "Success was claimed, but"."""
+
+    def __init__(self, message: str, verification: Verification | None = None) -> None:
+        super().__init__(message)
+        self.verification = verification
+
+
+class Checker:
+    """Threads share it."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._timeout = run.config.verify.timeout
+        self.green: set[str] = set()  # The commits that have passed in this run.
+
+    def is_known_green(self, revision: str) -> bool:
+        return self._run.git.commit(revision) in self.green
+
+    @contextmanager
+    def set_up(self, tree: Worktree) -> Iterator[None]:
+        try:
+            with tree.set_up():
+                yield
+        except SetupFailed as failure:
+            message = how_it_failed(failure.outcome, self._timeout, what="setup")
+            raise Rejected(message, failure.outcome) from None
+
+    def check(
+        self, tree: Worktree, checks: list[Command], variables: dict[str, str]
+    ) -> Verification | None:
+        """In a worktree that is set up. Raises `Rejected`."""
+        if not checks:
+            return None
+        try:
+            with self._run.workspace(tree.root) as workspace:
+                outcome = run_checks(workspace, checks, tree.root, tree.variables(**variables))
+        except CannotStart as error:
+            raise Rejected(f"the check can no longer start. {error}") from error
+        finally:
+            self._run.raise_if_stopping()
+        if not outcome.has_passed:
+            raise Rejected(how_it_failed(outcome, self._timeout), outcome)
+        return outcome
+
+    def failure_in(
+        self, tree: Worktree, checks: list[Command], variables: dict[str, str]
+    ) -> Rejected | None:
+        try:
+            with self.set_up(tree):
+                self.check(tree, checks, variables)
+        except Rejected as rejected:
+            return rejected
+        return None
