@@ -24,10 +24,13 @@ if TYPE_CHECKING:
     from plansync.commands.receipts import Archived, CaptureReceipt, Change, Receipt
     from plansync.feedback.write import FeedbackReport
     from plansync.install.init import Setup
+    from plansync.reports.last_run import LastRun
     from plansync.reports.metrics import MetricsRow
     from plansync.reports.runs import RunReport, RunSummary
     from plansync.reports.status import Status
+    from plansync.reports.story import Story
     from plansync.state.views import Next, RemoteView, TaskView
+    from plansync.work.corrections import Correction
 
 Input = str | bytes | Mapping[str, Any]
 Names = str | Sequence[str]  # One name, or several.
@@ -255,6 +258,46 @@ class Project:
 
         with self._workspace() as workspace:
             return status(workspace, workspace.snapshot_with_plans(), since)
+
+    def show(self, task: str, *, plan: str | None = None, diff: bool = False) -> Story:
+        """A task with its whole history. `diff` adds its latest change, landed or not."""
+        from plansync.reports.story import story_of
+        from plansync.state.lookup import find_task
+
+        with self._workspace() as workspace:
+            snapshot = workspace.snapshot_with_plans()
+            found = find_task(snapshot, task, snapshot.plans.chosen_by(plan))
+            return story_of(workspace, snapshot, found, with_diff=diff)
+
+    def live_runs(self) -> list[LastRun]:
+        """What each `plansync work` that is going is doing now."""
+        from plansync.reports.last_run import going_runs
+
+        with self._workspace() as workspace:
+            return list(going_runs(workspace.layout).values())
+
+    def stop(self) -> list[str]:
+        """Have each run land the attempts in hand, and start no more. Returns their branches."""
+        from plansync.reports.last_run import ask_to_stop
+
+        with self._workspace() as workspace:
+            return ask_to_stop(workspace.layout)
+
+    def approve(self, task: str, *, plan: str | None = None) -> Correction:
+        """Check and land a change that waits for review."""
+        from plansync.work.corrections import approve
+
+        with self._workspace() as workspace:
+            return approve(workspace, task, plan)
+
+    def undo(self, task: Names, *, plan: str | None = None, note: str | None = None) -> Correction:
+        """Revert what `work` landed for tasks, and reopen them, in one checked commit."""
+        from plansync.work.corrections import undo
+
+        if not _listed(task):
+            raise UsageError("Name a task to undo.")
+        with self._workspace() as workspace:
+            return undo(workspace, _listed(task), plan, note)
 
     def metrics(self, level: str = "project") -> list[MetricsRow]:
         """Counters by `task`, `plan`, `phase`, `project` or `day`."""

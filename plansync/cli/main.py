@@ -28,12 +28,17 @@ VERBS = {
     },
     "Hand out work": {
         "work": "have agents work through the plans, and land what passes your check",
+        "stop": "have `work` finish what it has in hand, and stop",
+        "approve": "land a change that waits for review",
+        "undo": "revert tasks that `work` landed, and reopen them",
         "next": "show or claim the next ready task",
         "release": "give a claim back",
         "tasks": "list tasks with their refs",
     },
     "See how it is going": {
         "status": "progress, and what needs attention",
+        "show": "one task: its attempts, its question, its commit and its diff",
+        "board": "watch and review in a browser",
         "metrics": "counters by task, plan, phase, project or day",
         "log": "search the history",
         "report": "write a one-page HTML report",
@@ -65,6 +70,7 @@ _SHARED_MODULES = {
     **dict.fromkeys(("metrics", "report"), "reports"),
     **dict.fromkeys(("sync", "archive"), "upkeep"),
     **dict.fromkeys(("capture", "run"), "workflow"),
+    **dict.fromkeys(("show", "approve", "undo", "stop"), "review"),
     "tasks": "next",
 }
 

@@ -91,7 +91,5 @@ def _about_the_next_task(receipt: Receipt) -> Iterator[str]:
 
 def show_change(out: Output, change: Change) -> None:
     lines = [change.message]
-    for path in change.changed:
-        lines.append(f"  changed: {path}")
     out.result(change, lines)
     out.warn(change.warnings)

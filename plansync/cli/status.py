@@ -1,6 +1,7 @@
 """`plansync status`."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from plansync.cli.output import Output
 from plansync.cli.remote import fetch_option, fetched_project, say_how_old
 from plansync.cli.tables import table
 from plansync.core.text import count, dollars, duration, markdown, one_line, percent
+from plansync.reports.last_run import LastRun
 from plansync.reports.needs import Need
 from plansync.reports.recent import Cause, Recent, RecentTask
 from plansync.reports.since import is_age
@@ -55,9 +57,12 @@ def run_status(args: Arguments, out: Output) -> int:
 
 def _print_overview(out: Output, status: Status, *, show_all: bool) -> None:
     out.say([*_totals(status), ""])
+    for run in status.live_runs:
+        about, *others = _entries_about(run)
+        out.say([about.text, *(f"  {entry.text}" for entry in others), ""])
     _print_phases(out, status.phases, show_all=show_all)
     out.say(_decided_plans(status.decided, show_all=show_all))
-    claimed = [item for item in status.attention if item.task.state == State.CLAIMED]
+    claimed = _claimed_by_others(status)
     in_trouble = [item for item in status.attention if item.task.state != State.CLAIMED]
     _print_tasks(out, "Needs attention", in_trouble, show_all=show_all)
     _print_tasks(out, "In progress", claimed, show_all=show_all)
@@ -68,6 +73,13 @@ def _print_overview(out: Output, status: Status, *, show_all: bool) -> None:
         refs = ", ".join(status.remote.unmerged[:_MOST_SHOWN])
         out.say(f"\nDone here, but not on the default branch of {status.remote.name}: {refs}")
     out.say(_what_comes_next(status))
+
+
+def _claimed_by_others(status: Status) -> list[Attention]:
+    """A run's own workers are listed with it."""
+    at_work = {worker.task for run in status.live_runs for worker in run.workers}
+    claimed = [item for item in status.attention if item.task.state == State.CLAIMED]
+    return [item for item in claimed if item.task.ref not in at_work]
 
 
 def _totals(status: Status) -> Iterator[str]:
@@ -258,18 +270,31 @@ def _shown(status: Status, show_all: bool) -> Iterator[tuple[str, Sequence[_Entr
 
 def _sections(status: Status) -> list[Section]:
     recent = _recent_of(status)
-    claimed = [item for item in status.attention if item.task.state == State.CLAIMED]
+    claimed = _claimed_by_others(status)
     in_progress = [_Entry(f"{item.task.ref} {item.task.title} ({item.reason})") for item in claimed]
     newest_first = recent.landed[::-1]
-    doubtful_first = sorted(newest_first, key=lambda task: not task.remark)
+    doubtful = [_landed(task) for task in newest_first if task.deserves_a_look]
+    others = [_landed(task) for task in newest_first if not task.deserves_a_look]
+    live = [entry for run in status.live_runs for entry in _entries_about(run)]
     runs = [_Entry(note.message, command=note.command or "") for note in recent.runs]
     return [
-        Section("Unattended runs", runs, _MOST_WITH_DETAILS),
         Section("Needs a person", list(map(_need, recent.needs_person)), _MOST_WITH_DETAILS),
+        Section("Unattended runs", live + runs, len(live) + _MOST_WITH_DETAILS),
+        Section("Landed, and deserves a look", doubtful, _MOST_TASKS),
         Section("Failed", list(map(_cause, recent.failed)), _MOST_WITH_DETAILS),
-        Section("Landed", list(map(_landed, doubtful_first)), _MOST_TASKS),
+        Section("Landed", others, _MOST_TASKS),
         Section("In progress", in_progress, _MOST_WITH_DETAILS),
     ]
+
+
+def _entries_about(run: LastRun) -> Iterator[_Entry]:
+    yield _Entry(f"`plansync work` is running on {run.branch}. {run.spend}".strip())
+    if run.why_it_waits:
+        yield _Entry(run.why_it_waits)
+    for at_work in run.workers:
+        so_far = duration(1000 * (time.time() - at_work.started))
+        name = f"{at_work.task} {one_line(at_work.title, 80)}"
+        yield _Entry(f"Worker {at_work.worker}: {name} ({at_work.stage}, {so_far})")
 
 
 def _recent_of(status: Status) -> Recent:
@@ -298,7 +323,9 @@ def _cause(cause: Cause) -> _Entry:
 
 
 def _landed(task: RecentTask) -> _Entry:
-    return _Entry(f"{task.task} {task.title}", task.remark)
+    facts = ", ".join(filter(None, [(task.commit or "")[:7], task.evidence_source]))
+    name = f"{task.task} {one_line(task.title, _LONGEST_NAME - 20)}"
+    return _Entry(f"{name} ({facts})" if facts else name, task.remark)
 
 
 def _what_follows(status: Status) -> str:

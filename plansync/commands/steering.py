@@ -1,6 +1,6 @@
 """A person's decisions about tasks: `done`, `skip` and `reopen`. All change, or none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -33,6 +33,7 @@ class Request(Struct, frozen=True):
     plan_flag: str | None
     note: str | None
     takes_all_stuck: bool = False
+    undone: Mapping[str, str] = {}  # By a task's ref: the commit that is reverted with this.
 
 
 class _Command(Struct, frozen=True):
@@ -57,11 +58,15 @@ def skip(workspace: Workspace, request: Request) -> Change:
 
 
 def reopen(workspace: Workspace, request: Request) -> Change:
-    return _run(
-        workspace,
-        request,
-        _Command(RecordType.REOPEN, "Reopened", _decide_reopening, warnings_if_not_offered),
-    )
+    return _run(workspace, request, _reopening())
+
+
+def reopen_within(transaction: Transaction, request: Request) -> Change:
+    return _commit(transaction, request, _reopening())
+
+
+def _reopening() -> _Command:
+    return _Command(RecordType.REOPEN, "Reopened", _decide_reopening, warnings_if_not_offered)
 
 
 def _run(workspace: Workspace, request: Request, command: _Command) -> Change:
@@ -87,7 +92,8 @@ def _commit(transaction: Transaction, request: Request, command: _Command) -> Ch
     lines = []
     for task in tasks:
         record = about_task(Record.new(command.record_type, now), task, snapshot)
-        decision = command.decide(replace(record, note=note), task, snapshot)
+        record = replace(record, note=note, undoes=request.undone.get(snapshot.ref(task), ""))
+        decision = command.decide(record, task, snapshot)
         verb = f"{command.past_tense} already:"
         if decision:
             verb = command.past_tense

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from plansync.core import files
 from plansync.core.data import read_json, write_json
 from plansync.core.git import Repository
 from plansync.core.settings import WorkSettings
-from plansync.core.text import count
+from plansync.core.text import count, dollars
 from plansync.storage.layout import KEPT_BY_WORK, Layout
 
 _SUFFIX = ".run.json"
@@ -58,6 +59,18 @@ class LastRun(Struct, frozen=True):
         )
 
     @property
+    def spend(self) -> str:
+        if self.cost_usd is None and self.max_cost is None:
+            return ""
+        limit = "" if self.max_cost is None else f" of {dollars(self.max_cost)}"
+        return f"It has spent {dollars(self.cost_usd or 0)}{limit}."
+
+    @property
+    def why_it_waits(self) -> str:
+        until = self.waits_until and f" until {datetime.fromtimestamp(self.waits_until):%a %H:%M}"
+        return f"It waits{until or ''}: {self.waits_for}" if self.waits_for else ""
+
+    @property
     def is_going(self) -> bool:
         if self.process is None:
             return False
@@ -95,6 +108,18 @@ def last_runs(layout: Layout) -> dict[str, LastRun]:
                 run = read_json(layout.read(f"{KEPT_BY_WORK}/{name}"), LastRun)
                 runs[name.removesuffix(_SUFFIX)] = run
     return runs
+
+
+def going_runs(layout: Layout) -> dict[str, LastRun]:
+    return {name: run for name, run in last_runs(layout).items() if run.is_going}
+
+
+def ask_to_stop(layout: Layout) -> list[str]:
+    """Returns the branches of the runs that were asked."""
+    runs = going_runs(layout)
+    for name in runs:
+        layout.write(stop_file(name), b"")
+    return [run.branch for run in runs.values()]
 
 
 def notes_on(layout: Layout, name: str, run: LastRun) -> Iterator[RunNote]:

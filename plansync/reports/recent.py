@@ -6,15 +6,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plansync.commands.workspace import Workspace
+from plansync.core import files
 from plansync.core.errors import UsageError
 from plansync.core.git import Repository
 from plansync.core.text import one_line
 from plansync.records.history import History
 from plansync.records.in_git import rows_lacking_in
-from plansync.records.rows import Row, RowStatus, in_order
+from plansync.records.rows import Evidence, Row, RowStatus, in_order
 from plansync.records.summary import Counters
+from plansync.reports.commits import commits_of
 from plansync.reports.last_run import RunNote, last_runs, notes_on
 from plansync.reports.needs import Need, expiring_claims, needs_in
 from plansync.reports.since import Since
@@ -29,6 +32,12 @@ class RecentTask(Struct, frozen=True):
     title: str
     is_done: bool
     remark: str = ""
+    evidence_source: str | None = None
+    commit: str | None = None
+
+    @property
+    def deserves_a_look(self) -> bool:
+        return bool(self.remark) or self.evidence_source == Evidence.CLAIMED
 
 
 class Cause(Struct, frozen=True):
@@ -59,9 +68,14 @@ def recent(workspace: Workspace, snapshot: Snapshot, since: str) -> Recent:
         rows = _rows_since_revision(workspace, snapshot.history, since)
     else:
         rows = _rows_in(span, snapshot.history)
+    # A run's records count before they reach the checkout.
+    from_runs = set(files.names(workspace.worktrees.from_runs))
+    shared = [each.row for each in snapshot.records.shared if each.row.id in from_runs]
+    rows += [row for row in shared if span.includes(row.at)]
     rows = in_order(row for row in rows if row.task)
     counters = Counters.total(map(Counters.of, rows))
-    ticks = [_task_of(snapshot, row) for row in rows if row.is_tick]
+    commits = commits_of(workspace.layout, [row for row in rows if row.is_tick])
+    ticks = [_landed(snapshot, row, commits.get(row.id)) for row in rows if row.is_tick]
     landed = {(task.task, task.title): task for task in ticks if task.is_done}
     return Recent(
         since=since,
@@ -94,9 +108,19 @@ def _rows_since_revision(workspace: Workspace, history: History, text: str) -> l
     return rows_lacking_in(commit, history, repository, workspace.layout)
 
 
+def _landed(snapshot: Snapshot, tick: Row, commit: str | None) -> RecentTask:
+    task = snapshot.records.locate(tick.address)
+    landed = _task_of(snapshot, tick)
+    if task and snapshot.claims.finished_elsewhere(task):
+        landed = replace(landed, is_done=True)
+    return replace(landed, evidence_source=tick.evidence_source or None, commit=commit)
+
+
 def _task_of(snapshot: Snapshot, row: Row) -> RecentTask:
     assert row.task
     task = snapshot.records.task_of(row)
+    if not snapshot.history.has_record(row):
+        task = task or snapshot.records.locate(row.address)
     if task is None:
         return RecentTask(row.plan, row.task.title, row.is_tick, row.remark)
     return RecentTask(
@@ -121,6 +145,7 @@ def _gist_of(failure: Row) -> str:
 def _cause_of(snapshot: Snapshot, rows: list[Row]) -> Cause:
     tasks = list(dict.fromkeys(_task_of(snapshot, row) for row in rows))
     tasks.sort(key=lambda task: task.is_done)
-    name = tasks[0].task if "#" in tasks[0].task else tasks[0].title
-    command = f"plansync log --task {shlex.quote(name)}"
+    command = f"plansync show {shlex.quote(tasks[0].task)}"
+    if "#" not in tasks[0].task:  # It has left its plan.
+        command = f"plansync log --task {shlex.quote(tasks[0].title)}"
     return Cause(rows[-1].reason or "no reason given", len(rows), tasks, command)

@@ -16,6 +16,7 @@ from plansync.install.health import clone_warnings
 from plansync.plans.model import Plan, Task
 from plansync.records.state_block import Share
 from plansync.records.summary import Counters
+from plansync.reports.last_run import LastRun, going_runs
 from plansync.reports.needs import expiring_claims
 from plansync.reports.recent import Recent, recent
 from plansync.state.idle import Decided, decided_plans, left_out_of, why_idle, why_it_needs_a_person
@@ -107,6 +108,7 @@ class Status(Struct, frozen=True):
     remote: RemoteView | None = None
     recent: Recent | None = None  # With `since`.
     ticks_unchecked: int = 0  # They rest on an agent's word.
+    live_runs: Sequence[LastRun] = ()
 
 
 def status(workspace: Workspace, snapshot: Snapshot, since: str | None = None) -> Status:
@@ -154,6 +156,7 @@ def status(workspace: Workspace, snapshot: Snapshot, since: str | None = None) -
         remarks=_remarks(snapshot),
         recent=recent(workspace, snapshot, since) if since else None,
         remote=workspace.remote.view(snapshot) if workspace.remote else None,
+        live_runs=list(going_runs(workspace.layout).values()),
         ticks_unchecked=_count_unchecked(snapshot),
         ticks_due=len(due.settled) if due else 0,
         **snapshot.history.totals.published(),

@@ -112,8 +112,11 @@ class Gate:
         if command is None or run.settings.review == "person" or allowance.left == 0:
             return attempt
         diff = run.git.run("diff-tree", "-p", "-M", f"{change}^", change).decode("utf-8", "replace")
-        if len(diff) > _LONGEST_DIFF or self._failure_of(change, self._job.checks):
+        may_fail_for_now = attempt.only_adds_tests or self._job.carried
+        if len(diff) > _LONGEST_DIFF:
             return attempt
+        if not may_fail_for_now and self._failure_of(change, self._job.checks):
+            return attempt  # Its landing will fail, so a review would be wasted.
 
         task = self._job.task
         prompt = prompt_for_a_review(task, diff, "" if attempt.doubt == _ALWAYS else attempt.doubt)

@@ -164,7 +164,7 @@ class Scheduler:
     def job_at(self, address: TaskAddress) -> Job | None:
         """It is not claimed."""
         with self.view() as snapshot, suppress(Overtaken):
-            return self.job_for(require_open(snapshot, address), self._run.name, snapshot)
+            return self.job_for(require_open(snapshot, address), f"{self._run.name}-0", snapshot)
         return None
 
     def job_for(self, task: Task, executor: str, snapshot: Snapshot) -> Job:

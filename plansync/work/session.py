@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
@@ -98,6 +99,9 @@ class Session:
             self._run.stopping.set()
             self._run.children.end()
 
+        if threading.current_thread() is not threading.main_thread():
+            yield  # Only the main thread gets signals, and the board calls from others.
+            return
         heeded = [number for number in _SIGNALS if not _is_ignored_by_nohup(number)]
         before = {number: signal.signal(number, stop) for number in heeded}
         try:
