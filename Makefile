@@ -4,7 +4,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 AGENT_TESTS ?= tests/agents/real/reporting.py tests/agents/real/working.py
 
-.PHONY: demo test test-all test-agents test-frameworks lint bench
+.PHONY: demo test test-all test-agents test-frameworks test-installs test-cheats soak lint bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python fixtures/demo/run.py
@@ -24,6 +24,16 @@ test-agents: $(VENV)/.installed-dev
 test-frameworks: $(VENV)/.installed-dev
 	npm install --prefix fixtures/frameworks --no-package-lock --no-audit --no-fund --loglevel error
 	$(BIN)/python -m pytest -q tests/frameworks/own_tools.py
+
+test-installs: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -q -n auto tests/work/installs.py
+
+test-cheats: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -q -s tests/work/cheats.py
+
+# It fills a small disk of its own, which needs Linux.
+soak: $(VENV)/.installed-dev
+	unshare --mount --map-root-user $(BIN)/python -m pytest -q -s tests/work/soak.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -149,8 +149,8 @@ def _facts(record: JsonObject) -> Iterator[str]:
         yield duration(metadata["duration_ms"])
     if cost := Result(result).figure("cost_usd"):
         yield dollars(cost)
-    if record.get("verify"):
-        yield "checked"
+    if record["status"] == ResultStatus.SUCCESS and record.get("evidence_source"):
+        yield record["evidence_source"]
 
 
 def _details(record: JsonObject) -> Iterator[str | None]:

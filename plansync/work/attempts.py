@@ -18,12 +18,14 @@ from plansync.work.agent import AgentCommand
 from plansync.work.budget import Allowance
 from plansync.work.call import Call, Report
 from plansync.work.change import ChangeReader, CodeChange, note_the_start
+from plansync.work.job import Job
 from plansync.work.objections import Claim
 from plansync.work.prompts import own_words_of, prompt_for
 from plansync.work.run import Conflict, Postponed, Run
-from plansync.work.scheduler import Job, Scheduler, wording_of
+from plansync.work.scheduler import Scheduler
 from plansync.work.shared_refs import SharedRefs
 from plansync.work.store import Attempt, Stage, Store
+from plansync.work.wording import wording_of
 from plansync.work.worktrees import SetupFailed, Trees, Worktree
 
 

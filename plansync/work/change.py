@@ -22,8 +22,8 @@ from plansync.records.state_block import without_block
 from plansync.storage.layout import PRIVATE
 from plansync.work.capture import Capture
 from plansync.work.entries import Difference, Entry, commit_on, differences
+from plansync.work.job import Job
 from plansync.work.run import Run
-from plansync.work.scheduler import Job
 from plansync.work.store import AddedTask
 from plansync.work.worktrees import Worktree
 
@@ -50,7 +50,8 @@ class CodeChange(Struct, frozen=True):
 
     # What is left out of it.
     bookkeeping: Sequence[str] = ()  # Such as ticks, which plansync makes itself.
-    dropped: Sequence[str] = ()
+    settings: Sequence[str] = ()  # plansync's own.
+    from_setup: Sequence[str] = ()
     outside_git: Sequence[str] = ()  # No commit of this repository can hold these.
     with_secrets: Sequence[str] = ()
     with_ticks: Sequence[str] = ()  # New plans.
@@ -60,10 +61,9 @@ def note_the_start(run: Run, tree: Worktree, base: str) -> None:
     """Call this once the worktree is set up. What is there then is no part of the change."""
     capture = Capture(run, tree)
     untracked = frozenset(capture.untracked())
-    if untracked or run.settings.setup:
-        start = _Start(base, capture.take_in_all(), untracked, frozenset(capture.left_behind()))
-    else:
-        start = _Start(base, base, frozenset(), frozenset())
+    taken_in = capture.take_in_all()
+    left_behind = capture.left_behind() if untracked or run.settings.setup else ()
+    start = _Start(base, taken_in, untracked, frozenset(left_behind))
     files.write(os.path.join(tree.git_dir, _START_FILE), write_json(start), tree.git_dir)
 
 
@@ -82,9 +82,9 @@ class ChangeReader:
         start = self._start
         changed, outside_git = self._read()
         in_project = [path for path in changed if path.startswith(self._prefix)]
-        bookkeeping, dropped = self._forbidden_among(in_project)
-        dropped += sorted(changed.keys() & start.untracked)
-        for path in bookkeeping + dropped:
+        bookkeeping, settings = self._forbidden_among(in_project)
+        from_setup = sorted(changed.keys() & start.untracked)
+        for path in bookkeeping + settings + from_setup:
             changed.pop(path, None)
 
         redacted = self._without_secrets(changed)
@@ -99,7 +99,8 @@ class ChangeReader:
             ],
             messages=[self._run.scrubber.text(message) for message in messages],
             bookkeeping=bookkeeping,
-            dropped=dropped,
+            settings=settings,
+            from_setup=from_setup,
             outside_git=outside_git,
             with_secrets=list(redacted),
             with_ticks=[path for path in in_project if path in entries and self._has_ticks(path)],
@@ -118,7 +119,7 @@ class ChangeReader:
         return changed, outside_git
 
     def _forbidden_among(self, paths: list[str]) -> tuple[list[str], list[str]]:
-        """What plansync keeps itself, and what else an agent may not change."""
+        """What plansync keeps itself, and its settings."""
         layout = self._run.layout
         names = {path.removeprefix(self._prefix) for path in paths}
         own = {name for name in names if layout.is_a_log(name) or name.startswith(f"{PRIVATE}/")}
@@ -127,8 +128,8 @@ class ChangeReader:
             own.add(layout.state_file)
         if any(name.endswith((".md", ".yaml")) for name in names - own):
             own |= names & set(self._files_with_a_new_verdict())
-        dropped = [self._prefix + SETTINGS_FILE] if SETTINGS_FILE in names else []
-        return sorted(self._prefix + name for name in own), dropped
+        settings = [self._prefix + SETTINGS_FILE] if SETTINGS_FILE in names else []
+        return sorted(self._prefix + name for name in own), settings
 
     def _is_only_in_the_block(self, name: str) -> bool:
         before = self._content(self._prefix + name, self._start.tree).decode("utf-8", "replace")

@@ -14,10 +14,10 @@ from plansync.work.budget import Allowance
 from plansync.work.call import Call
 from plansync.work.check import Checker, Rejected
 from plansync.work.entries import Difference, Entry, commit_on, differences
+from plansync.work.job import Job
 from plansync.work.prompts import prompt_for_a_review
 from plansync.work.protected import Protection, is_a_test
 from plansync.work.run import OverBudget, Run, some_of
-from plansync.work.scheduler import Job
 from plansync.work.store import Attempt
 from plansync.work.worktrees import Trees
 

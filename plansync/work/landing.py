@@ -24,14 +24,18 @@ from plansync.state.views import assignment_of
 from plansync.storage.layout import Layout
 from plansync.work.branch import Branch, LocalBranch, merge_in
 from plansync.work.check import Rejected
+from plansync.work.job import Job, require_open
 from plansync.work.landing_tree import LandingTree, RefusedByAHook
 from plansync.work.message import message_for, title_of
+from plansync.work.own_changes import is_being_reworded
 from plansync.work.records import Unlanded, record_of, write_success
 from plansync.work.run import Conflict, Moved, Overtaken, Postponed, Red, Reworded, Run
-from plansync.work.scheduler import Carried, Job, Scheduler, require_open, wording_of
+from plansync.work.scheduler import Carried, Scheduler
 from plansync.work.store import Attempt, Stage, Store
+from plansync.work.wording import wording_of
 
 _LONGEST_PAUSE_SECONDS = 3
+_BEING_REWORDED = "Its text has an uncommitted edit, which the agent did not see."
 _ABOUT_TESTS = re.compile(r"test|\bspecs?\b", re.IGNORECASE)
 
 Work = list[tuple[Attempt, Job]]
@@ -81,6 +85,8 @@ class Lander:
             return self.record_setback(attempt, job)
         with self.turn():
             on_turn()
+            if not self._local.obstacle and is_being_reworded(self._run, job):
+                attempt = replace(attempt, doubt=f"{_BEING_REWORDED} {attempt.doubt}".strip())
             try:
                 return self.land_in_turn(attempt, job)
             except _InDoubt as doubt:

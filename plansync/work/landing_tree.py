@@ -81,10 +81,10 @@ class LandingTree:
         checked = tree.run("write-tree")
         refusal = self._refusal_of(message)
         for _ in range(1, _MOST_TRIES_OF_A_HOOK if refusal else 0):
-            tree.run("add", "-u")  # A hook may mend files, and exit 1.
+            self._update_the_index(self._mended_by_a_hook())
             with self._on_a_branch():
                 refusal = self._refusal_of(message)
-            if not (refusal and self._edited()):
+            if not (refusal and self._mended_by_a_hook()):
                 break
         if refusal:
             cause = telling_line(refusal.output)
@@ -139,9 +139,13 @@ class LandingTree:
         tree.run("commit", "-q", "--amend", "--allow-empty", "--no-edit")
         return tree.run("rev-parse", "HEAD"), len(added) < len(by_the_hook)
 
-    def _edited(self) -> set[str]:
+    def _mended_by_a_hook(self) -> set[str]:
+        """One may mend files, and exit 1."""
+        return self._edited() & self._edited("--cached")
+
+    def _edited(self, *options: str) -> set[str]:
         diff = ("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules")
-        return set(self.tree.run(*diff).split("\0")[:-1])
+        return set(self.tree.run(*diff, *options).split("\0")[:-1])
 
     def _update_the_index(self, paths: Collection[str]) -> None:
         update = ("update-index", "--add", "--remove", "-z", "--stdin")

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 
 from plansync.core.text import one_line, printable
-from plansync.work.scheduler import Job
+from plansync.work.job import Job
 from plansync.work.store import Attempt
 
 TRAILER = "Plansync-Task"

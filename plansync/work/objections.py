@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from plansync.results.model import Result
 from plansync.work.change import CodeChange
+from plansync.work.job import Job
 from plansync.work.run import Run, some_of
-from plansync.work.scheduler import Job
 from plansync.work.store import Attempt
 from plansync.work.worktrees import Worktree
 
@@ -43,11 +43,10 @@ class Claim:
                 f"there is a secret in {some_of(change.with_secrets)}. "
                 "Read it from the environment, or have git ignore the file"
             )
-        if change.dropped:
-            yield (
-                f"its edit to {some_of(change.dropped)} cannot land. "
-                "It may not change plansync's settings, or files that git lacked at its start"
-            )
+        if change.settings:
+            yield f"it edited {some_of(change.settings)}, which only a person may change"
+        if lost := self._declared_among([*change.from_setup]):
+            yield f"its edit to {some_of(lost)} cannot land, because git does not track that"
         if change.with_ticks:
             yield f"it made {some_of(change.with_ticks)}, a plan with ticks. Only plansync ticks"
         if links := [path for path in change.entries if self._leads_to_this_machine(path)]:
@@ -72,17 +71,21 @@ class Claim:
         if not (change.entries or change.added_tasks):
             message = f"The success changed no file. {about_denials}"
             attempt = attempt.warning("no-change", message.strip())
-        if change.bookkeeping and not change.added_tasks:
-            message = f"The agent's edits to these were dropped: {some_of(change.bookkeeping)}."
+        # `plansync add` leaves its traces in the plan and the logs.
+        if dropped := [*change.from_setup, *(() if change.added_tasks else change.bookkeeping)]:
+            message = f"The agent's edits to these were dropped: {some_of(dropped)}."
             attempt = attempt.warning("edits-dropped", message)
 
-        listed = self._result.files_modified
-        declared = {path for name in listed for path in self._files_under(name, [*change.entries])}
+        declared = set(self._declared_among([*change.entries]))
         undeclared = [path for path in change.entries if path not in declared]
-        if listed and undeclared:
+        if self._result.files_modified and undeclared:
             message = f"It also changed files that it did not list: {some_of(undeclared)}."
             attempt = attempt.warning("undeclared-files", message)
         return replace(attempt, undeclared=undeclared)
+
+    def _declared_among(self, paths: list[str]) -> list[str]:
+        listed = self._result.files_modified
+        return [path for name in listed for path in self._files_under(name, paths)]
 
     def _paths_for(self, name: str) -> list[str]:
         """A name may start at the project, at the repository or at `/`."""

@@ -1,16 +1,22 @@
-"""What plansync's commands have changed in the user's checkout, such as a person's `reopen`."""
+"""What is not committed in the user's checkout. Some is plansync's own, such as a `reopen`."""
 
 import os
+from contextlib import suppress
 
 from msgspec import Struct
 
 from plansync.commands import ledger
 from plansync.commands.workspace import Workspace
+from plansync.core.errors import InvalidInput
 from plansync.core.settings import SETTINGS_FILE
 from plansync.plans import discover
+from plansync.plans.model import Task
+from plansync.plans.parse import parse
 from plansync.records.days import base_name, day_in
 from plansync.work.entries import with_an_index
+from plansync.work.job import Job
 from plansync.work.run import NO_HOOKS, Run, nul_separated
+from plansync.work.wording import bare_words
 
 _FILES_OF_INIT = (SETTINGS_FILE, ".gitattributes", ".gitignore")
 _MESSAGE = "Record changes to the plans"
@@ -48,6 +54,23 @@ def commit_of_own_changes(run: Run, home: Workspace, tip: str) -> str | None:
         tree = apart.text("write-tree")
     is_signed = run.git.text("config", "--bool", "commit.gpgSign", allow=[1]) == "true"
     return run.git.text("commit-tree", *["-S"] * is_signed, "-p", tip, "-m", _MESSAGE, tree)
+
+
+def is_being_reworded(run: Run, job: Job) -> bool:
+    """The tick would stand beside words that no agent has read."""
+    committed = job.plans[job.task.plan]
+    on_the_disk = run.layout.read(committed.path)
+    if not run.lands_in_the_checkout or on_the_disk in (None, committed.data):
+        return False
+    with suppress(InvalidInput):
+        edited = parse(committed.path, on_the_disk or b"", run.config.words)
+        before, after = (plan.find(job.address.task) for plan in (committed, edited))
+        return bool(before) and _words_of(before) != _words_of(after)
+    return False
+
+
+def _words_of(task: Task | None) -> list[str]:
+    return bare_words(task.text, task.id) if task else []
 
 
 def _need_more_than_themselves(run: Run, home: Workspace, changes: Changes) -> bool:

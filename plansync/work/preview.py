@@ -10,9 +10,9 @@ from plansync.state.idle import Idle
 from plansync.state.views import TaskView, view_of
 from plansync.state.wholes import parts_to_tick
 from plansync.work.agent import AgentCommand
+from plansync.work.job import job_for
 from plansync.work.prompts import own_words_of, prompt_for
 from plansync.work.run import Run
-from plansync.work.scheduler import job_for
 
 _MOST_SHOWN = 100
 

@@ -7,8 +7,8 @@ from plansync.core.errors import UsageError
 from plansync.core.text import decode, indented
 from plansync.state.views import Assignment
 from plansync.work.agent import own_command
+from plansync.work.job import Job
 from plansync.work.run import Run
-from plansync.work.scheduler import Job
 
 _OPENING = """\
 Do one task from the plan {plan}, and only that task. This folder is a git worktree of your own.

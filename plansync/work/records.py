@@ -27,8 +27,8 @@ from plansync.results.model import Checked, ResultStatus
 from plansync.state.peers import SharedRecord
 from plansync.state.snapshot import Snapshot
 from plansync.storage.layout import Layout
+from plansync.work.job import Job, require_open
 from plansync.work.run import NeedsAPerson, Run
-from plansync.work.scheduler import Job, require_open
 from plansync.work.store import AddedTask, Attempt
 
 _WHOLE_TEXT = 100_000

@@ -1,8 +1,7 @@
 """The scheduler's view: a worktree at the latest commit, where tasks are chosen and claimed."""
 
-import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeVar
@@ -11,14 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from plansync.commands.claims import Wanted, change_claims, choose
-from plansync.commands.verify import Command, checks_for
-from plansync.commands.workspace import TASK_VARIABLE
 from plansync.core.errors import NoMatch, UsageError
-from plansync.core.text import digest, utf8
-from plansync.frameworks.framework import Verdict
 from plansync.plans import edit
-from plansync.plans.marks import without_date
-from plansync.plans.model import Plan, Task
+from plansync.plans.model import Task
 from plansync.records.rows import TaskAddress
 from plansync.records.state_block import Share
 from plansync.reports.commits import commits_of
@@ -26,11 +20,11 @@ from plansync.state.idle import Idle, Reason
 from plansync.state.lookup import find_task
 from plansync.state.peers import Claim, SharedRecord
 from plansync.state.snapshot import Snapshot
-from plansync.state.views import Assignment, assignment_of
 from plansync.state.wholes import parts_to_tick
 from plansync.storage.layout import Layout
 from plansync.work.branch import Branch
 from plansync.work.check import Rejected
+from plansync.work.job import Job, job_for, require_open
 from plansync.work.run import Overtaken, Run
 from plansync.work.store import Attempt, Stage, Store
 from plansync.work.worktrees import Worktree
@@ -38,36 +32,6 @@ from plansync.work.worktrees import Worktree
 T = TypeVar("T")
 
 _RENEWALS_PER_CLAIM = 4
-
-
-class Job(Struct, frozen=True):
-    """A claimed task, and the project as it was then."""
-
-    executor: str
-    task: Assignment
-    address: TaskAddress
-    base: str
-    checks: list[Command]
-    plans: Mapping[str, Plan]
-    verdicts: Mapping[str, Verdict | None]  # By the plan's path.
-    has_followers: bool  # Its plan has other open tasks after it.
-    earlier: Attempt | None = None
-    carried: Sequence[Attempt] = ()
-    # For a task that was reopened: the commit that had landed, or the one that was reverted.
-    landed_before: str | None = None
-    undone: str | None = None
-
-    @property
-    def variables(self) -> dict[str, str]:
-        return {
-            TASK_VARIABLE: self.task.ref,
-            "PLANSYNC_TITLE": utf8(self.task.title).decode().replace("\0", "")[:4000],
-            "PLANSYNC_PLAN": self.task.plan,
-            "PLANSYNC_ATTEMPT": str(self.task.attempt),
-        }
-
-    def is_about_the_task_of(self, other: "Job") -> bool:
-        return self.address.plan == other.address.plan and self.address.task == other.address.task
 
 
 class Carried(Struct, frozen=True):
@@ -282,49 +246,3 @@ class Scheduler:
         with self._lock, self._run.workspace(self._tree.root) as workspace:
             answer, _ = change_claims(workspace, lambda snapshot: decide(self._prepared(snapshot)))
             return answer
-
-
-def job_for(task: Task, executor: str, base: str, snapshot: Snapshot) -> Job:
-    return Job(
-        executor=executor,
-        task=assignment_of(snapshot, task),
-        address=snapshot.records.address(task),
-        base=base,
-        checks=checks_for(task, snapshot),
-        plans={plan.path: plan for plan in snapshot.plans},
-        verdicts={plan.path: snapshot.verdicts.of(plan) for plan in snapshot.progress.live_plans},
-        has_followers=any(
-            other.line >= task.end and not (other.is_done or other.left_out)
-            for other in task.plan.tasks[task.index :]
-        ),
-    )
-
-
-def require_open(snapshot: Snapshot, address: TaskAddress) -> Task:
-    snapshot.plans.load(address.plan)
-    task = snapshot.records.locate(address)
-    if task is None:
-        raise Overtaken("It has left its plan, or was rewritten.")
-    if (
-        snapshot.progress.is_done(task)
-        or task.is_dropped
-        or snapshot.progress.is_retired(task.plan)
-    ):
-        raise Overtaken("It was finished, skipped or retired meanwhile.")
-    return task
-
-
-# What a task asks for. A success counts only for the words that its agent was given.
-
-_BOX = re.compile(r"\[[^\]]\]")
-_LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s", re.MULTILINE)
-_DIGEST_LENGTH = 16
-
-
-def wording_of(task: Assignment) -> str:
-    """Ticks, dates, layout and the task's number make no difference."""
-    text = "\n".join(map(without_date, task.text.splitlines()))
-    text = _BOX.sub("", _LIST_NUMBER.sub("", text))
-    if task.id:
-        text = text.replace(task.id, "", 1)
-    return digest(" ".join(text.split()), _DIGEST_LENGTH)

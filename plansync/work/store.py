@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -156,10 +157,13 @@ def output_file(attempt_id: str) -> str:
 
 def _attempt_from(fields: JsonObject) -> Attempt:
     fields["address"] = upgraded(fields["address"])
-    for name, shape in (("warnings", Note), ("added_tasks", AddedTask)):
-        fields[name] = [
-            # 0.2.0 wrote each as a list.
-            dict(zip(shape.__struct_fields__, item, strict=True)) if type(item) is list else item
-            for item in fields.get(name, ())
-        ]
+    fields["warnings"] = [_named(note, Note) for note in fields["warnings"]]
+    fields["added_tasks"] = [_named(task, AddedTask) for task in fields["added_tasks"]]
     return from_fields(fields, Attempt)
+
+
+def _named(stored: Any, shape: type[Struct]) -> Any:
+    """0.2.0 wrote these as lists."""
+    if isinstance(stored, list):
+        return dict(zip(shape.__struct_fields__, stored, strict=False))
+    return stored

@@ -14,9 +14,9 @@ from plansync.work.agent import AgentCommand
 from plansync.work.attempts import Attempts
 from plansync.work.budget import Allowance, Budget
 from plansync.work.gate import Gate
+from plansync.work.job import Job
 from plansync.work.landing import Lander, Outcome
 from plansync.work.run import Conflict, Overtaken, Postponed, Red, Reworded, Run
-from plansync.work.scheduler import Job
 from plansync.work.store import Attempt, Stage, Store
 from plansync.work.worktrees import Trees
 

@@ -22,8 +22,8 @@ def test_a_landing_that_another_machine_beats_is_checked_again(clone):
     push_first = f"git -C {second.root} push -q"
     first.write(".git/hooks/pre-commit", f"#!/bin/sh\nunset GIT_DIR GIT_INDEX_FILE\n{push_first}\n")
     os.chmod(first / ".git/hooks/pre-commit", 0o755)
-    first.work(HONEST, "--push", "--max-tasks", "1", code=3)
-    assert first.states()[0] == "escalated"
+    first.work(HONEST, "--push", "--max-time", "10", code=3)
+    assert first.states()[0] == "ready"
     assert first.git("rev-parse", "HEAD") == first.git("rev-parse", "origin/main")
 
 

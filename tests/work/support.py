@@ -42,6 +42,21 @@ class Workshop(Sandbox):
         assert "Traceback" not in stderr
         return [json.loads(line) for line in stdout.splitlines()]
 
+    def hook(self, script, name="pre-commit"):
+        self.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n")
+        (self / f".git/hooks/{name}").chmod(0o755)
+        return self
+
+    def tracked(self):
+        return self.git("ls-tree", "-r", "--name-only", "main").split()
+
+    def grades(self):
+        return [
+            record["evidence_source"]
+            for record in self.records()
+            if "evidence_source" in record and record["result"]["status"] == "success"
+        ]
+
     def errors(self):
         results = [record["result"] for record in self.records() if "result" in record]
         return [result["error"] for result in results if result["status"] != "success"]
@@ -49,6 +64,12 @@ class Workshop(Sandbox):
     def is_tidy(self):
         has_one_worktree = len(self.git("worktree", "list").splitlines()) == 1
         return has_one_worktree and self.git("status", "--short") == ""
+
+
+def last_event(text="status: success", **fields):
+    """A command that prints it as Claude Code does."""
+    event = {"type": "result", "subtype": "success", "is_error": False, "result": text} | fields
+    return f"printf '%s\\n' '{json.dumps(event)}'"
 
 
 def kinds(events):

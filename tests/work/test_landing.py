@@ -35,8 +35,8 @@ def test_a_rejected_change_is_kept_and_the_retry_starts_clean_with_the_feedback(
     kept = shop.records()[0]["kept"]
     assert kept["change"] in shop.run("log")
     assert "[REDACTED]" in shop.read(kept["output"])
-    shop.git("apply", "--include=broken", kept["change"])
-    assert (shop / "broken").exists()
+    assert shop.git("show", f"{kept['change']}:broken") == "x\n"
+    assert kept["change"] in prompt
 
 
 def test_only_what_will_be_committed_counts(shop):
@@ -92,33 +92,36 @@ def test_failures_say_why(shop, script, error):
 
 
 def test_a_success_that_changes_nothing_lands_with_a_warning(shop):
-    note, *_ = shop.set_up("a", check=None).work(SUCCESS)
+    note, *_ = shop.set_up("a", check=None).work(f"{SUCCESS}; echo 'evidence: It was so.'")
     assert "agents' word" in note["message"]
     assert "no-change" in codes(shop.records()[0]["warnings"])
 
 
+REFUSES_A = "#!/bin/sh\nif [ -e a ]; then echo No tabs; exit 1; fi\n"
+
+
 def test_a_commit_hook_that_refuses_is_a_failed_check(shop):
-    hook = shop.set_up("a").write(".git/hooks/pre-commit", "#!/bin/sh\necho No tabs; exit 1\n")
+    hook = shop.set_up("a").write(".git/hooks/pre-commit", REFUSES_A)
     os.chmod(hook / ".git/hooks/pre-commit", 0o755)
     shop.work(HONEST, code=3)
     assert "a commit hook refused it. No tabs" in shop.errors()[0]
 
 
 def test_what_a_commit_hook_changes_is_checked_too(shop):
-    shop.set_up("a").write(".git/hooks/pre-commit", "#!/bin/sh\ntouch broken; git add broken\n")
+    shop.set_up("a", check="! grep -s bad a")
+    shop.write(".git/hooks/pre-commit", "#!/bin/sh\necho bad > a; git add a\n")
     os.chmod(shop / ".git/hooks/pre-commit", 0o755)
     shop.work(HONEST, code=3)
-    assert not shop.git("log", "--", "broken")
+    assert not shop.git("log", "--", "a")
 
 
 def test_of_an_agents_edits_to_the_plan_only_new_tasks_land(shop):
     shop.set_up("Task 1: a", "Task 2: b")
     script = f"""plansync done 2; plansync add 'Paint it' --after 1
-        echo '- [x] Sweep up' >> PLAN.md; echo 'max_attempts = 9' > plansync.toml; {HONEST}"""
+        echo '- [x] Sweep up' >> PLAN.md; {HONEST}"""
     shop.work(script, "--max-tasks", "1", code=3)
     tasks = [(task.title, task.state) for task in shop.api().tasks()]
     assert tasks == [("a", "done"), ("Paint it", "ready"), ("b", "ready"), ("Sweep up", "ready")]
-    assert "max_attempts = 2" in shop.read("plansync.toml")
     assert shop.api().check(strict=True) == []
 
 

@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from plansync.agents import BY_PROGRAM, refusals
+from plansync.agents.agent import Rights
 from plansync.core.secrets import Scrubber
 from plansync.results.validation import check_result
 from plansync.work.output import Printed
@@ -69,5 +70,5 @@ def test_a_task_about_limits_is_no_limit(error):
 
 @pytest.mark.parametrize("agent", BY_PROGRAM.values(), ids=BY_PROGRAM)
 def test_no_safeguard_is_turned_off(agent):
-    line = " ".join(agent.arguments(["make test"]))
+    line = " ".join(agent.arguments(Rights(["make test"])))
     assert not any(word in line for word in ("danger", "bypass", "yolo", "allow-all", "--auto"))

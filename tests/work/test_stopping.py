@@ -57,32 +57,10 @@ def test_work_that_was_paid_for_outlives_a_kill_during_its_check(shop):
     assert shop.states() == ["done"]
 
 
-def test_a_checkout_that_a_power_cut_left_half_changed_is_put_back(shop):
-    shop.set_up("a").work(f"echo x > list; {HONEST}")
-    old, new = shop.git("rev-parse", "HEAD~", "HEAD").split()
-    shop.git("reset", "-q", "--hard", old)
-    shop.write("list", "x\n").write("a", "1\n")
-    (folder,) = shop.root.glob(".git/plansync/work-*")
-    shop.write(folder / "moving", f"{old} {new}").work(HONEST)
-    assert shop.read("list") == ""
-
-
-def test_the_users_edit_is_never_overwritten_and_the_change_waits(shop):
-    shop.set_up("a")
-    *_, ending = shop.work(f'echo mine > "$HOME_PROJECT/list"; echo x > list; {SUCCESS}', code=3)
-    assert ending["reason"] == "in-the-way"
-    assert "list" in ending["message"]
-    assert (shop.read("list"), shop.records()) == ("mine\n", [])
-    assert "list" in shop.run("work", "--command", "true", code=2)
-    shop.git("checkout", "list")
-    shop.work("exit 1")
-    assert shop.read("list") == "x\n"
-
-
 def test_a_commit_by_the_user_during_the_check_is_checked_too(shop):
     commit = 'cd "$HOME_PROJECT"; touch broken; git add broken; git commit -qm Mine'
     shop.set_up("a", check=f"test ! -e broken && if [ -e a ]; then {commit}; fi")
-    shop.work(HONEST, code=3)
+    shop.work(HONEST, "--max-time", "6", code=3)
     assert "Mine" in shop.git("log")
     assert not (shop / "a").exists()
 
@@ -103,9 +81,13 @@ def test_a_persons_answer_is_committed_but_their_own_edit_is_not(shop):
     shop.shell(need["command"])
     shop.api().add("b")
     plan = shop.read()
-    shop.write("PLAN.md", plan + "A thought.\n").work(HONEST, code=2)
-    shop.write("PLAN.md", plan).work(f'cat >> "$OUT/prompts"; {HONEST}')
+    shop.write("PLAN.md", plan + "\nA thought.\n").work(f'cat >> "$OUT/prompts"; {HONEST}')
     assert "your answer" in shop.outside.read("prompts")
+    assert "A thought" not in shop.git("log", "-p")
+
+    shop.write("PLAN.md", shop.read().replace("\nA thought.\n", "")).commit().api().add("c")
+    shop.work(HONEST)
+    assert shop.states() == ["done"] * 3
     assert shop.is_tidy()
 
 
@@ -167,9 +149,9 @@ def test_what_a_run_needs_is_named(shop):
 def test_a_dry_run_shows_the_order_and_changes_nothing(shop):
     shop.set_up("Task 1: a (after Task 2)", "Task 2: b", check="make lint && make test")
     before = shop.files()
-    planned = shop.json("work", "--dry-run", "--agent", "claude")
+    planned = shop.json("work", "--dry-run", "--agent", "copilot")
     assert [task["id"] for task in planned["order"]] == ["2", "1"]
-    assert "'Bash(make test)'" in planned["command"]
+    assert "shell(make test" in planned["command"]
     assert "Task 2: b" in planned["prompt"]
     assert shop.files() == before
 
@@ -204,14 +186,16 @@ def test_a_new_number_and_new_spacing_are_no_rewording(shop):
     assert "redo" not in kinds(shop.work(editing_the_plan_once("'s/1: /2:  /'")))
 
 
-def test_a_kept_attempt_is_redone_if_its_task_has_changed(shop):
+def test_a_task_that_a_person_is_rewording_is_held_and_not_ticked(shop):
     shop.set_up("a")
     shop.work(f'echo "  - in blue" >> "$HOME_PROJECT/PLAN.md"; {HONEST}', code=3)
-    assert "stopped (in-the-way)" in shop.run("status", "--since", "1h")
+    assert shop.states() == ["review"]
+
     shop.commit()
-    assert "redo" in kinds(shop.work(f"cat > prompt; {SUCCESS}"))
+    assert "reworded" in shop.run("approve", "a", code=3)
+    shop.run("reopen", "a")
+    shop.work(f"cat > prompt; {SUCCESS}")
     assert "in blue" in shop.read("prompt")
-    assert "stopped" not in shop.run("status", "--since", "1h")
 
 
 def test_status_points_to_work_that_landed_on_another_branch(shop):
