@@ -20,6 +20,7 @@ class Harness:
         self.project = project
         self.model = MockModel()
         self.home = Sandbox(project.root.parent / "home")
+        self.variables = {}
         self._write_settings()
 
     def _write_settings(self):
@@ -43,7 +44,7 @@ class Harness:
 
     @property
     def environment(self):
-        folders = [PROGRAMS, os.path.dirname(sys.executable), "/usr/bin", "/bin"]
+        folders = [self.home / "bin", PROGRAMS, os.path.dirname(sys.executable), "/usr/bin", "/bin"]
         return {
             "PATH": os.pathsep.join(map(str, folders)),
             "HOME": str(self.home.root),
@@ -58,6 +59,7 @@ class Harness:
             "COPILOT_OFFLINE": "true",
             "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
             "COPILOT_MODEL": "mock",
+            **self.variables,
         }
 
     def run(self, command, *script, prompt="Do the next task."):
