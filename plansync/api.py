@@ -62,7 +62,7 @@ class Project:
             return cls(find_root(start), start, at, lock_timeout)
 
     @contextmanager
-    def _workspace(self, *, dry_run: bool = False) -> Iterator[Workspace]:
+    def workspace(self, *, dry_run: bool = False) -> Iterator[Workspace]:
         with storage_errors():
             workspace = Workspace(
                 self.root,
@@ -99,7 +99,7 @@ class Project:
         if isinstance(result, Mapping):
             name = result.get("task_name", result.get("task"))
             options = replace(options, has_float_for_a_name=isinstance(name, float))
-        with self._workspace(dry_run=dry_run) as workspace:
+        with self.workspace(dry_run=dry_run) as workspace:
             batch = [single([_encoded(result)])]
             (receipt,) = apply(workspace, [batch], options)
             return receipt
@@ -120,21 +120,21 @@ class Project:
         from plansync.results.framing import batches
 
         options = Options(plan, strict, verify, dry_run, whole=whole)
-        with self._workspace(dry_run=dry_run) as workspace:
+        with self.workspace(dry_run=dry_run) as workspace:
             yield from apply(workspace, batches(chunks), options)
 
     def resume(self) -> list[Receipt]:
         """Finish the results whose check was cut short."""
         from plansync.commands.apply import resume
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return list(resume(workspace))
 
     def tasks(self, plan: str | None = None, *, open_only: bool = False) -> list[TaskView]:
         """The tasks of the live plans, or of one plan."""
         from plansync.state.views import task_views
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             snapshot = workspace.snapshot()
             return task_views(snapshot, snapshot.plans.chosen_by(plan), open_only=open_only)
 
@@ -154,40 +154,40 @@ class Project:
         """
         from plansync.commands import claims
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return claims.next_task(workspace, claims.Wanted(plan, task, whole), claim, wait)
 
     def fetch(self) -> None:
         """Refresh the claims that are shared through `[claims] remote`, if that is set."""
         from plansync.commands import claims
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             claims.fetch(workspace)
 
     def remote(self) -> RemoteView | None:
         """How fresh those claims are."""
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return workspace.remote.view(workspace.snapshot()) if workspace.remote else None
 
     def release(self, task: str, *, plan: str | None = None) -> Change:
         """Give a claim back."""
         from plansync.commands import claims
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return claims.release(workspace, task, plan)
 
     def done(self, task: Names, *, note: str | None = None, plan: str | None = None) -> Change:
         """Tick tasks on a person's word, also over a failure or a block."""
         from plansync.commands import steering
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return steering.mark_done(workspace, steering.Request(_required(task), plan, note))
 
     def skip(self, task: Names, *, note: str | None = None, plan: str | None = None) -> Change:
         """Strike tasks out, so that they are neither offered nor counted."""
         from plansync.commands import steering
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return steering.skip(workspace, steering.Request(_required(task), plan, note))
 
     def add(
@@ -201,7 +201,7 @@ class Project:
         """Insert a task after another, under another, or at the end of a plan's work."""
         from plansync.commands.add import NewTask, add
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return add(workspace, NewTask(title, after, under, plan))
 
     def reopen(
@@ -220,7 +220,7 @@ class Project:
         from plansync.commands import closing, steering
 
         names = _listed(task)
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             if names or stuck:
                 return steering.reopen(workspace, steering.Request(names, plan, note, stuck))
             if plan is None or note:
@@ -233,7 +233,7 @@ class Project:
         """Retire plans without editing them. `untouched` takes all with no tick and no record."""
         from plansync.commands import closing
 
-        with self._workspace(dry_run=dry_run) as workspace:
+        with self.workspace(dry_run=dry_run) as workspace:
             return closing.close_plans(
                 workspace, _listed(plan), untouched=untouched, dry_run=dry_run
             )
@@ -242,21 +242,21 @@ class Project:
         """Open every box of a plan, and start its tasks afresh."""
         from plansync.commands import closing
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return closing.restart_plan(workspace, plan)
 
     def move(self, old: str, new: str) -> Change:
         """Give a plan a new path, with its history, blocks and claims. It may be there already."""
         from plansync.commands.move import move
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return move(workspace, old, new)
 
     def status(self, *, since: str | None = None) -> Status:
         """Progress, what needs attention, and the next task. `since` adds what has happened."""
         from plansync.reports.status import status
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return status(workspace, workspace.snapshot_with_plans(), since)
 
     def show(self, task: str, *, plan: str | None = None, diff: bool = False) -> Story:
@@ -264,7 +264,7 @@ class Project:
         from plansync.reports.story import story_of
         from plansync.state.lookup import find_task
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             snapshot = workspace.snapshot_with_plans()
             found = find_task(snapshot, task, snapshot.plans.chosen_by(plan))
             return story_of(workspace, snapshot, found, with_diff=diff)
@@ -273,21 +273,21 @@ class Project:
         """What each `plansync work` that is going is doing now."""
         from plansync.reports.last_run import going_runs
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return list(going_runs(workspace.layout).values())
 
     def stop(self) -> list[str]:
         """Have each run land the attempts in hand, and start no more. Returns their branches."""
         from plansync.reports.last_run import ask_to_stop
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return ask_to_stop(workspace.layout)
 
     def approve(self, task: str, *, plan: str | None = None) -> Correction:
         """Check and land a change that waits for review."""
         from plansync.work.corrections import approve
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return approve(workspace, task, plan)
 
     def undo(self, task: Names, *, plan: str | None = None, note: str | None = None) -> Correction:
@@ -296,14 +296,14 @@ class Project:
 
         if not _listed(task):
             raise UsageError("Name a task to undo.")
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return undo(workspace, _listed(task), plan, note)
 
     def metrics(self, level: str = "project") -> list[MetricsRow]:
         """Counters by `task`, `plan`, `phase`, `project` or `day`."""
         from plansync.reports.metrics import metrics
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return metrics(workspace.snapshot_with_plans_or_logs(), level)
 
     def log(
@@ -322,7 +322,7 @@ class Project:
         from plansync.reports import log
 
         wanted = log.Filter(task, plan, status, executor, since, grep)
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             if rejected:
                 return list(islice(log.rejected(workspace, wanted), limit))
             entries = log.history(workspace, workspace.snapshot_with_plans_or_logs(), wanted)
@@ -332,21 +332,21 @@ class Project:
         """Lock waits and edit conflicts, newest first."""
         from plansync.commands import contention
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return contention.entries(workspace)
 
     def html(self) -> str:
         """The report, as one self-contained page."""
         from plansync.reports.page import page
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return page(workspace, workspace.snapshot_with_plans())
 
     def archive(self, *, dry_run: bool = False, progress: Progress | None = None) -> Archived:
         """Pack the days that are older than `retention_days`."""
         from plansync.commands.upkeep import archive
 
-        with self._workspace(dry_run=dry_run) as workspace:
+        with self.workspace(dry_run=dry_run) as workspace:
             return archive(workspace, dry_run=dry_run, progress=progress)
 
     def sync(
@@ -359,7 +359,7 @@ class Project:
         """
         from plansync.commands.upkeep import sync
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return sync(workspace, restore=restore, drop_due=drop_due, progress=progress)
 
     def check(
@@ -368,7 +368,7 @@ class Project:
         """Where plans, records and derived files disagree."""
         from plansync.checks.check import check
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return check(workspace, staged=staged, since=since, strict=strict)
 
     def init(
@@ -388,14 +388,14 @@ class Project:
 
         wanted = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "copilot": copilot}
         hooks = [name for name in wanted if wanted[name]]
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return init(workspace, Wishes(agents, hooks, companions, pull_requests, install_from))
 
     def uninstall(self) -> Setup:
         """Undo the git and agent parts of `init`."""
         from plansync.install.init import remove
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return remove(workspace)
 
     def capture(
@@ -422,7 +422,7 @@ class Project:
         if isinstance(response, str | bytes | Mapping):
             response = [_encoded(response)]
         where = Step(run, phase, step, hook, attempt, duration_ms, last, workflow, work, target)
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return capture(workspace, response, where, task, plan)
 
     def finish_run(self, run: str, *, cancelled: bool = False) -> RunReport:
@@ -430,7 +430,7 @@ class Project:
         from plansync.commands.capture import finish
         from plansync.reports import runs
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             warnings = finish(workspace, run, cancelled=cancelled)
             return replace(runs.report(workspace, run), warnings=warnings)
 
@@ -438,21 +438,21 @@ class Project:
         """A run's report, finished or not."""
         from plansync.reports import runs
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return runs.report(workspace, run)
 
     def run_events(self, run: str) -> list[dict[str, Any]]:
         """A run's events, numbered from 1."""
         from plansync.workflow.store import RunStore
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return RunStore(workspace.layout).named(workspace.scrubber.text(run)).events
 
     def runs(self) -> list[RunSummary]:
         """Every run, newest first."""
         from plansync.reports import runs
 
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             return runs.summaries(workspace)
 
     def write_feedback(
@@ -471,7 +471,7 @@ class Project:
         from plansync.feedback.write import FeedbackRequest, write
 
         request = FeedbackRequest(task, outcome, log_dir, scrub, run, out)
-        with self._workspace() as workspace:
+        with self.workspace() as workspace:
             if not isinstance(source, str | os.PathLike):
                 return write(workspace, source, request, progress)
             with open(source, "rb") as file:

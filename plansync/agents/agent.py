@@ -2,7 +2,7 @@
 
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -81,6 +81,8 @@ class Agent(ABC):
     program: str
     hook: Hook | None = None
     may_report_its_cost = False
+    may_name_a_program_by_its_path = True  # One outside its worktree.
+    variables_to_only_read: Mapping[str, str] = {}
 
     @abstractmethod
     def arguments(self, rights: Rights) -> list[str]:

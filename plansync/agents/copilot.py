@@ -36,6 +36,7 @@ class Copilot(Agent):
     name = "copilot"
     title = "Copilot CLI"
     program = "copilot"
+    may_name_a_program_by_its_path = False
     hook = Hook(
         ".github/hooks/plansync.json", ("agentStop",), is_flat=True, timeout_key="timeoutSec"
     )

@@ -23,6 +23,7 @@ class OpenCode(Agent):
     name = "opencode"
     title = "OpenCode"
     program = "opencode"
+    variables_to_only_read = {"OPENCODE_PERMISSION": '{"bash": "deny", "edit": "deny"}'}
     may_report_its_cost = True
 
     def arguments(self, rights: Rights) -> list[str]:

@@ -2,17 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from plansync.api import Project
 from plansync.cli.arguments import Arguments, Parser, project_of
 from plansync.cli.output import Output, place_of
 from plansync.core import files
 from plansync.core.text import dollars, duration, indented
+from plansync.reports.last_run import about_stopping
 from plansync.reports.story import Step, Story
-
-if TYPE_CHECKING:
-    from plansync.work.corrections import Correction
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _OVERLAP = 2000
@@ -107,7 +104,7 @@ def approve_arguments(parser: Parser) -> None:
 
 def run_approve(args: Arguments, out: Output) -> int:
     correction = project_of(args).approve(args.task, plan=args.plan)
-    out.result(correction, _about(correction))
+    out.result(correction, str(correction))
     return 0
 
 
@@ -120,16 +117,8 @@ def undo_arguments(parser: Parser) -> None:
 
 def run_undo(args: Arguments, out: Output) -> int:
     correction = project_of(args).undo(args.task, plan=args.plan, note=args.note)
-    out.result(correction, _about(correction))
+    out.result(correction, str(correction))
     return 0
-
-
-def _about(correction: "Correction") -> Iterator[str]:
-    yield correction.message
-    yield f"It is commit {correction.commit[:7]}, for {correction.branch}."
-    if correction.unmerged:
-        yield f"{correction.unmerged.message} When you are ready:"
-        yield f"  {correction.unmerged.command}"
 
 
 def stop_arguments(parser: Parser) -> None:
@@ -138,6 +127,5 @@ def stop_arguments(parser: Parser) -> None:
 
 def run_stop(args: Arguments, out: Output) -> int:
     branches = project_of(args).stop()
-    lines = [f"The run on {branch} stops once its attempts have landed." for branch in branches]
-    out.result({"stopping": branches}, lines or "No run is going.")
+    out.result({"stopping": branches}, about_stopping(branches))
     return 0

@@ -122,6 +122,11 @@ def ask_to_stop(layout: Layout) -> list[str]:
     return [run.branch for run in runs.values()]
 
 
+def about_stopping(branches: list[str]) -> str:
+    lines = [f"The run on {branch} stops once its attempts have landed." for branch in branches]
+    return "\n".join(lines) or "No run is going."
+
+
 def notes_on(layout: Layout, name: str, run: LastRun) -> Iterator[RunNote]:
     if run.why_it_stopped and not run.is_going:
         yield RunNote(run.branch, run.why_it_stopped)

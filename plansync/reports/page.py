@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date
 from itertools import islice
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from msgspec import Struct
 
 from plansync.commands.workspace import Workspace
@@ -127,7 +127,7 @@ def page(workspace: Workspace, snapshot: Snapshot) -> str:
     chart = None
     if days := list(metrics.by_day(snapshot)):
         chart = charts(days)
-    template = _environment().get_template("page.html")
+    template = templates().get_template("page.html")
     return template.render(
         name=os.path.basename(workspace.layout.root),
         now=workspace.clock.now().isoformat(" ", "minutes"),
@@ -145,9 +145,9 @@ def page(workspace: Workspace, snapshot: Snapshot) -> str:
     )
 
 
-def _environment() -> Environment:
+def templates(*other_packages: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader("plansync.reports"),
+        loader=ChoiceLoader(list(map(PackageLoader, ["plansync.reports", *other_packages]))),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_without_control_characters,

@@ -68,10 +68,7 @@ def recent(workspace: Workspace, snapshot: Snapshot, since: str) -> Recent:
         rows = _rows_since_revision(workspace, snapshot.history, since)
     else:
         rows = _rows_in(span, snapshot.history)
-    # A run's records count before they reach the checkout.
-    from_runs = set(files.names(workspace.worktrees.from_runs))
-    shared = [each.row for each in snapshot.records.shared if each.row.id in from_runs]
-    rows += [row for row in shared if span.includes(row.at)]
+    rows += [row for row in rows_from_runs(workspace, snapshot) if span.includes(row.at)]
     rows = in_order(row for row in rows if row.task)
     counters = Counters.total(map(Counters.of, rows))
     commits = commits_of(workspace.layout, [row for row in rows if row.is_tick])
@@ -92,6 +89,12 @@ def recent(workspace: Workspace, snapshot: Snapshot, since: str) -> Recent:
             for note in notes_on(workspace.layout, name, run)
         ],
     )
+
+
+def rows_from_runs(workspace: Workspace, snapshot: Snapshot) -> list[Row]:
+    """A run's records count before they reach the checkout."""
+    ids = set(files.names(workspace.worktrees.from_runs))
+    return [shared.row for shared in snapshot.records.shared if shared.row.id in ids]
 
 
 def _rows_in(span: Since, history: History) -> list[Row]:

@@ -25,6 +25,14 @@ class AgentCommand:
         self.agent = _agent_in(settings)
         self.title = self.agent.title if self.agent else "The command"
 
+    @property
+    def plansync(self) -> str:
+        """It may be missing from an agent's PATH, or be another version there."""
+        if self.agent and not self.agent.may_name_a_program_by_its_path:
+            return "plansync"
+        script = shutil.which("plansync", path=sysconfig.get_path("scripts"))
+        return shlex.join([script] if script else [sys.executable, "-m", "plansync"])
+
     def require_usable(self) -> None:
         if self.agent is None:
             return
@@ -35,7 +43,7 @@ class AgentCommand:
 
     def for_work(self, checks: list[Command], attempt: int, max_cost: float | None) -> Command:
         allowed = [part for check in checks for part in _simple_commands(check)]
-        allowed = list(dict.fromkeys([*allowed, f"{own_command()} add"]))
+        allowed = list(dict.fromkeys([*allowed, f"{self.plansync} add"]))
         extra = [*self._settings.args, *(self._settings.retry_args if attempt > 1 else ())]
         return self._with(Rights(allowed, max_cost=max_cost), extra)
 
@@ -54,12 +62,6 @@ class AgentCommand:
         if isinstance(command, str):
             return " ".join([command, *map(shlex.quote, extra)])
         return [*command, *extra]
-
-
-def own_command() -> str:
-    """plansync may be missing from an agent's PATH, or be another version there."""
-    script = shutil.which("plansync", path=sysconfig.get_path("scripts"))
-    return shlex.join([script] if script else [sys.executable, "-m", "plansync"])
 
 
 def no_cost_reported(title: str) -> UsageError:

@@ -105,7 +105,7 @@ class Attempts:
         try:
             call.make(
                 command.for_work(job.checks, job.task.attempt, allowance.left),
-                prompt_for(job, self._own_words, is_resumed=is_resumed),
+                prompt_for(job, self._own_words, command.plansync, is_resumed=is_resumed),
                 job.variables,
                 allowance.left,
             )

@@ -1,7 +1,10 @@
 """Running the checks in a worktree."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from msgspec.structs import replace
 
 from plansync.commands.verify import CannotStart, Command, how_it_failed, run_checks
 from plansync.records.record import Verification
@@ -50,6 +53,8 @@ class Checker:
             raise Rejected(f"the check can no longer start. {error}") from error
         finally:
             self._run.raise_if_stopping()
+        # The worktree will be gone when anyone reads this, and its path names the user.
+        outcome = replace(outcome, output=outcome.output.replace(tree.top + os.sep, ""))
         if not outcome.has_passed:
             raise Rejected(how_it_failed(outcome, self._timeout), outcome)
         return outcome

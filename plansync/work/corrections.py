@@ -54,6 +54,12 @@ class Correction(Struct, frozen=True):
     commit: str
     unmerged: RunNote | None  # If the checkout does not have the commit yet.
 
+    def __str__(self) -> str:
+        lines = [self.message, f"It is commit {self.commit[:7]}, for {self.branch}."]
+        if self.unmerged:
+            lines += [f"{self.unmerged.message} When you are ready:", f"  {self.unmerged.command}"]
+        return "\n".join(lines)
+
 
 class _Tick(Struct, frozen=True):
     ref: str

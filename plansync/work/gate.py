@@ -121,10 +121,11 @@ class Gate:
         task = self._job.task
         prompt = prompt_for_a_review(task, diff, "" if attempt.doubt == _ALWAYS else attempt.doubt)
         agent = None if run.settings.review_command else self._command.agent
+        variables = {**self._job.variables, **(agent.variables_to_only_read if agent else {})}
         with self._trees.borrowed(change, self._worker) as tree:
             call = Call(run, tree, "The reviewer", agent, task.ref, attempt.output_file)
             try:
-                call.make(command, prompt, self._job.variables, allowance.left)
+                call.make(command, prompt, variables, allowance.left)
                 report = call.report()
             except OverBudget:
                 report = call.failure("The reviewer has used up --max-cost.")

@@ -53,6 +53,6 @@ def preview(run: Run) -> Preview:
         order=order,
         has_more=not isinstance(task, Idle),
         command=command if isinstance(command, str) else shlex.join(command),
-        prompt=prompt_for(job, own_words_of(run)) if job else None,
+        prompt=prompt_for(job, own_words_of(run), agent_command.plansync) if job else None,
         message=message,
     )

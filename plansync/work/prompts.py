@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from plansync.core.errors import UsageError
 from plansync.core.text import decode, indented
 from plansync.state.views import Assignment
-from plansync.work.agent import own_command
 from plansync.work.job import Job
 from plansync.work.run import Run
 
@@ -70,7 +69,7 @@ def own_words_of(run: Run) -> str:
     return decode(data, path).strip()
 
 
-def prompt_for(job: Job, own_words: str, *, is_resumed: bool = False) -> str:
+def prompt_for(job: Job, own_words: str, plansync: str, *, is_resumed: bool = False) -> str:
     task = job.task
     paragraphs = [_OPENING.format(plan=task.plan), *_about_the_task(task)]
     if task.just_landed:
@@ -86,7 +85,7 @@ def prompt_for(job: Job, own_words: str, *, is_resumed: bool = False) -> str:
         paragraphs += [_quoted("\n".join(commands)), _ABOUT_THE_CHECK]
     if own_words:
         paragraphs += ["## From the project's owner", own_words]
-    how_to_report = _HOW_TO_REPORT.format(plansync=own_command(), ref=shlex.quote(task.ref))
+    how_to_report = _HOW_TO_REPORT.format(plansync=plansync, ref=shlex.quote(task.ref))
     return "\n\n".join([*paragraphs, how_to_report])
 
 

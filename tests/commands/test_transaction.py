@@ -46,7 +46,7 @@ def commit_everything(transaction):
 
 
 def commit(project):
-    with project.api()._workspace() as workspace, open_transaction(workspace) as transaction:
+    with project.api().workspace() as workspace, open_transaction(workspace) as transaction:
         return commit_everything(transaction)
 
 

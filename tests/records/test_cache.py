@@ -152,7 +152,7 @@ def test_readers_and_writers_share_the_cache_while_it_is_being_deleted(empty):
 
 
 def test_a_snapshot_leaves_out_records_that_came_after_its_plans(busy):
-    with busy.api()._workspace() as workspace:
+    with busy.api().workspace() as workspace:
         snapshot = workspace.snapshot()
         busy.apply(4)
         task = snapshot.plans.get("PLAN.md").tasks[3]

@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 from plansync.core.settings import WorkSettings
-from plansync.work.agent import AgentCommand, own_command
+from plansync.work.agent import AgentCommand
 from tests.agents.real.mock_model import Call, Refuse, Say
 from tests.support import PLANSYNC
 
@@ -99,15 +99,21 @@ def test_codex_cannot_write_to_the_runs_other_worktrees(repo, agents, work):
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_it_adds_a_task_by_the_path_in_its_prompt(repo, work, agent):
-    add = running(agent, f"{own_command()} add 'Sweep up'")
+    add = running(agent, f"{AgentCommand(WorkSettings(agent=agent)).plansync} add 'Sweep up'")
     run = work(agent, WRITING[agent], add, SUCCESS)
     assert "Sweep up" in repo.read(), run.stdout
 
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_its_review_can_change_nothing(repo, agents, agent):
-    command = AgentCommand(WorkSettings(agent=agent)).for_a_review(max_cost=None)
-    agents.run(command, WRITING[agent], running(agent, "touch made.txt"), SUCCESS)
+    command = AgentCommand(WorkSettings(agent=agent))
+    agents.variables |= command.agent.variables_to_only_read
+    agents.run(
+        command.for_a_review(max_cost=None),
+        WRITING[agent],
+        running(agent, "touch made.txt"),
+        SUCCESS,
+    )
 
     assert agents.model.requests
     assert not (repo / "made.txt").exists()

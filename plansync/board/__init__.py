@@ -1,0 +1,1 @@
+"""`plansync board`: a local page for watching a run and reviewing it."""
