@@ -85,7 +85,8 @@ def test_a_persons_answer_is_committed_but_their_own_edit_is_not(shop):
     assert "your answer" in shop.outside.read("prompts")
     assert "A thought" not in shop.git("log", "-p")
 
-    shop.write("PLAN.md", shop.read().replace("\nA thought.\n", "")).commit().api().add("c")
+    shop.write("PLAN.md", shop.read().replace("\nA thought.\n", "")).commit()
+    shop.api().add("c")
     shop.work(HONEST)
     assert shop.states() == ["done"] * 3
     assert shop.is_tidy()
@@ -151,7 +152,7 @@ def test_a_dry_run_shows_the_order_and_changes_nothing(shop):
     before = shop.files()
     planned = shop.json("work", "--dry-run", "--agent", "copilot")
     assert [task["id"] for task in planned["order"]] == ["2", "1"]
-    assert "shell(make test" in planned["command"]
+    assert "shell(make:*)" in planned["command"]
     assert "Task 2: b" in planned["prompt"]
     assert shop.files() == before
 
