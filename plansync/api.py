@@ -21,6 +21,7 @@ from plansync.storage.layout import find_root
 
 if TYPE_CHECKING:
     from plansync.checks.findings import Finding
+    from plansync.commands.adopt import Adopted
     from plansync.commands.receipts import Archived, CaptureReceipt, Change, Receipt
     from plansync.feedback.write import FeedbackReport
     from plansync.install.init import Setup
@@ -252,12 +253,14 @@ class Project:
         with self.workspace() as workspace:
             return move(workspace, old, new)
 
-    def status(self, *, since: str | None = None) -> Status:
+    def status(self, *, since: str | None = None, plan: str | None = None) -> Status:
         """Progress, what needs attention, and the next task. `since` adds what has happened."""
         from plansync.reports.status import status
 
         with self.workspace() as workspace:
-            return status(workspace, workspace.snapshot_with_plans(), since)
+            return status(
+                workspace, workspace.snapshot_with_plans(plan), since, is_of_one_plan=bool(plan)
+            )
 
     def show(self, task: str, *, plan: str | None = None, diff: bool = False) -> Story:
         """A task with its whole history. `diff` adds its latest change, landed or not."""
@@ -299,12 +302,12 @@ class Project:
         with self.workspace() as workspace:
             return undo(workspace, _listed(task), plan, note)
 
-    def metrics(self, level: str = "project") -> list[MetricsRow]:
+    def metrics(self, level: str = "project", *, plan: str | None = None) -> list[MetricsRow]:
         """Counters by `task`, `plan`, `phase`, `project` or `day`."""
         from plansync.reports.metrics import metrics
 
         with self.workspace() as workspace:
-            return metrics(workspace.snapshot_with_plans_or_logs(), level)
+            return metrics(workspace.snapshot_with_plans_or_logs(plan), level)
 
     def log(
         self,
@@ -335,12 +338,12 @@ class Project:
         with self.workspace() as workspace:
             return contention.entries(workspace)
 
-    def html(self) -> str:
+    def html(self, *, plan: str | None = None) -> str:
         """The report, as one self-contained page."""
         from plansync.reports.page import page
 
         with self.workspace() as workspace:
-            return page(workspace, workspace.snapshot_with_plans())
+            return page(workspace, workspace.snapshot_with_plans(plan), is_of_one_plan=bool(plan))
 
     def archive(self, *, dry_run: bool = False, progress: Progress | None = None) -> Archived:
         """Pack the days that are older than `retention_days`."""
@@ -348,6 +351,13 @@ class Project:
 
         with self.workspace(dry_run=dry_run) as workspace:
             return archive(workspace, dry_run=dry_run, progress=progress)
+
+    def adopt(self, plan: str, *, dry_run: bool = False) -> Adopted:
+        """Give boxes to a plan's bullets, steps or headings, and list it in the settings."""
+        from plansync.commands.adopt import adopt
+
+        with self.workspace(dry_run=dry_run) as workspace:
+            return adopt(workspace, plan, dry_run=dry_run)
 
     def sync(
         self, *, restore: bool = False, progress: Progress | None = None, drop_due: bool = False
@@ -363,13 +373,23 @@ class Project:
             return sync(workspace, restore=restore, drop_due=drop_due, progress=progress)
 
     def check(
-        self, *, staged: bool = False, since: str | None = None, strict: bool = False
+        self,
+        *,
+        staged: bool = False,
+        since: str | None = None,
+        strict: bool = False,
+        plan: str | None = None,
     ) -> list[Finding]:
         """Where plans, records and derived files disagree."""
         from plansync.checks.check import check
 
         with self.workspace() as workspace:
-            return check(workspace, staged=staged, since=since, strict=strict)
+            if plan is None:
+                return check(workspace, staged=staged, since=since, strict=strict)
+            path = workspace.read_plans().named(plan).path
+            workspace.named_plans.append(path)
+            findings = check(workspace, staged=staged, since=since, strict=strict)
+            return [finding for finding in findings if finding.file == path]
 
     def init(
         self,

@@ -24,13 +24,16 @@ def check_arguments(parser: Parser) -> None:
     parser.add_argument("--since", metavar="REV", help="compare with REV instead of HEAD")
     parser.flag("--strict", "treat warnings as errors")
     parser.flag("--auto", "check every project here: what is staged, or else the branch")
+    parser.plan_option()
 
 
 def run_check(args: Arguments, out: Output) -> int:
     if args.auto:
         findings = _of_every_project(args)
     else:
-        findings = project_of(args).check(staged=args.staged, since=args.since, strict=args.strict)
+        findings = project_of(args).check(
+            staged=args.staged, since=args.since, strict=args.strict, plan=args.plan
+        )
     errors = [finding for finding in findings if finding.severity == Severity.ERROR]
 
     lines = [str(finding) for finding in findings]
@@ -49,8 +52,8 @@ def _of_every_project(args: Arguments) -> list[Finding]:
     from plansync.checks.check import scope_in
 
     checkout = checkout_of(os.getcwd())
-    if checkout is None or args.staged or args.since:
-        raise UsageError("--auto needs a git repository, and goes without --staged and --since.")
+    if checkout is None or args.staged or args.since or args.plan:
+        raise UsageError("--auto needs a git repository, and no --staged, --since or --plan.")
     scope = scope_in(Repository(checkout.top, checkout.top))
     findings = []
     for folder in scope.folders:

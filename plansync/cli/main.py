@@ -45,6 +45,7 @@ VERBS = {
     },
     "Keep things in order": {
         "init": "set up the git hook, the merge driver and the agent hooks",
+        "adopt": "give boxes to a plan that has none",
         "check": "find where plans and records disagree",
         "sync": "rebuild derived files; repair a merge",
         "archive": "pack old days",
@@ -66,7 +67,7 @@ _UNLISTED_VERBS = ("merge-driver",)  # Only git calls it.
 _SHARED_MODULES = {
     **dict.fromkeys(("done", "skip", "add", "reopen"), "steer"),
     **dict.fromkeys(("close", "restart", "move", "release"), "steer"),
-    **dict.fromkeys(("init", "instructions", "schema", "hook", "mcp"), "setup"),
+    **dict.fromkeys(("init", "adopt", "instructions", "schema", "hook", "mcp"), "setup"),
     **dict.fromkeys(("metrics", "report"), "reports"),
     **dict.fromkeys(("sync", "archive"), "upkeep"),
     **dict.fromkeys(("capture", "run"), "workflow"),

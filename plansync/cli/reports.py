@@ -17,11 +17,12 @@ _TITLES = ("done", "ok", "failed", "blocked", "retries", "rate", "average")
 def metrics_arguments(parser: Parser) -> None:
     """Show counters by task, plan, phase, project or day."""
     parser.add_argument("--level", choices=list(LEVELS), default="project")
+    parser.plan_option()
 
 
 def run_metrics(args: Arguments, out: Output) -> int:
     project = project_of(args)
-    rows = project.metrics(args.level)
+    rows = project.metrics(args.level, plan=args.plan)
     if out.as_json:
         out.json({"level": args.level, "rows": rows})
     elif rows:
@@ -63,17 +64,18 @@ def report_arguments(parser: Parser) -> None:
         metavar="FILE",
         help="where to write; - for standard output",
     )
+    parser.plan_option()
 
 
 def run_report(args: Arguments, out: Output) -> int:
     path = args.html
     if path == "-":
-        _print_page(out, project_of(args).html())
+        _print_page(out, project_of(args).html(plan=args.plan))
         return 0
 
     if not _may_overwrite(path):
         raise UsageError(f"{path} exists and is not an .html file. Choose another name.")
-    files.write_output(path, utf8(project_of(args).html()))
+    files.write_output(path, utf8(project_of(args).html(plan=args.plan)))
     out.result({"path": path}, f"Wrote {path}")
     return 0
 

@@ -51,6 +51,24 @@ def run_init(args: Arguments, out: Output) -> int:
     return 0
 
 
+def adopt_arguments(parser: Parser) -> None:
+    """Give boxes to a plan's bullets, numbered steps or phase headings, and print the diff.
+
+    It only inserts. What is struck out or marked done gets a ticked box.
+    """
+    parser.add_argument("file", metavar="FILE", help="a markdown file")
+    parser.flag("--dry-run", "only print the diff")
+
+
+def run_adopt(args: Arguments, out: Output) -> int:
+    adopted = project_of(args).adopt(args.file, dry_run=args.dry_run)
+    closing = "Nothing was written." if args.dry_run else "Nothing needed changing."
+    lines = [adopted.diff.rstrip("\n"), adopted.message, "" if adopted.changed else closing]
+    out.result(adopted, filter(None, lines))
+    out.warn(adopted.warnings)
+    return 0
+
+
 def _describe(setup: Setup) -> Iterator[str]:
     if setup.plans:
         yield from _list_plans(setup.plans)

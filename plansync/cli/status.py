@@ -34,12 +34,13 @@ def status_arguments(parser: Parser) -> None:
         help="what has happened since an age such as 12h, a date or a git revision",
     )
     parser.flag("--markdown", "print that as markdown (default: the last 24h)")
+    parser.plan_option()
     fetch_option(parser)
 
 
 def run_status(args: Arguments, out: Output) -> int:
     project = fetched_project(args)
-    status = project.status(since=args.since or ("24h" if args.markdown else None))
+    status = project.status(since=args.since or ("24h" if args.markdown else None), plan=args.plan)
     if out.as_json:
         out.json(status)
         return 0

@@ -74,7 +74,7 @@ def preview(workspace: Workspace, submission: Submission) -> Receipt:
     if snapshot.config.companions and writes is BranchWrites.ALL:
         rewrites += _companion_rewrites(edited, snapshot, workspace)
     receipt = _receipt(Outcome.DRY_RUN, record, task, record.warnings or (), snapshot)
-    return replace(receipt, diff=snapshot.scrubber.keys("".join(map(_diff, rewrites))))
+    return replace(receipt, diff=snapshot.scrubber.keys("".join(map(diff_of, rewrites))))
 
 
 def duplicate(
@@ -149,7 +149,7 @@ def _companion_rewrites(edited: Plan, snapshot: Snapshot, workspace: Workspace) 
     return update_for([edited], afterwards, workspace.layout, workspace.clock.now()).rewrites
 
 
-def _diff(rewrite: Rewrite) -> str:
+def diff_of(rewrite: Rewrite) -> str:
     from difflib import unified_diff
 
     path = rewrite.path

@@ -88,6 +88,7 @@ class Workspace:
     ) -> None:
         """`start` is where the command was run. `lock_timeout` replaces the setting."""
         self._stand_in = stand_in
+        self.named_plans: list[str] = []  # They are read though no pattern or record names them.
         self.start = start
         self.clock = clock
         self.config = stand_in.config if stand_in else load_settings(root)
@@ -146,7 +147,7 @@ class Workspace:
             self.layout,
             self.config,
             self.plan_cache,
-            adopted=self.history.adopted_plans,
+            adopted=[*self.history.adopted_plans, *self.named_plans],
             start=self.start,
         )
 
@@ -154,16 +155,20 @@ class Workspace:
         """Call this before taking the lock, so that nothing is created in the wrong folder."""
         self.snapshot().plans.chosen_by(plan_flag)
 
-    def snapshot_with_plans(self) -> Snapshot:
+    def snapshot_with_plans(self, only: str | None = None) -> Snapshot:
+        """With `only`, it sees just that plan. Then nothing may be written from it."""
+        if only:
+            plans = self.read_plans()
+            return self.snapshot_of(plans.only(plans.named(only)))
         snapshot = self.snapshot()
         snapshot.plans.require_any()
         return snapshot
 
-    def snapshot_with_plans_or_logs(self) -> Snapshot:
+    def snapshot_with_plans_or_logs(self, only: str | None = None) -> Snapshot:
         """For commands about the history, which outlives its plans."""
-        if self.layout.visible_names(self.layout.logs):
+        if not only and self.layout.visible_names(self.layout.logs):
             return self.snapshot()
-        return self.snapshot_with_plans()
+        return self.snapshot_with_plans(only)
 
     def snapshot_of(self, plans: Plans) -> Snapshot:
         """These plans with any edits that are due, joined with the history as it was last read."""

@@ -89,6 +89,11 @@ class Words(Struct, frozen=True):
         "Final checks",
         "Test plan",
         "Verification",
+        "Validation checklist",
+        "Testing checklist",
+        "Exit criteria",
+        "Completion criteria",
+        "Done when",
         "Self-review",
     )
     # A bare word counts as `WORD:`, `[word]`, `(word)` and `@word`. Anything else, as it stands.

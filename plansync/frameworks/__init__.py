@@ -46,7 +46,7 @@ _CHECKPOINTS = [phrase for framework in FRAMEWORKS for phrase in framework.check
 
 COMPANIONS = [pattern for framework in FRAMEWORKS for pattern in framework.companions]
 
-_NO_FRAMEWORK = Framework()
+_NO_FRAMEWORK = Plain()
 
 
 @lru_cache(maxsize=4096)

@@ -47,10 +47,12 @@ def verdict_of_ledger(plan: PlanFacts, files: Files) -> Verdict | None:
 
 class Plain(Framework):
     plans = ("PLAN.md", "IMPLEMENTATION_PLAN.md")
+    is_free_form = True
 
 
 class PlansFolder(Framework):
     plans = ("docs/plans/*.md",)
+    is_free_form = True
     homes = ("docs/plans/",)
 
     def verdict(self, plan: PlanFacts, files: Files) -> Verdict | None:

@@ -149,6 +149,8 @@ class Framework:
 
     # Whether its executors leave the boxes open, so that an old plan looks as if never begun.
     leaves_boxes_open = False
+    # Its plans are written in any way that their authors like.
+    is_free_form = False
 
     # Its companion files, which say what is done apart from the plans.
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Collection
 from functools import partial
 from importlib import resources
@@ -18,7 +17,7 @@ from plansync.commands.writing import open_transaction
 from plansync.core.errors import Note, UsageError
 from plansync.core.git import Repository, require_a_recent_git
 from plansync.core.settings import SETTINGS_FILE, BranchWrites
-from plansync.core.text import newline_of, split_lines
+from plansync.core.settings_text import with_setting
 from plansync.install import merging
 from plansync.install.agent_setup import remove_from_agents, set_up_agents
 from plansync.install.edits import Edits
@@ -26,6 +25,7 @@ from plansync.install.git_hook import add_hook, remove_hook
 from plansync.install.github import Workflow
 from plansync.plans.model import Plan
 from plansync.state.snapshot import Snapshot
+from plansync.state.warnings import warnings_about_files
 
 # Changing one setting in plansync.toml, and nothing else in that file.
 
@@ -33,20 +33,6 @@ from plansync.state.snapshot import Snapshot
 def commented_settings(root: str) -> str:
     text = resources.files("plansync.install").joinpath("settings.toml").read_text("utf-8")
     return text.replace('"make test"', f'"{usual_check(root) or "make test"}"')
-
-
-def with_setting(text: str, key: str, value: str) -> str:
-    """For a key outside any table. It takes the place of its line, or of its commented example."""
-    lines = split_lines(text)
-    tables = (number for number, line in enumerate(lines) if line.lstrip().startswith("["))
-    above_tables = lines[: next(tables, len(lines))]
-    for comment in ("", "# "):
-        setting = re.compile(rf"""\s*{comment}["']?{key}["']?\s*=\s*(?:"[^"]*"|'[^']*'|\w+)""")
-        for number, line in enumerate(above_tables):
-            if match := setting.match(line):
-                lines[number] = f"{key} = {value}{line[match.end() :]}"
-                return "".join(lines)
-    return f"{key} = {value}{newline_of(text)}{text}"
 
 
 # Setting a project up, and undoing that.
@@ -115,7 +101,7 @@ def init(workspace: Workspace, wishes: Wishes) -> Setup:
         plans=[_found_plan(snapshot, plan) for plan in plans],
         untouched=[plans.id_of(plan) for plan in plans if _is_untouched(snapshot, plan)],
         changed=list(dict.fromkeys(transaction.also_changed + edits.changed)),
-        warnings=transaction.warnings + unreadable + edits.warnings,
+        warnings=transaction.warnings + unreadable + edits.warnings + warnings_about_files(plans),
     )
 
 

@@ -27,6 +27,8 @@ class Insertion(Struct, frozen=True):
 def add_after(neighbour: Task, title: str) -> Task:
     name = name_for(title, neighbour.plan, id_beside(neighbour), model=neighbour)
     end = _end_of(neighbour)
+    if neighbour.kind is Kind.ROW:
+        raise _refusal_of_a_row(neighbour)
     if neighbour.kind is Kind.XML:
         return _insert(neighbour.plan, _element_after(neighbour, name), neighbour.parent)
     if neighbour.kind is Kind.HEADING:
@@ -39,6 +41,8 @@ def add_after(neighbour: Task, title: str) -> Task:
 def add_under(parent: Task, title: str) -> Task:
     if parent.kind is Kind.XML:
         raise InvalidInput("An XML task has no subtasks. Use --after.", code="unsafe-edit")
+    if parent.kind is Kind.ROW:
+        raise _refusal_of_a_row(parent)
     if parent.children:
         return add_after(parent.children[-1], title)
     name = name_for(title, parent.plan, id_under(parent), model=None)
@@ -95,6 +99,12 @@ def _symbol_of(task: Task) -> str:
     if bullet["number"]:
         return "-"
     return bullet.group().strip(" \t>")
+
+
+def _refusal_of_a_row(row: Task) -> InvalidInput:
+    place = f"{row.plan.path}:{row.line + 1}"
+    message = "plansync does not know what belongs in each column. Add the row by hand."
+    return InvalidInput(f"{place}: {message}", code="unsafe-edit")
 
 
 def _indent_within(parent: Task) -> str:

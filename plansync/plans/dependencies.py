@@ -15,12 +15,13 @@ from plansync.plans.marks import without_date, without_skip
 from plansync.plans.model import Task
 from plansync.plans.names import ITERATION, parse_name, unpadded, with_any_id
 
-_VERBS = ("depend", "after", "blocked", "requires")
+_VERBS = ("depend", "after", "blocked", "requires", "needs", "deps")
 _NOTE = pattern(
     r"""
     [(\[] \s*
     (?: [^()\[\]]{0,80} [,;] [ ] )?  # Another remark may come first: "(optional, depends on 2)".
-    (?: (?P<depends> depends (?: [ _] on )? ) | after | blocked [ _] by | requires ) :? [ ]
+    (?: (?P<depends> depends (?: [ _-] on )? | deps )
+      | after | blocked [ _] by | requires | needs ) :? [ ]
     (?P<ids> [^()]{1,300}? )
     (?: \) | \] (?! [,)] ) )
     """,
@@ -29,11 +30,22 @@ _NOTE = pattern(
 _LINE = pattern(
     r"""
     [\s>*_+-]*+
-    (?: depends (?: [ _] on )? | dependencies | blocked [ _] by ) [*_]*+ : [\s*_]*+
+    (?: depends (?: [ _-] on )? | dependencies | deps | requires | blocked [ _-] by )
+    [*_]*+ : [\s*_]*+
     (?P<ids> .{1,300} ) $
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+# Outside brackets, only an id with its label is unmistakable.
+_IN_PLAIN_WORDS = pattern(
+    r"""
+    (?<! not [ ] ) (?<! n't [ ] ) (?<! longer [ ] ) (?<! that [ ] ) (?<! which [ ] )
+    \b (?: depends [ ] on | blocked [ ] by ) [ ] [*`]*
+    (?P<ids> (?: tasks? [ ]? \#? | T ) \w{0,4} -? \d (?: (?! \. (?! \d ) ) [^()] ){0,100} )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_NAMES_A_TASK = pattern(r"\b(?:task|phase|step)s? ?#?\d+(?:\.\d+)*|\bT\d{2,}", re.IGNORECASE)
 _REMARK = pattern(r"\([^()]*\)")
 _DECORATION = pattern(r"[`*\[\]]|[_.]+\s*$")
 _SEPARATOR = pattern(r"\s* (?: [,;&+] | \band\b ) \s*", re.VERBOSE)
@@ -79,7 +91,13 @@ def resolve(tasks: list[Task], lines_beneath: dict[Task, list[str]]) -> None:
         task.dependency_indexes = [
             index for index in dict.fromkeys(indexes) if not _is_within(tasks[index], task, tasks)
         ]
-        task.unknown_dependencies = [task_id.text for task_id in named if not named[task_id]]
+        unknown = [task_id.text for task_id in named if not named[task_id]]
+        task.unknown_dependencies = unknown + [
+            name
+            for statement in statements
+            if not directory.ids_in(statement)
+            for name in _NAMES_A_TASK().findall(statement.listing)
+        ]
 
 
 def is_a_statement(line: str) -> bool:
@@ -90,9 +108,13 @@ def _statements(task: Task, lines_beneath: list[str]) -> Iterator[_Statement]:
     if _has_a_verb(task.name):
         for note in _NOTE().finditer(_without_quoted_notes(without_skip(task.name))):
             yield _Statement(note["ids"], may_hold_prose=bool(note["depends"]))
+        for words in _IN_PLAIN_WORDS().finditer(_without_quoted_notes(without_skip(task.name))):
+            yield _Statement(words["ids"], may_hold_prose=True)
     for line in filter(_has_a_verb, lines_beneath):
         if stated := _LINE().match(without_date(line)):
             yield _Statement(_REMARK().sub("", stated["ids"]), may_hold_prose=False)
+        elif opening := _IN_PLAIN_WORDS().match(line.lstrip(" \t>*_+-")):
+            yield _Statement(opening["ids"], may_hold_prose=True)
 
 
 def _without_quoted_notes(text: str) -> str:
@@ -130,13 +152,15 @@ class _Directory:
     def ids_in(self, statement: _Statement) -> list[_Id]:
         ids: list[_Id] = []
         label = ""
+        may_hold_prose = statement.may_hold_prose
         listing = _DECORATION().sub("", statement.listing).strip()
         for item in filter(None, _SEPARATOR().split(listing)):
             if labelled := _LABEL().match(item):
                 label = labelled["label"].lower().replace("task", "")  # It holds for the next too.
                 item = item[labelled.end() :]
-            item_ids = self._ids_in_item(item, label, statement.may_hold_prose)
-            if not item_ids and not statement.may_hold_prose:
+                may_hold_prose = True  # As in "after Task 2 is done".
+            item_ids = self._ids_in_item(item, label, may_hold_prose)
+            if not item_ids and not may_hold_prose:
                 return []
             ids += item_ids
         return ids

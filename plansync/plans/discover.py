@@ -17,6 +17,7 @@ from plansync.plans.names import unpadded
 
 _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
 _NEVER_ENTERED = (".git", ".plansync", "node_modules", ".venv")
+_COMMON_NAMES = ("TODO.md", "TASKS.md", "ROADMAP.md", "docs/PLAN.md", "tasks/todo.md", "PLAN-*.md")
 _ANY_DEPTH = "**"
 
 
@@ -41,6 +42,20 @@ def find(lister: Lister, config: Settings, also: Iterable[str] = ()) -> list[str
         for path in dict.fromkeys(paths)
         if is_markdown(path) and not _is_excluded(path, exclusions)
     ]
+
+
+def find_by_common_names(lister: Lister, config: Settings) -> list[str]:
+    """They are a project's plans only if it has no others."""
+    if config.plans is not None:
+        return []
+    exclusions = _exclusions(config)
+    paths = (path for name in _COMMON_NAMES for path in sorted(_walk(lister, "", _parts(name))))
+    return [path for path in paths if not _is_excluded(path, exclusions)]
+
+
+def patterns_that_find_nothing(lister: Lister, config: Settings) -> list[str]:
+    own = (*(config.plans or ()), *config.extra_plans)
+    return [each for each in own if not any(map(is_markdown, _walk(lister, "", _parts(each))))]
 
 
 def find_nearby(lister: Lister, config: Settings, subfolder: str) -> list[str]:

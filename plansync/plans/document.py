@@ -1,8 +1,10 @@
 """A plan's text, read far enough for the shapes to find their tasks in it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -12,6 +14,7 @@ from plansync.core.text import pattern, readable
 from plansync.plans import markdown
 from plansync.plans.markdown import Heading, ListItem
 from plansync.plans.marks import list_spans
+from plansync.plans.tables import Table, tables_in
 
 # The few facts that plansync takes from a plan's front matter.
 
@@ -162,6 +165,7 @@ class PlanText:
 
         structure = markdown.scan(path, lines, body_start=self.front_matter.length)
         self.unclosed = structure.unclosed
+        self.plain_items = structure.plain_items
         self.task_lists = list_spans(lines, structure.comment_lines)
         self._hidden = [range(self.front_matter.length), *structure.hidden, *self.task_lists]
 
@@ -180,6 +184,34 @@ class PlanText:
                 self.headings.append(heading)
         top_headings = [heading.text for heading in self.headings if heading.level == 1]
         self.top_heading = top_headings[0] if top_headings else ""
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        return list(tables_in(self.visible_lines))
+
+    def section_of(self, heading: Heading) -> range:
+        return range(heading.line, self._outline[0][heading.line])
+
+    def has_any_in_section(self, heading: Heading, lines: list[int]) -> bool:
+        """`lines` are sorted. The heading's own does not count."""
+        return markdown.has_any_in(self.section_of(heading)[1:], lines)
+
+    def headings_around(self, line: int) -> list[Heading]:
+        """Outermost first. A heading is within its own section."""
+        index = bisect_right(self.headings, line, key=attrgetter("line"))
+        return self._outline[1][index - 1] if index else []
+
+    @cached_property
+    def _outline(self) -> tuple[dict[int, int], list[list[Heading]]]:
+        """Where each heading's section ends, and the headings around each."""
+        ends = {heading.line: len(self.lines) for heading in self.headings}
+        arounds: list[list[Heading]] = []
+        around: list[Heading] = []
+        for heading in self.headings:
+            ends |= {outer.line: heading.line for outer in around if outer.level >= heading.level}
+            around = [*(outer for outer in around if outer.level < heading.level), heading]
+            arounds.append(around)
+        return ends, arounds
 
     @property
     def unclosed_hides_tasks(self) -> bool:

@@ -5,6 +5,7 @@ one if there was nothing to do.
 """
 
 from collections.abc import Collection
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,12 +13,16 @@ from msgspec.structs import replace
 from plansync.core.errors import InvalidInput
 from plansync.core.text import encode, markdown, split_lines
 from plansync.plans import progress, task_list
-from plansync.plans.marks import OPEN_MARK, without_date, without_skip
+from plansync.plans.loose_boxes import loose_box_on
+from plansync.plans.marks import OPEN_MARK, Box, without_date, without_skip
 from plansync.plans.meaning import has_a_skipped_mark
-from plansync.plans.model import Plan, Task
+from plansync.plans.model import Kind, Plan, Task
 from plansync.plans.names import parse_name
+from plansync.plans.shapes import shape_of
 from plansync.plans.shapes.shape import Span
 from plansync.plans.task_list import require_within_limit
+
+_MARKS_LOOKED_AT = 20
 
 
 class _Meaning(Struct, frozen=True):
@@ -71,7 +76,12 @@ def _with_boxes(
     tasks = [task.copy() for task in plan.tasks]
     targets = [tasks[target.index] for target in targets]
     for task in targets:
-        _write_box(lines, task, ticked=ticked, date=date)
+        _write_boxes(plan, lines, task, ticked=ticked, date=date)
+    for step in targets:  # A heading's status follows its steps.
+        heading = plan.tasks[step.index].heading
+        if heading and heading.statuses and not (ticked and _has_open_steps(heading, tasks)):
+            own = tasks[heading.index]
+            own.statuses = [_written(plan, lines, own, box, ticked, date) for box in own.statuses]
     if lines == plan.lines:
         return plan
 
@@ -87,21 +97,49 @@ def _with_boxes(
     return edited
 
 
-def _write_box(lines: list[str], task: Task, *, ticked: bool, date: str | None) -> None:
-    """Change one box, both in `lines` and in `task`."""
-    if task.box is None or task.box.ticked == ticked:
-        return
-    words_before = task.shape.read_box(lines, task.box)
-    task.box = replace(task.box, ticked=ticked)
-    task.shape.write_box(lines, task.box, date)
-    words_after = task.shape.read_box(lines, task.box)
-    if words_before is None or words_after != words_before:
+def _write_boxes(
+    plan: Plan, lines: list[str], task: Task, *, ticked: bool, date: str | None
+) -> None:
+    """Change them both in `lines` and in `task`."""
+    if task.box:
+        task.box = _written(plan, lines, task, task.box, ticked, date)
+    if task.statuses:
+        task.statuses = [_written(plan, lines, task, box, ticked, date) for box in task.statuses]
+
+
+def _written(
+    plan: Plan, lines: list[str], task: Task, box: Box, ticked: bool, date: str | None
+) -> Box:
+    if box.ticked == ticked:
+        return box
+    shape = shape_of(box.kind) if box in task.statuses else task.shape
+    words_before = shape.read_box(lines, box)
+    if words_before is None:
         raise unsafe_edit(task)
+    boxes = (each for other in plan.tasks for each in (other.box, *other.statuses) if each)
+    alike = (each for each in boxes if each.ticked == ticked and each.kind == box.kind)
+    usual = [shape.mark_of(plan.lines, each) for each in islice(alike, _MARKS_LOOKED_AT)]
+    box = replace(box, ticked=ticked)
+    shape.write_box(lines, box, date, usual)
+    if shape.read_box(lines, box) != words_before:
+        raise unsafe_edit(task)
+    return box
+
+
+def _has_open_steps(heading: Task, edited: list[Task]) -> bool:
+    boxes = [edited[step.index].box for step in heading.steps if not step.left_out]
+    return any(box and not box.ticked for box in boxes)
 
 
 def _may_read_differently(plan: Plan, task: Task) -> bool:
-    if task.is_skipped:
-        return True  # That may have come from the mark in its box.
+    if task.is_skipped or task.held_by_its_status or task.statuses or task.shape.kind is Kind.ROW:
+        return True  # The mark that was replaced may have said more than "open".
+    if (
+        task.box
+        and loose_box_on(plan.lines[task.box.line])
+        and "[" not in plan.lines[task.box.line]
+    ):
+        return True  # Whether a bare symbol is a box depends on the others.
     return _date_may_change_structure(plan, task)
 
 

@@ -98,7 +98,7 @@ def _tasks_of(items: Iterable[ListItem], tasks: list[Task]) -> set[Task]:
 
 def _list_is_current(needing_entries: list[Task], entries: dict[Task, ListItem]) -> bool:
     for task in needing_entries:
-        if task.box is None and not task.says_done:
+        if task.box is None and not (task.says_done or task.statuses):
             return False
         if task in entries and not _has_same_name(entries[task], task):
             return False

@@ -1,13 +1,17 @@
 """A plan's block structure: its headings, its list items with boxes, and its hidden lines."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plansync.core.blocks import Fence, fence_on
 from plansync.core.errors import InvalidInput
+from plansync.plans.loose_boxes import as_markdown, loose_box_on
 from plansync.plans.marks import BOX, Box, is_done_mark
 
 if TYPE_CHECKING:
@@ -418,9 +422,18 @@ class ListItem(Struct, frozen=True):
     looks_like_code: bool  # Plain markdown would show it as an indented code block.
 
 
+class PlainItem(Struct, frozen=True):
+    """An item without a box, in a list that is within no other."""
+
+    line: int
+    caption: str
+    is_beside_boxes: bool
+
+
 class Structure(Struct, frozen=True):
     headings: list[Heading]
     items: list[ListItem]
+    plain_items: list[PlainItem]
     hidden: list[range]  # The lines of fences and comments.
     comment_lines: list[int]  # Those that start with a comment.
     unclosed: int | None  # The line of a fence or comment that is never closed.
@@ -435,7 +448,9 @@ def scan(path: str, lines: list[str], body_start: int) -> Structure:
     """Read the lines from `body_start` on."""
     source = ["\n"] * body_start
     quote_depths = [0] * body_start
-    for line in lines[body_start:]:
+    loose = as_markdown(lines)
+    for number, line in enumerate(lines[body_start:], body_start):
+        line = loose.get(number, line)
         quote_marks = _quote_marks(line)
         quote_depths.append(quote_marks.count(">"))
         # Quote marks become indentation, so that each character keeps its column.
@@ -445,9 +460,11 @@ def scan(path: str, lines: list[str], body_start: int) -> Structure:
     state = Scan(quote_depths)
     tokens = tokenize("".join(source), state)
     _refuse_deep_lists(path, tokens)
+    items = _items(tokens, source, quote_depths)
     return Structure(
         headings=_headings(tokens),
-        items=_items(tokens, source, quote_depths),
+        items=[_as_typed(item, lines) if item.box.line in loose else item for item in items],
+        plain_items=list(_plain_items(tokens, source, items)),
         hidden=state.hidden,
         comment_lines=state.comment_lines,
         unclosed=state.unclosed,
@@ -517,6 +534,33 @@ def _items(
             items.append(item)
             open_items[-1] = _OpenItem(item.end, item.box.line)
     return items
+
+
+def _as_typed(item: ListItem, lines: list[str]) -> ListItem:
+    box = loose_box_on(lines[item.box.line])
+    assert box
+    return replace(item, box=replace(item.box, column=box.start("box")))
+
+
+def _plain_items(
+    tokens: "list[Token]", source: list[str], items: list[ListItem]
+) -> Iterator[PlainItem]:
+    boxes = [item.box.line for item in items]
+    starts: list[range] = []
+    for token in tokens:
+        if token.level == 1 and token.type == "list_item_open":
+            starts.append(_lines_of(token))
+        elif token.level == 0 and token.type.endswith("_list_close"):
+            caption = _caption_above(source, starts[0].start)
+            plain = [lines for lines in starts if not has_any_in(lines, boxes)]
+            has_boxes = any(has_any_in(lines[:1], boxes) for lines in starts)
+            yield from (PlainItem(lines.start, caption, has_boxes) for lines in plain)
+            starts = []
+
+
+def has_any_in(lines: range, numbers: list[int]) -> bool:
+    """`numbers` are sorted."""
+    return bisect_left(numbers, lines.start) < bisect_left(numbers, lines.stop)
 
 
 def _item(

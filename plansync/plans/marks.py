@@ -9,7 +9,7 @@ from plansync.core.text import pattern
 
 OPEN_MARK = " "
 DONE_MARK = "x"
-_DONE_MARKS = frozenset("xX✓✔✅☑")
+_DONE_MARKS = frozenset("xX✓✔✅☑☒")
 # Around the list of boxes that plansync appends.
 MARKERS = Markers("<!-- plansync:tasks -->", "<!-- /plansync:tasks -->")
 
@@ -134,6 +134,7 @@ class Box(Struct, frozen=True):
     column: int  # Where the mark starts: the opening bracket of `[ ]`.
     last: int  # The line that takes the date. It is a later one if the task's text wraps.
     ticked: bool
+    kind: str = "box"  # Of the shape that reads and writes it.
 
     @property
     def line_numbers(self) -> range:

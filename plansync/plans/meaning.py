@@ -9,7 +9,7 @@ from functools import cache
 from plansync.core.settings import Words
 from plansync.core.text import pattern, vocabulary
 from plansync.plans.marks import without_obsidian_ending
-from plansync.plans.names import Name
+from plansync.plans.names import Name, parse_name
 
 # What the name of a section says about the boxes in it.
 
@@ -32,12 +32,28 @@ _NUMBERED = pattern(
 _GENERAL_NOUNS = vocabulary(
     """
     phase work task tasks item items idea ideas feature features enhancement enhancements
-    improvement improvements
+    improvement improvements manual checks
     """
 )
 _NOUNS_FOR_CHECKS = vocabulary("checklist")
 _NOUNS_FOR_MARKS = vocabulary("status task progress checkbox symbol symbols marks markers to the")
 
+_NOUNS_FOR_RULES = vocabulary("scope and key guiding design technical hard assumptions")
+_NAMES_OF_RULES = ("constraints", "ground rules", "guardrails", "principles", "non-negotiables")
+_STAGE = pattern(
+    r"""
+    [\W_]*+
+    (?P<name>
+        (?: phase | stage | step | milestone | sprint | part | week | day | wave | slice | epic
+          | story | bug | fix | issue | pr | commit
+          | fase | etapa | étape | schritt | этап | 阶段 | フェーズ )
+        [ ]? \#? (?: \d+ (?: \. \d+ )* [a-z]? | (?<= [ ] ) (?-i: [A-Z] | [IVX]+ ) )
+      | (?-i: M ) \d+
+    )
+    (?! \w )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 _NAMES_OF_A_LEGEND = ("legend", "key")
 
 
@@ -47,6 +63,7 @@ class Role(Enum):
     SKIPPED = auto()
     CLOSING = auto()
     LEGEND = auto()
+    RULES = auto()
 
 
 def role_of(name: str, words: Words) -> Role:
@@ -58,12 +75,20 @@ def role_of(name: str, words: Words) -> Role:
         return Role.CLOSING
     if _is_called(name, _NAMES_OF_A_LEGEND, _NOUNS_FOR_MARKS):
         return Role.LEGEND
+    if _is_called(name, _NAMES_OF_RULES, _NOUNS_FOR_RULES):
+        return Role.RULES
     return Role.WORK
 
 
 def phase_named(heading: str) -> str | None:
     match = _PHASE().match(heading)
     return match["name"] if match else None
+
+
+def stage_of(text: str) -> str | None:
+    """ "phase 2" for "🚧 Phase 2: Orders"."""
+    match = _STAGE().match(text)
+    return match["name"].lower() if match else None
 
 
 def numbered_stage_named(heading: str) -> str | None:
@@ -116,15 +141,21 @@ _DONE_IN_A_HEADING = pattern(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_STATUS_LINE = pattern(r"[\s>*_+-]*+status[*_]*+:[\s*_`]*+(?P<value>.*)", re.IGNORECASE)
-_STATUS_THAT_IS_DONE = pattern(
+_DONE_ANYWHERE = pattern(
     rf"""
-    (?: {_CHECK_MARK} [\s*_]*+ {_DONE}? | {_DONE} )
-    [\s*_`.]*+ (?: {_CHECK_MARK} \s*+ )?
-    (?: $ | \( | [-—–] [ ] | (?: on [ ] )? \d{{4}}- )  # Not "Completed in part".
+      {_CHECK_MARK} (?! \W* (?: partial | in [ ] progress ) ) | :white_check_mark:
+    | [(\[] [*_]* (?: {_DONE} | implemented | shipped | fixed ) [*_]*
+      (?: [ :,] [^()]{{0,30}}? \d [^()]* )? [)\]!]
+    | (?: [ ] [-—–]+ | : | -> | → ) [ ] [*_]* {_DONE} [*_.!]* (?: [ ] \( [^()]* \) )? $
+    | (?<! NOT [ ] ) \b (?-i: DONE | COMPLETED? ) \b
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_PLACEHOLDER = pattern(
+    r"[-—–.…?_*()\[\] ]*(?:(?:tbd|none|n/a|nothing(?: yet)?|none yet|empty)[._*)\]]*)?",
+    re.IGNORECASE,
+)
+_STATUS_LINE = pattern(r"[\s>*_+-]*+status[*_]*+:[\s*_`]*+(?P<value>.*)", re.IGNORECASE)
 _FIRST_PHRASE = pattern(r"[\W_]*(?P<words>[\w ]*)")
 _WORDS_FOR_A_STATE = vocabulary(
     """
@@ -163,24 +194,31 @@ def heading_says_done(typed: str, name: Name) -> bool:
     return any(_DONE_IN_A_HEADING().search(_CODE_SPAN().sub("`", text)) for text in texts)
 
 
-def own_status(lines: list[str]) -> str | None:
-    """From the lines beneath a heading. One in a subsection, or after a colon, is another's."""
-    previous = ""
-    for line in filter(str.strip, lines):
-        if line.startswith("#"):
-            break
-        if "status" in line.lower() and (status := _STATUS_LINE().match(line)):
-            return None if previous.rstrip().endswith(":") else status["value"]
-        previous = line
-    return None
+def status_says_skipped(line: str, words: Words) -> bool:
+    """In the owner's own words, which `statuses` does not know."""
+    status = _STATUS_LINE().match(line)
+    return bool(status and _skip_note(words.skipped).fullmatch(f"({status['value'].strip()})"))
 
 
-def status_says_done(status: str) -> bool:
-    return bool(_STATUS_THAT_IS_DONE().match(status))
+def says_later(name: Name, words: Words) -> bool:
+    """True of "Show rates → later" and "Show rates (deferred)". What is optional is still work."""
+    notes = tuple(word for word in words.later if word not in ("Optional", "Ideas"))
+    text = name.text[-_LONGEST_NOTE:]
+    if not _mentions_any(text, notes):
+        return False
+    return bool(_skip_note(notes).search(re.sub(" (?:→|->) ", " — ", text)))
 
 
-def status_says_skipped(status: str, words: Words) -> bool:
-    return bool(_skip_note(words.skipped).fullmatch(f"({status.strip()})"))
+def says_it_is_done(text: str) -> bool:
+    """Of a line without a box. A person sees what `adopt` makes of this."""
+    text = text.strip()
+    if text.lstrip("*_").startswith("~~") or parse_name(text).is_struck_out:
+        return True
+    return bool(_DONE_ANYWHERE().search(_CODE_SPAN().sub("`", text)))
+
+
+def is_a_placeholder(name: str) -> bool:
+    return bool(_PLACEHOLDER().fullmatch(name))
 
 
 def explains_a_mark(name: str) -> bool:

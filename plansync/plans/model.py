@@ -20,10 +20,11 @@ from plansync.core.text import decode, digest, readable, split_lines
 from plansync.frameworks.framework import PlanFacts, Stage
 from plansync.plans.marks import Box, text_before_date
 from plansync.plans.names import Name, parse_name
-from plansync.plans.shapes import SHAPES
+from plansync.plans.shapes import shape_of
 from plansync.plans.shapes.shape import CompletionDate as CompletionDate
 from plansync.plans.shapes.shape import Kind as Kind
 from plansync.plans.shapes.shape import Shape
+from plansync.plans.statuses import Status
 from plansync.plans.titles import title_key, without_notes
 
 _SHORT_KEY_LENGTH = 4
@@ -52,7 +53,7 @@ class LeftOut(StrEnum):
     LATER = "later"
     OPTIONAL = "optional"
     UNDER_TICKED_PARENT = "under_ticked_parent"
-    CRITERIA = "criteria"  # A closing check, in a plan of heading tasks.
+    CRITERIA = "criteria"  # A ground rule, or a closing check in a plan of heading tasks.
     WITHOUT_ID = "without_id"  # Among tasks that are numbered like T001.
     EXAMPLE = "example"  # Indented like code.
 
@@ -92,6 +93,8 @@ class Task:
     line: int
     end: int  # One past the last line of the task's text.
     box: Box | None = None
+    # A `Status:` line, or its entry in a summary. One that says done makes it so.
+    statuses: Sequence[Box] = ()
     parent_index: int | None = None
     phase: str | None = None
     under: str = ""  # As in `Identity`.
@@ -107,10 +110,12 @@ class Task:
     is_optional: bool = False
     is_skipped: bool = False
     is_later: bool = False
+    is_a_rule: bool = False
     is_closing: bool = False  # It checks the work above it.
     waits_for_all_above: bool = False  # Likewise, but it is work itself.
     is_for_person: bool = False
     is_checkpoint: bool = False  # For a person, and what follows must wait.
+    held_by_its_status: str = ""  # Such as "In review".
     says_done: bool = False  # In words, such as a ✅ in its heading.
     not_work: str = ""  # A `LeftOut`, for a box that is no work and does not count even when done.
 
@@ -135,6 +140,17 @@ class Task:
 
     def __repr__(self) -> str:
         return f"<Task {self.name!r} on line {self.line + 1}>"
+
+    def take_status_of(self, other: "Task") -> None:
+        self.is_skipped |= other.is_skipped
+        self.is_later |= other.is_later
+        self.held_by_its_status = self.held_by_its_status or other.held_by_its_status
+
+    def take_status(self, status: Status | None, words: str) -> None:
+        self.is_skipped |= status is Status.SKIPPED
+        self.is_later |= status is Status.LATER
+        if status is Status.FOR_A_PERSON:
+            self.held_by_its_status = words
 
     def copy(self) -> "Task":
         """A task like this one, for the next version of the plan."""
@@ -317,6 +333,9 @@ class Outline(Struct, frozen=True):
     list_is_current: bool  # Each task that needs an entry has one, under its present name.
     unclosed: int | None  # The line of a fence or comment that the plan never closes.
     unclosed_hides_tasks: bool
+    unread: int | None  # The first line that looks like open work, and is no task.
+    can_be_adopted: bool  # A box would make that line one.
+    says_finished: int | None  # The line on which the plan says so of itself.
 
 
 class Plan:
@@ -449,12 +468,15 @@ class Plan:
 
 
 def _packed(task: Task) -> JsonObject:
-    return vars(task) | {"plan": None, "shape": task.shape.kind, "box": to_fields(task.box)}
+    boxes = {"box": task.box, **({"statuses": task.statuses} if task.statuses else {})}
+    return vars(task) | {"plan": None, "shape": task.shape.kind, **to_fields(boxes)}
 
 
 def _unpacked(fields: JsonObject) -> Task:
     task = Task.__new__(Task)
     task.__dict__ = fields
-    task.shape = next(shape for shape in SHAPES if shape.kind == fields["shape"])
+    task.shape = shape_of(fields["shape"])
+    if "statuses" in fields:
+        task.statuses = from_fields(fields["statuses"], list[Box])
     task.box = from_fields(fields["box"], Box) if fields["box"] else None
     return task

@@ -14,13 +14,15 @@ from plansync.plans.meaning import (
     Role,
     explains_a_mark,
     heading_says_done,
+    is_a_placeholder,
     is_for_a_person,
     numbered_stage_named,
     phase_named,
     role_of,
+    says_later,
     says_skipped,
 )
-from plansync.plans.model import LeftOut, Task
+from plansync.plans.model import Kind, LeftOut, Task
 from plansync.plans.names import parse_name
 from plansync.plans.shapes.shape import Candidate, Shape
 from plansync.plans.titles import title_key
@@ -107,7 +109,7 @@ class _Walk:
         section = self._sections.pop()
         task = _new_task(shape, candidate, self._document)
         self._place(task, parent_index=self._sections[-1].owner_index)
-        task.is_later = section.role is Role.LATER
+        task.is_later |= section.role is Role.LATER
         task.is_skipped |= self._sections[-1].role is Role.SKIPPED
         if section.role is Role.SKIPPED:
             section = replace(section, role=Role.WORK)  # Its steps follow the task itself.
@@ -156,7 +158,8 @@ class _Walk:
         owner_index = section.owner_index
         task.is_skipped |= role is Role.SKIPPED
         is_later_anyway = owner_index is not None and self.tasks[owner_index].is_later
-        task.is_later = role is Role.LATER and not is_later_anyway
+        task.is_later |= role is Role.LATER and not is_later_anyway
+        task.is_a_rule = role is Role.RULES
         task.is_closing = role is Role.CLOSING and task.is_plain
         if role is Role.LEGEND and task.is_plain:
             legend = self.legends.setdefault((section.key, candidate.caption), [])
@@ -196,6 +199,11 @@ def _new_task(shape: Shape, candidate: Candidate, document: PlanText) -> Task:
     task.is_parallel = "[P]" in without_skip(typed)
     task.is_optional = candidate.is_optional
     task.is_skipped = says_skipped(name, candidate.mark, words)
+    task.is_later = says_later(name, words)
+    if candidate.status and candidate.box:
+        task.take_status(
+            candidate.status, shape.mark_of(document.lines, candidate.box) or "unknown"
+        )
     task.is_checkpoint = candidate.is_checkpoint or frameworks.is_a_checkpoint(typed)
     is_marked = is_for_a_person(name, words) or framework.is_for_a_person(typed)
     task.is_for_person = task.is_checkpoint or is_marked
@@ -216,6 +224,9 @@ _T_ID = re.compile(r"T\d{3,}")
 def explanations_of_marks(tasks: list[Task], legends: list[list[MarkedTask]]) -> set[Task]:
     """`legends` has the boxes of each section with a name such as "Legend"."""
     explanations = {task for task in tasks if task.name.startswith("= ")}  # "[x] = done"
+    explanations |= {
+        task for task in tasks if task.shape.kind is Kind.BOX and is_a_placeholder(task.name)
+    }
     for boxes in legends:
         explanations.update(_explanations_among(boxes))
     return explanations
@@ -264,15 +275,27 @@ def mark_what_is_no_work(tasks: list[Task]) -> None:
     real_tasks = [task for task in tasks if is_all_indented or not _is_example(task)]
     has_headings = any(task.shape.owns_steps for task in real_tasks)
     has_t_ids = any(_T_ID.fullmatch(task.id or "") for task in real_tasks)
+    beside_ids = _in_a_list_with_ids(real_tasks) if has_t_ids else set()
     for task in real_tasks:
         may_be_a_criterion = task.is_closing or task.not_work == LeftOut.CRITERIA
         task.not_work = ""
         if not task.is_plain:
             continue
-        if has_headings and may_be_a_criterion:
+        if task.is_a_rule or (has_headings and may_be_a_criterion):
             task.not_work = LeftOut.CRITERIA
-        elif has_t_ids and not (task.id or task.is_for_person):
+        elif has_t_ids and not (task.id or task.is_for_person or task in beside_ids):
             task.not_work = LeftOut.WITHOUT_ID
+
+
+def _in_a_list_with_ids(tasks: list[Task]) -> set[Task]:
+    lists: list[list[Task]] = []
+    for task in tasks:
+        if task.parent_index is not None:
+            continue
+        if not lists or lists[-1][-1].end != task.line:
+            lists.append([])
+        lists[-1].append(task)
+    return {task for items in lists if any(item.id for item in items) for task in items}
 
 
 def _is_example(task: Task) -> bool:

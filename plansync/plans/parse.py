@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -14,8 +15,8 @@ from plansync.plans.dependencies import is_a_statement
 from plansync.plans.document import PlanText
 from plansync.plans.linked_boxes import link_boxes
 from plansync.plans.marks import without_date
-from plansync.plans.meaning import own_status, status_says_done, status_says_skipped
-from plansync.plans.model import Outline, Plan, Task, hash_of_titles, short_key
+from plansync.plans.meaning import status_says_skipped
+from plansync.plans.model import Kind, Outline, Plan, Task, hash_of_titles, short_key
 from plansync.plans.names import Name, Prefixed, split_off
 from plansync.plans.nesting import (
     Finds,
@@ -24,26 +25,40 @@ from plansync.plans.nesting import (
     outside_their_section,
     repeating_examples,
 )
-from plansync.plans.shapes import SHAPES
+from plansync.plans.shapes import SHAPES, shape_of
 from plansync.plans.shapes.heading import title_looks_like_a_task
+from plansync.plans.shapes.status import status_line_among
 from plansync.plans.shapes.xml import XmlShape
+from plansync.plans.statuses import Status, status_in, status_of
+from plansync.plans.summaries import link_summaries
 from plansync.plans.task_list import require_within_limit
 from plansync.plans.titles import title_key
+from plansync.plans.unread import Unread, unread_in
 
 
 def parse(path: str, data: bytes, words: Words = USUAL_WORDS) -> Plan:
+    return parse_with_the_rest(path, data, words)[0]
+
+
+def parse_with_the_rest(path: str, data: bytes, words: Words) -> tuple[Plan, list[Unread]]:
+    """The rest are the lines that look like work, and are no task."""
     require_within_limit(path, data)
     text = decode(data, path)
     document = PlanText(path, split_lines(text), words)
     if title_looks_like_a_task(document.headings, document.items):
         document.headings[0] = replace(document.headings[0], text="")
-
-    tasks, legends = nesting.arrange(document, _find(document))
+    finds = _find(document)
+    tasks, legends = nesting.arrange(document, finds)
+    found = list(tasks)
     tasks = _without(tasks, explanations_of_marks(tasks, legends))
     outside = outside_their_section(tasks, document)
     tasks = _without(tasks, outside)
+    tasks = _without(tasks, link_summaries(tasks, document))
+    doubtful = _no_tasks_after_all(tasks, finds)
+    tasks = _without(tasks, doubtful)
+
     lines_beneath = _lines_beneath(tasks, document)
-    _read_status_lines(lines_beneath, words)
+    _read_status_lines(tasks, document)
     linked = link_boxes(tasks, document)
     tasks = _without(tasks, linked.stand_ins)
     tasks = _without(tasks, repeating_examples(tasks))
@@ -55,8 +70,11 @@ def parse(path: str, data: bytes, words: Words = USUAL_WORDS) -> Plan:
     dependencies.resolve(tasks, lines_beneath)
     progress.settle(tasks)
 
-    outline = _outline(document, tasks, linked.list_is_current, outside)
-    return Plan(path, data, progress.with_progress(outline, tasks), tasks, words)
+    unread = []
+    if frameworks.owner_of(path).is_free_form:
+        unread = unread_in(document, tasks, {task.line for task in found if task not in doubtful})
+    outline = _outline(document, tasks, linked.list_is_current, outside, unread)
+    return Plan(path, data, progress.with_progress(outline, tasks), tasks, words), unread
 
 
 def _find(document: PlanText) -> Finds:
@@ -68,10 +86,32 @@ def _find(document: PlanText) -> Finds:
         finds[shape] = candidates
 
     framework = frameworks.owner_of(document.path)
+    if not framework.is_free_form:  # It says itself where its tasks are.
+        finds[shape_of(Kind.ROW)] = []
+    has_others = any(
+        not each.may_be_no_task
+        for shape in finds
+        if shape.kind is not Kind.ROW
+        for each in finds[shape]
+    )
+    if has_others or not framework.is_free_form:
+        headings = shape_of(Kind.HEADING)
+        finds[headings] = [each for each in finds[headings] if not each.may_be_no_task]
     if framework.is_one_task_if_it_has_none(document.path) and not _has_work(finds):
         xml = XmlShape()
         return {xml: [xml.whole_plan(document)]}
     return finds
+
+
+def _no_tasks_after_all(tasks: list[Task], finds: Finds) -> set[Task]:
+    """Beside other tasks, a table is more of them only if it says so, and is within none."""
+    rows = [task for task in tasks if task.shape.kind is Kind.ROW]
+    if not rows:
+        return set()
+    in_doubt = {row.line for row in finds[shape_of(Kind.ROW)] if row.may_be_no_task}
+    doubtful = {row for row in rows if row.line in in_doubt or row.is_step}
+    has_others = any(task not in doubtful and not task.is_closing for task in tasks)
+    return doubtful if has_others else set()
 
 
 def _has_work(finds: Finds) -> bool:
@@ -110,19 +150,43 @@ def _lines_beneath(tasks: list[Task], document: PlanText) -> dict[Task, list[str
     return lines
 
 
-def _read_status_lines(lines_beneath: dict[Task, list[str]], words: Words) -> None:
-    for task, lines in lines_beneath.items():
-        if task.shape.owns_steps and (status := own_status(lines)):
-            task.says_done |= status_says_done(status)
-            task.is_skipped |= status_says_skipped(status, words)
+def _read_status_lines(tasks: list[Task], document: PlanText) -> None:
+    lines = document.visible_lines
+    for task in tasks:
+        if not task.shape.owns_steps:
+            continue
+        beneath = range(task.line + 1, task.end)
+        if box := status_line_among(lines, beneath):
+            task.statuses = [*task.statuses, box]
+            mark = shape_of(box.kind).mark_of(lines, box)
+            task.take_status(status_of(mark), mark)
+        own_lines = takewhile(
+            lambda line: not line.startswith("#"), map(lines.__getitem__, beneath)
+        )
+        task.is_skipped |= any(status_says_skipped(line, document.words) for line in own_lines)
+
+
+def _line_that_says_finished(document: PlanText, tasks: list[Task]) -> int | None:
+    """A status in its front matter, or below its title and above any section or task."""
+    if status_in(document.front_matter.status) is Status.DONE:
+        return 0
+    title = document.headings[0].line + 1 if document.top_heading else 0
+    first_task = tasks[0].line if tasks else len(document.lines)
+    box = status_line_among(document.visible_lines, range(title, first_task))
+    return box.line if box and box.ticked else None
 
 
 def _outline(
-    document: PlanText, tasks: list[Task], list_is_current: bool, outside: set[Task]
+    document: PlanText,
+    tasks: list[Task],
+    list_is_current: bool,
+    outside: set[Task],
+    unread: list[Unread],
 ) -> Outline:
     """All but the progress."""
     keys = [f"{task.key} {task.bare_key}" for task in tasks]
     task_ids = dict.fromkeys((task.id or "").lower() for task in tasks)
+    first_unread = next((each for each in unread if not each.is_done), None)
     list_end = None
     if document.task_lists:
         list_end = document.task_lists[-1].stop
@@ -146,6 +210,9 @@ def _outline(
         list_is_current=list_is_current,
         unclosed=document.unclosed,
         unclosed_hides_tasks=document.unclosed_hides_tasks,
+        unread=first_unread.line if first_unread else None,
+        can_be_adopted=bool(first_unread and first_unread.column is not None),
+        says_finished=_line_that_says_finished(document, tasks),
     )
 
 

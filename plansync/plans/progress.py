@@ -12,14 +12,15 @@ from plansync.plans.model import LeftOut, Outline, PhaseProgress, Plan, Task
 def settle(tasks: list[Task]) -> None:
     """Work out what follows from the boxes, for tasks that are not yet in a plan."""
     for task in tasks:
-        task.is_done = task.says_done or (task.box is not None and task.box.ticked)
+        task.is_done = _is_said_to_be_done(task) or (task.box is not None and task.box.ticked)
 
     excused = _excused_steps(tasks)
     without_work = set()
     steps_by_heading = _steps_by_heading(tasks)
     for heading, steps in steps_by_heading.items():
         has_a_tick = heading.is_done or any(step.is_done for step in steps)
-        heading.is_done = heading.says_done or (has_a_tick and excused.issuperset(steps))
+        are_steps_done = has_a_tick and excused.issuperset(steps)
+        heading.is_done = _is_said_to_be_done(heading) or are_steps_done
         if all(step.is_skipped for step in steps):
             without_work.add(heading)
 
@@ -77,6 +78,10 @@ def tally(
     return phases
 
 
+def _is_said_to_be_done(task: Task) -> bool:
+    return task.says_done or any(status.ticked for status in task.statuses)
+
+
 def _why_left_out(task: Task, tasks: list[Task]) -> str:
     """For an open task that is not skipped, once its parent is settled."""
     parent = _parent_of(task, tasks)
@@ -103,7 +108,7 @@ def _is_required(task: Task) -> bool:
 
 def _needs_a_person(task: Task, tasks: list[Task]) -> bool:
     """A subtask shares this with its parent, but a step not with its heading."""
-    if task.is_for_person:
+    if task.is_for_person or task.held_by_its_status:
         return True
     parent = _parent_of(task, tasks)
     if task.is_step:

@@ -31,7 +31,7 @@ _CODE_SPAN_OR_ANGLE_BRACKET = pattern(
 
 def needs_an_entry(task: Task) -> bool:
     """Whether the task belongs in the list, unless its author gave it a box elsewhere."""
-    if task.says_done and task.box is None:
+    if (task.says_done or task.statuses) and task.box is None:
         return False
     return task.shape.links_to_a_box and not task.steps
 

@@ -120,9 +120,11 @@ def _stacked_bars(day: MetricsRow, axis: _TimeAxis, busiest: int) -> Iterator[Ba
 MAX_RECORDS = 5000
 
 
-def page(workspace: Workspace, snapshot: Snapshot) -> str:
+def page(workspace: Workspace, snapshot: Snapshot, *, is_of_one_plan: bool) -> str:
     entries = list(islice(log.history(workspace, snapshot, log.Filter()), MAX_RECORDS + 1))
     attempts = _attempts_by_ref(entries[:MAX_RECORDS])
+    if is_of_one_plan:
+        attempts.pop("", None)  # Those of the other plans.
     tasks = _tasks_by_plan(snapshot, attempts)
     chart = None
     if days := list(metrics.by_day(snapshot)):
@@ -131,7 +133,7 @@ def page(workspace: Workspace, snapshot: Snapshot) -> str:
     return template.render(
         name=os.path.basename(workspace.layout.root),
         now=workspace.clock.now().isoformat(" ", "minutes"),
-        status=status(workspace, snapshot),
+        status=status(workspace, snapshot, is_of_one_plan=is_of_one_plan),
         plans=[row for row in metrics.by_plan(snapshot) if row.title in tasks],
         tasks=tasks,
         names={task.ref: task.name for of_plan in tasks.values() for task in of_plan},

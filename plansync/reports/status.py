@@ -19,7 +19,14 @@ from plansync.records.summary import Counters
 from plansync.reports.last_run import LastRun, going_runs
 from plansync.reports.needs import expiring_claims
 from plansync.reports.recent import Recent, recent
-from plansync.state.idle import Decided, decided_plans, left_out_of, why_idle, why_it_needs_a_person
+from plansync.state.idle import (
+    Decided,
+    Reason,
+    decided_plans,
+    left_out_of,
+    why_idle,
+    why_it_needs_a_person,
+)
 from plansync.state.progress import State
 from plansync.state.snapshot import Snapshot
 from plansync.state.state_text import progress_by_stage
@@ -31,6 +38,7 @@ from plansync.state.views import (
     warnings_before_offering,
 )
 from plansync.state.warnings import (
+    warnings_about_files,
     warnings_about_gone_tasks,
     warnings_about_old_plans,
     warnings_about_order,
@@ -111,7 +119,13 @@ class Status(Struct, frozen=True):
     live_runs: Sequence[LastRun] = ()
 
 
-def status(workspace: Workspace, snapshot: Snapshot, since: str | None = None) -> Status:
+def status(
+    workspace: Workspace,
+    snapshot: Snapshot,
+    since: str | None = None,
+    *,
+    is_of_one_plan: bool = False,
+) -> Status:
     plans = [snapshot.progress.of(plan) for plan in snapshot.progress.plans_with_tasks]
     tasks = Share.sum(plans)
     ready = snapshot.schedule.first_ready()
@@ -121,12 +135,15 @@ def status(workspace: Workspace, snapshot: Snapshot, since: str | None = None) -
     if ready:
         warnings += warnings_before_offering(snapshot, ready)
     else:
-        idle = why_idle(snapshot, only=None)
+        idle = why_idle(snapshot, only=next(iter(snapshot.plans)) if is_of_one_plan else None)
         reason = idle.reason.value
         message = idle.message
     unreadable = snapshot.history.unreadable[:_MAX_BAD_RECORDS_SHOWN]
     warnings += [record.warning for record in unreadable]
-    warnings += warnings_about_gone_tasks(snapshot)
+    if not is_of_one_plan:
+        warnings += warnings_about_gone_tasks(snapshot)
+    if not (is_of_one_plan or reason == Reason.COMPLETE):  # Its message has them then.
+        warnings += warnings_about_files(snapshot.plans)
     warnings += _storage_warnings(workspace.layout)
     warnings += unchecked.warnings(workspace.layout, snapshot)
     due = workspace.due_in(snapshot.plans)

@@ -1,10 +1,12 @@
 """Explaining why no task is ready, and what "complete" leaves out."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 from msgspec import Struct
 
+from plansync.core.errors import Note
 from plansync.core.text import count
 from plansync.frameworks.framework import Ruling, Stage
 from plansync.plans.model import LeftOut, Plan, Task
@@ -12,6 +14,7 @@ from plansync.records.state_block import Share
 from plansync.state.peers import YOUR_CHECKOUT
 from plansync.state.progress import HALTED, State
 from plansync.state.snapshot import Snapshot
+from plansync.state.warnings import notes_on_unread_work, warnings_about_files
 from plansync.state.wholes import first_offered
 
 # The open boxes that are neither offered nor counted, so that "complete" never hides them.
@@ -105,12 +108,23 @@ def why_idle(snapshot: Snapshot, only: Plan | None, *, whole: bool = False) -> I
             return Idle(Reason.STUCK, f"A person is needed. {plan}")
     if not only and (unwritten := snapshot.verdicts.unwritten_plans()):
         return Idle(Reason.STUCK, unwritten[0])
+    for unfinished in plans:
+        for note in notes_on_unread_work(unfinished):
+            return Idle(Reason.STUCK if progress.total else Reason.EMPTY, _about(unfinished, note))
     left_out = _what_is_left(snapshot, plans, decided)
+    if progress.total and not only:
+        left_out += "".join(f" {note}" for note in warnings_about_files(snapshot.plans))
     if progress.total:
         return Idle(Reason.COMPLETE, f"Done: all of {count(progress.total, 'task')}.{left_out}")
     if left_out:
         return Idle(Reason.EMPTY, f"No live plan has a task that counts.{left_out}")
     return _empty(snapshot)
+
+
+def _about(plan: Plan, unread: Note) -> str:
+    if plan.outline.tally:
+        return f"Its tasks are done, but {unread}"
+    return f"{plan.path} has no tasks such as `- [ ] Add login`. {unread}"
 
 
 def _what_is_left(snapshot: Snapshot, plans: list[Plan], decided: list[Decided]) -> str:
@@ -157,6 +171,8 @@ def why_it_needs_a_person(snapshot: Snapshot, task: Task) -> str:
         if dependency.left_out and not task.is_for_person:
             reason = IN_WORDS[dependency.left_out]
             return f"depends on {snapshot.ref(dependency)}, which is {reason}"
+    if task.held_by_its_status and not task.is_for_person:
+        return f"has the status {task.held_by_its_status}"
     return "is meant for a person"
 
 
@@ -205,6 +221,9 @@ def _finished_elsewhere(ref: str, place: str) -> Idle:
 
 def _empty(snapshot: Snapshot) -> Idle:
     message = "No live plan has any tasks."
+    for plan in snapshot.progress.live_plans[:1]:
+        adopt = f"`plansync adopt {shlex.quote(plan.path)}`"
+        message += f" Write them in {plan.path} like `- [ ] Add login`, or try {adopt}."
     if retired := snapshot.progress.retired_plans:
         plans = count(len(retired), "closed or archived plan")
         message += f" `plansync metrics --level plan` lists {plans}."

@@ -385,8 +385,7 @@ class Schedule:
 
 
 def _is_awaited_by_closing_checks(task: Task) -> bool:
-    """A task for a person holds up only what depends on it, unless it is a checkpoint."""
-    return task.is_checkpoint or not (task.is_closing or task.is_for_person)
+    return task.is_checkpoint or not task.is_closing
 
 
 def _checked_by(closing: Task, work: list[Task]) -> list[Task]:

@@ -1,6 +1,7 @@
 """Parsing each version of a plan only once."""
 
 import copy
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -238,6 +239,11 @@ class Plans:
         self._discovered = set(paths)
         adopted = [path for path in adopted if self.is_adopted(path) and self._is_own_file(path)]
         self._nearby = set(discover.find_nearby(self._folders.entries, config, self._subfolder))
+        self._config = config
+        if not (paths or self._nearby):
+            common = discover.find_by_common_names(self._folders.entries, config)
+            if set(adopted) <= set(common):
+                adopted = common
         if others := {*adopted, *self._nearby} - self._discovered:
             paths = discover.find(self._folders.entries, config, also=others)
 
@@ -288,14 +294,42 @@ class Plans:
             return self
         return self.replaced_by(plan for plan in self if plan.path not in only_nearby)
 
+    def only(self, plan: Plan) -> "Plans":
+        """It keeps its id."""
+        one = self.replaced_by([plan])
+        one._ids = {plan.path: self.id_of(plan)}
+        return one
+
+    def overlooked(self) -> list[str]:
+        """The files that are named like plans, and are not read."""
+        common = discover.find_by_common_names(self._folders.entries, self._config)
+        read = {*self._by_path, *self.unreadable, self._layout.state_file}
+        return [
+            path
+            for path in common
+            if path not in read and self._real_path(path) not in self._by_real_path
+        ]
+
+    def line_that_adds(self, paths: list[str]) -> str:
+        return (
+            f"extra_plans = {json.dumps([*self._config.extra_plans, *paths], ensure_ascii=False)}"
+        )
+
+    def patterns_that_find_nothing(self) -> list[str]:
+        return discover.patterns_that_find_nothing(self._folders.entries, self._config)
+
     def require_any(self) -> None:
         if self._by_path:
             return
         self.require_all_readable()
+        unused = [
+            f"{json.dumps(each)} finds no markdown file. "
+            for each in self.patterns_that_find_nothing()
+        ]
         raise UsageError(
-            f"No plan found in {self._layout.root}. "
+            f"No plan found in {self._layout.root}. {''.join(unused)}"
             "Create PLAN.md with lines like `- [ ] Task 1: …`, "
-            'or list yours in plansync.toml: plans = ["docs/todo.md"].',
+            "or name one that you have: `plansync adopt FILE`.",
             code="no-plan",
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from plansync import frameworks
-from plansync.frameworks.framework import Framework, Ruling, Verdict
+from plansync.frameworks.framework import Framework, Ruling, Stage, Verdict
 from plansync.plans.discover import path_before_archiving
 from plansync.plans.model import Plan, Task
 from plansync.records.rows import RowStatus
@@ -68,6 +68,7 @@ class Verdicts:
 
     def _judge(self, plan: Plan) -> Verdict | None:
         verdict = frameworks.owner_of(plan.path).verdict(plan.facts, self._plans.files)
+        verdict = verdict or _by_its_own_word(plan)
         if verdict is None or (verdict.is_local and not self._heeds_local_files):
             return None
         if verdict.inferred_since is not None and self._was_worked_on(plan, verdict.inferred_since):
@@ -119,3 +120,16 @@ def _paths_by_owner(plans: Iterable[Plan]) -> dict[Framework, list[str]]:
     for plan in plans:
         by_owner.setdefault(frameworks.owner_of(plan.path), []).append(plan.path)
     return by_owner
+
+
+def _by_its_own_word(plan: Plan) -> Verdict | None:
+    """Its open tasks are not offered. Nor do they count as done, since nothing shows that."""
+    line = plan.outline.says_finished
+    owner = frameworks.owner_of(plan.path)
+    if (
+        line is None
+        or plan.facts.stage is Stage.COMPLETE
+        or not (owner.is_free_form or owner.leaves_boxes_open)
+    ):
+        return None
+    return Verdict(Ruling.DROPPED, f"{plan.path}:{line + 1}", "it says that it is finished")

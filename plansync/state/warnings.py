@@ -1,5 +1,6 @@
 """What `next` and `status` warn of: a doubtful reading, old plans, and tasks that have gone."""
 
+import json
 import shlex
 from collections.abc import Iterator
 
@@ -7,12 +8,14 @@ from msgspec import Struct
 
 from plansync import frameworks
 from plansync.core.errors import Note
+from plansync.core.secrets import Scrubber
 from plansync.core.text import count, one_line, slug
 from plansync.plans.match import Query
 from plansync.plans.model import Plan
 from plansync.records.history import RecordedPlan
 from plansync.records.rows import Row, TaskAddress, in_order
 from plansync.state.peers import Claim
+from plansync.state.plan_files import Plans
 from plansync.state.snapshot import Snapshot
 from plansync.state.task_records import TaskHistory
 
@@ -20,7 +23,9 @@ from plansync.state.task_records import TaskHistory
 
 UNKNOWN_DEPENDENCY = "unknown-dependency"
 UNCLOSED_FENCE = "unclosed-fence"
+UNREAD_WORK = "unread-work"
 _MAX_IDS_NAMED = 5
+_MAX_PLANS_NAMED = 3
 
 
 class Doubt(Struct, frozen=True):
@@ -42,12 +47,49 @@ def warnings_about_order(snapshot: Snapshot) -> list[Note]:
         for doubt in _unclosed_fences(plan):
             message = f"{plan.path}:{doubt.line}: {doubt.message}"
             warnings.append(Note(doubt.code, message, fix="Close it."))
-    return warnings + snapshot.plans.files.warnings
+    unread = [note for plan in snapshot.progress.live_plans for note in notes_on_unread_work(plan)]
+    for pattern in snapshot.plans.patterns_that_find_nothing():
+        message = f"{json.dumps(pattern)} in plansync.toml finds no markdown file."
+        warnings.append(Note("unused-pattern", message, fix='A folder\'s is like "docs/*.md".'))
+    return warnings + unread[:_MAX_PLANS_NAMED] + snapshot.plans.files.warnings
+
+
+def warnings_about_files(plans: Plans) -> list[Note]:
+    paths = plans.overlooked()
+    if not paths:
+        return []
+    message = f"Not read as a plan: {', '.join(paths)}."
+    fix = f"Put `{plans.line_that_adds(paths)}` in plansync.toml, or the same under `exclude`."
+    return [Note("overlooked-plan", message, fix=fix)]
+
+
+def notes_on_unread_work(plan: Plan) -> list[Note]:
+    return [
+        Note(
+            doubt.code,
+            f"{plan.path}:{doubt.line}: {doubt.message}",
+            fix=f"{doubt.fix[0].upper()}{doubt.fix[1:]}.",
+        )
+        for doubt in _unread_work(plan)
+    ]
+
+
+def _unread_work(plan: Plan) -> Iterator[Doubt]:
+    line = plan.outline.unread
+    if line is None or plan.outline.says_finished is not None:
+        return
+    words = one_line(Scrubber().text(plan.lines[line]), 60)
+    fix = "write it like `- [ ] Add login`"
+    if plan.outline.can_be_adopted:
+        fix = f"give it a box with `plansync adopt {shlex.quote(plan.path)}`"
+    message = f'"{words}" looks like open work, but is no task.'
+    yield Doubt(UNREAD_WORK, line + 1, message, f"{fix}, or end it with `(later)`")
 
 
 def doubts_about(snapshot: Snapshot, plan: Plan) -> Iterator[Doubt]:
     """For `check`."""
     yield from _unclosed_fences(plan)
+    yield from _unread_work(plan)
     if plan in snapshot.schedule.open_plans:
         yield from _unknown_plans(snapshot, plan)
         yield from _unknown_tasks(snapshot, plan)

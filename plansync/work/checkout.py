@@ -15,7 +15,6 @@ from plansync.core.checkout import branch_of, checkout_of
 from plansync.core.errors import StorageError
 from plansync.merge import driver
 from plansync.merge.conflicts import Versions
-from plansync.plans import discover
 from plansync.storage.layout import Layout
 from plansync.work.entries import Difference, Entry, differences, with_an_index
 from plansync.work.run import NO_HOOKS, Run, some_of
@@ -179,7 +178,7 @@ class Checkout:
     def _is_own(self, path: str) -> bool:
         name = path.removeprefix(self._run.git.prefix)
         layout = self.layout
-        is_a_plan = discover.is_plan(name, self._run.config)
+        is_a_plan = self._run.is_a_plan(name)
         return is_a_plan or name == layout.state_file or layout.is_a_log(name)
 
     def _merge_into_the_scratch_folder(self, path: str, difference: Difference) -> None:

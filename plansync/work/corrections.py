@@ -12,7 +12,6 @@ from plansync.commands.workspace import Workspace
 from plansync.core import files
 from plansync.core.checkout import branch_of
 from plansync.core.errors import Busy, PlansyncError
-from plansync.plans import discover
 from plansync.plans.model import Task
 from plansync.records.rows import Row, TaskAddress
 from plansync.reports.commits import commits_of
@@ -214,7 +213,7 @@ def _code_among(run: Run, paths: list[str], commit: str, ticks: list[_Tick]) -> 
         return [path for path in paths if path in listed]
 
     def is_bookkeeping(name: str) -> bool:
-        is_a_plan = discover.is_plan(name, run.config)
+        is_a_plan = run.is_a_plan(name)
         return is_a_plan or name == run.layout.state_file or run.layout.is_a_log(name)
 
     return [path for path in paths if not is_bookkeeping(path.removeprefix(run.git.prefix))]

@@ -77,7 +77,7 @@ def _need_more_than_themselves(run: Run, home: Workspace, changes: Changes) -> b
     """A record must not go without its tick, nor a tick without its code."""
     prefix = run.git.prefix
     edited = [path.removeprefix(prefix) for path in changes.others]
-    if run.git.files(under=[name for name in edited if discover.is_plan(name, run.config)]):
+    if run.git.files(under=[name for name in edited if run.is_a_plan(name)]):
         return True
     records = [path.removeprefix(f"{prefix}{run.layout.executions}/") for path in changes.own]
     rows = (row for file in records for row in home.history.rows_in_file(file))

@@ -35,6 +35,7 @@ def check_the_checkout(run: Run) -> Iterator[str]:
         only = snapshot.plans.chosen_by(run.settings.plan)
         plans = [only] if only else snapshot.plans
         paths = [plan.path for plan in plans]
+        run.known_plans.update(snapshot.plans.ids)
     own = {path.removeprefix(run.git.prefix) for path in uncommitted_changes(run).own}
     known = {*run.git.files(under=paths), *own}
     uncommitted = [path for path in paths if path not in known]

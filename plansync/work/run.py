@@ -18,6 +18,7 @@ from plansync.core.git import NO_HOUSEKEEPING, Repository
 from plansync.core.secrets import Scrubber
 from plansync.core.settings import WorkSettings, load_settings
 from plansync.core.text import digest, one_line
+from plansync.plans import discover
 from plansync.storage.layout import Layout, find_root
 from plansync.work.children import Children
 
@@ -114,6 +115,10 @@ class Run:
         self.name = f"work-{digest(repr([self.git.prefix, branch]), 6)}"
         self.folder = os.path.join(checkout.common_dir, "plansync", self.name)
         self.own_refs = f"refs/plansync/{self.name}"
+        self.known_plans: set[str] = set()  # With those that no pattern finds.
+
+    def is_a_plan(self, path: str) -> bool:
+        return path in self.known_plans or discover.is_plan(path, self.config)
 
     @property
     def project_checks(self) -> list[Command]:

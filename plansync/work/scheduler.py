@@ -97,6 +97,7 @@ class Scheduler:
     def _prepared(self, snapshot: Snapshot) -> Snapshot:
         snapshot.schedule.halts_at_escalation = not self._run.settings.keep_going
         only = snapshot.plans.chosen_by(self._run.settings.plan)
+        self._run.known_plans.update(snapshot.plans.ids)
         plans = [only] if only else snapshot.progress.plans_with_tasks
         self.progress = Share.sum(map(snapshot.progress.of, plans))
         return snapshot

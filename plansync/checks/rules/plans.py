@@ -14,6 +14,7 @@ from plansync.state.snapshot import Snapshot
 from plansync.state.warnings import (
     UNCLOSED_FENCE,
     UNKNOWN_DEPENDENCY,
+    UNREAD_WORK,
     doubts_about,
     line_of_depends_on,
 )
@@ -216,8 +217,9 @@ def _cycle_in(waits: Mapping[T, list[T]]) -> list[T]:
 
 _UNKNOWN_DEPENDENCY = Code(UNKNOWN_DEPENDENCY, Severity.WARNING)
 _UNCLOSED_FENCE = Code(UNCLOSED_FENCE, Severity.WARNING)
+_UNREAD_WORK = Code(UNREAD_WORK, Severity.WARNING)
 
-_CODES = {code.name: code for code in (_UNKNOWN_DEPENDENCY, _UNCLOSED_FENCE)}
+_CODES = {code.name: code for code in (_UNKNOWN_DEPENDENCY, _UNCLOSED_FENCE, _UNREAD_WORK)}
 
 
 def doubtful_reading(comparison: Comparison) -> Iterator[Finding]:

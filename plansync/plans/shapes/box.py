@@ -4,8 +4,11 @@ import re
 from typing import TYPE_CHECKING
 
 from plansync.core.text import pattern
+from plansync.plans.loose_boxes import is_a_bare_symbol, loose_box_on, other_symbol
 from plansync.plans.marks import (
     BOX,
+    DONE_MARK,
+    OPEN_MARK,
     Box,
     final_date,
     is_done_mark,
@@ -20,7 +23,6 @@ from plansync.plans.shapes.shape import (
     TaskLine,
     Tick,
     completed_on,
-    mark_of,
 )
 
 if TYPE_CHECKING:
@@ -64,17 +66,21 @@ class BoxShape(Shape):
         box = _box_on(line)
         if box and tick.mark is not None:
             start, end = box.span("mark")
-            line = line[:start] + tick.mark + line[end:]
+            is_bare = is_a_bare_symbol(box) and tick.mark in (OPEN_MARK, DONE_MARK)
+            mark = other_symbol("⬜", done=tick.is_done) if is_bare else tick.mark
+            line = line[:start] + mark + line[end:]
         dated = without_obsidian_ending(line.rstrip())
         line = _WRITTEN_DATE().sub("", dated) + line.removeprefix(dated)
         text = without_obsidian_ending(line.rstrip())
         return text + _spaced(tick.date) + line.removeprefix(text)
 
-    def write_box(self, lines: list[str], box: Box, date: str | None) -> None:
+    def write_box(self, lines: list[str], box: Box, date: str | None, usual: list[str]) -> None:
         line = lines[box.line]
-        up_to_text = f"{line[: box.column]}[{mark_of(box)}]"
-        text = line[end_of_box(line, box) :]
-        lines[box.line] = up_to_text + text
+        old = _box_at(line, box)
+        assert old, "`read_box` has found it."
+        closing = line[old.end("mark") : end_of_box(line, box)]
+        up_to_text = line[: old.start("mark")] + _new_mark(old, box.ticked, usual, date) + closing
+        lines[box.line] = up_to_text + line[end_of_box(line, box) :]
 
         before, old_date, after = _split_at_date(lines[box.last])
         if box.wraps:
@@ -92,7 +98,7 @@ class BoxShape(Shape):
 
     def read_box(self, lines: list[str], box: Box) -> str | None:
         text = "".join(lines[box.line : box.last + 1])
-        match = BOX().match(text, box.column)
+        match = _box_at(text, box)
         if match is None:
             return None
         if is_done_mark(match["mark"]) != box.ticked:
@@ -102,7 +108,7 @@ class BoxShape(Shape):
 
     def box_span(self, lines: list[str], box: Box) -> Span | None:
         first_line = lines[box.line]
-        match = BOX().match(first_line, box.column)
+        match = _box_at(first_line, box)
         if match is None:
             return None
         column = len(first_line) - len(first_line[match.end() :].lstrip())
@@ -119,6 +125,8 @@ def date_on(line: str) -> str | None:
 
 def end_of_box(line: str, box: Box) -> int:
     """The column after the closing bracket."""
+    if not BOX().match(line, box.column) and (loose := loose_box_on(line)):
+        return loose.end("box")
     return line.index("]", box.column) + 1
 
 
@@ -140,9 +148,24 @@ def _candidate(item: "ListItem") -> Candidate:
 
 def _box_on(line: str) -> re.Match[str] | None:
     opening = _BEFORE_A_BOX().match(line)
-    if opening is None:
-        return None
-    return BOX().match(line, opening.end())
+    return (opening and BOX().match(line, opening.end())) or loose_box_on(line)
+
+
+def _box_at(text: str, box: Box) -> re.Match[str] | None:
+    return BOX().match(text, box.column) or loose_box_on(text)
+
+
+def _new_mark(old: re.Match[str], ticked: bool, usual: list[str], date: str | None) -> str:
+    """The plan's own, if all of its boxes agree on one."""
+    own = usual[0] if len(set(usual)) == 1 else ""
+    if is_a_bare_symbol(old) and ticked and not date:
+        return "☑"  # Undated, a ✅ would no longer read as a box.
+    if is_a_bare_symbol(old):
+        return own if own and loose_box_on(f"{own} x") else other_symbol(old["mark"], done=ticked)
+    if not ticked:
+        return OPEN_MARK
+    is_usual = "optional" in old.re.groupindex
+    return own if own and is_usual and own == own.strip() else DONE_MARK
 
 
 def _split_at_date(line: str) -> tuple[str, str, str]:

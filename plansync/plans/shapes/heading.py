@@ -3,11 +3,14 @@
 import re
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from plansync.core.text import pattern
 from plansync.plans.marks import BOX, Box, is_done_mark, without_skip
 from plansync.plans.names import ITERATION, parse_name, split_off
 from plansync.plans.shapes.box import BoxShape
 from plansync.plans.shapes.shape import Candidate, Kind, Span
+from plansync.plans.shapes.status import status_line_among
 
 if TYPE_CHECKING:
     from plansync.plans.document import PlanText
@@ -42,7 +45,9 @@ class HeadingShape(BoxShape):
         headings = [heading for heading in document.headings if _names_a_task(heading.text)]
         # Beside headings such as "Task 1", an iteration is only a group of those.
         tasks = [heading for heading in headings if not _names_an_iteration(heading.text)]
-        return [_candidate(heading, document.lines) for heading in tasks or headings]
+        tasks = tasks or headings
+        found = [_candidate(heading, document.lines) for heading in tasks]
+        return found + _others_with_a_tick(document, tasks)
 
     def name_span(self, lines: list[str], task_lines: range) -> Span | None:
         number = task_lines.start
@@ -50,6 +55,25 @@ class HeadingShape(BoxShape):
         if heading is None or BOX().match(heading["text"]):
             return None
         return Span(number, heading.start("text"), number, heading.end("text"))
+
+
+def _others_with_a_tick(document: "PlanText", tasks: "list[Heading]") -> list[Candidate]:
+    """Any heading with a box or a status is a task, unless it only stands above tasks."""
+    boxes = [item.box.line for item in document.items]
+    with_a_box = [heading for heading in document.headings if BOX().match(heading.text)]
+    with_a_status = [
+        heading
+        for heading in ([] if tasks or with_a_box else document.headings)
+        if heading.level > 1
+        and status_line_among(document.visible_lines, document.section_of(heading)[1:])
+    ]
+    others = [heading for heading in with_a_box + with_a_status if heading not in tasks]
+    lines = sorted(boxes + [heading.line for heading in tasks + others])
+    return [
+        replace(_candidate(heading, document.lines), may_be_no_task=not with_a_box)
+        for heading in others
+        if not document.has_any_in_section(heading, lines)
+    ]
 
 
 def _candidate(heading: "Heading", lines: list[str]) -> Candidate:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from plansync.core.text import pattern
 from plansync.plans.marks import COMPLETED, DONE_MARK, OPEN_MARK, Box, is_done_mark, without_date
+from plansync.plans.statuses import Status, status_of
 
 if TYPE_CHECKING:
     from plansync.plans.document import PlanText
@@ -22,6 +23,8 @@ class Kind(StrEnum):
     BOX = "box"
     HEADING = "heading"
     XML = "xml"
+    ROW = "row"
+    STATUS = "status"  # No task's kind: it only ticks a heading.
     STEP = "step"  # Not a shape: a task that is part of a heading task.
 
 
@@ -51,6 +54,8 @@ class Candidate(Struct, frozen=True):
     is_checkpoint: bool = False
     may_be_an_example: bool = False
     may_be_a_criterion: bool = False
+    may_be_no_task: bool = False  # It is one only in a plan that has no others.
+    status: Status | None = None
 
 
 class Tick(Struct, frozen=True):
@@ -61,7 +66,11 @@ class Tick(Struct, frozen=True):
 
     @property
     def is_done(self) -> bool:
-        return self.mark is not None and is_done_mark(self.mark)
+        if self.mark is None:
+            return False
+        if len(self.mark.strip()) <= 1 and self.mark.isascii():
+            return is_done_mark(self.mark)
+        return status_of(self.mark.strip()) is Status.DONE
 
 
 class TaskLine(Struct, frozen=True):
@@ -107,10 +116,17 @@ class Shape(ABC):
     def write_line(self, line: str, tick: Tick) -> str:
         """`line` with this mark and date in place of its own, and nothing else changed."""
 
-    def write_box(self, lines: list[str], box: Box, date: str | None) -> None:
-        """Change `lines` so that the box is ticked or open, as `box` says, and has this date."""
-        tick = Tick(mark_of(box), date)
+    def write_box(self, lines: list[str], box: Box, date: str | None, usual: list[str]) -> None:
+        """Change `lines` so that the box is ticked or open, as `box` says, and has this date.
+
+        `usual` are the marks of the plan's other boxes that are so.
+        """
+        tick = Tick(DONE_MARK if box.ticked else OPEN_MARK, date)
         lines[box.line] = self.write_line(lines[box.line], tick)
+
+    def mark_of(self, lines: list[str], box: Box) -> str:
+        task_line = self.read_line(lines[box.line])
+        return (task_line and task_line.tick.mark) or ""
 
     def read_box(self, lines: list[str], box: Box) -> str | None:
         """The words that a tick must not change, or None if `lines` do not hold such a box."""
@@ -138,10 +154,6 @@ class Shape(ABC):
                 if match["date"] and (is_at_the_end or _ISO_DAY().fullmatch(match["date"])):
                     dates.append(CompletionDate(number, match["date"].strip()))
         return dates
-
-
-def mark_of(box: Box) -> str:
-    return DONE_MARK if box.ticked else OPEN_MARK
 
 
 def completed_on(date: str) -> str:
