@@ -46,6 +46,7 @@ _IN_PLAIN_WORDS = pattern(
     re.VERBOSE | re.IGNORECASE,
 )
 _NAMES_A_TASK = pattern(r"\b(?:task|phase|step)s? ?#?\d+(?:\.\d+)*|\bT\d{2,}", re.IGNORECASE)
+_WORDS_AFTER_AN_ID = pattern(r"(?<=\d) (?!to |through )[^\W\d].*", re.IGNORECASE)
 _REMARK = pattern(r"\([^()]*\)")
 _DECORATION = pattern(r"[`*\[\]]|[_.]+\s*$")
 _SEPARATOR = pattern(r"\s* (?: [,;&+] | \band\b ) \s*", re.VERBOSE)
@@ -158,7 +159,9 @@ class _Directory:
             if labelled := _LABEL().match(item):
                 label = labelled["label"].lower().replace("task", "")  # It holds for the next too.
                 item = item[labelled.end() :]
+            if labelled or _NAMES_A_TASK().match(item):
                 may_hold_prose = True  # As in "after Task 2 is done".
+                item = _WORDS_AFTER_AN_ID().sub("", item)
             item_ids = self._ids_in_item(item, label, may_hold_prose)
             if not item_ids and not may_hold_prose:
                 return []

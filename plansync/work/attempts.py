@@ -64,7 +64,7 @@ class Attempts:
             tree = self._trees.named(attempt.worktree)
             job = self._scheduler.job_at(attempt.address)
             change = CodeChange(attempt.commit)
-            if job and os.path.isdir(tree.top) and os.path.isdir(tree.git_dir):
+            if os.path.isdir(tree.top) and os.path.isdir(tree.git_dir):
                 files.discard(os.path.join(tree.git_dir, "plansync-index.lock"))
                 with suppress(ValueError):
                     change = ChangeReader(self._run, tree, job).change()

@@ -41,7 +41,7 @@ class Branch(Protocol):
 class Tips(Struct, frozen=True):
     branch: str
     landed: str | None  # What the branch has yet to reach.
-    fork: str | None  # Where the branch was when it fell behind.
+    fork: str | None  # The branch's last commit that `landed` has.
 
 
 class LocalBranch:
@@ -74,12 +74,12 @@ class LocalBranch:
             tips = self._caught_up()
         return tips.landed or tips.branch
 
-    def advance(self, old: str, new: str) -> None:
+    def advance(self, old: str, new: str, merged_in: str | None = None) -> None:
         with self._run.locked("branch"):
             tips = self._caught_up()
             if (tips.landed or tips.branch) != old:
                 raise Moved
-            fork = tips.fork or tips.branch
+            fork = merged_in or tips.fork or tips.branch
             self._update_refs(f"update {self._fork_ref} {fork}", f"update {self.own_ref} {new}")
             self._follow(Tips(tips.branch, new, fork))
 
@@ -103,7 +103,7 @@ class LocalBranch:
         message = f"{self._run.branch} could not follow what has landed: {self.obstacle}."
         command = f"git merge {self.own_ref}"
         if self._was_rewritten(tips):
-            pick = f"git cherry-pick {self._fork_ref}..{self.own_ref}"
+            pick = f"git cherry-pick --no-merges {self._fork_ref}..{self.own_ref}"
             command = f"{pick} && git update-ref -d {self.own_ref}"
         return RunNote(self._run.branch, message, command)
 

@@ -1,5 +1,6 @@
 """One call of an agent: from its prompt, by way of how it ended, to a result."""
 
+import re
 import time
 from datetime import datetime
 
@@ -20,6 +21,7 @@ from plansync.work.run import OverBudget, Run, Unavailable
 from plansync.work.worktrees import Worktree
 
 _END_OF_THE_OUTPUT = 1500
+_FROM_A_TEST = re.compile(r"^\W*(?:FAILED|FAIL|not ok)\b|\b[Aa]ssert")
 _MAX_NAMED = 3
 _MAX_LOG = 200_000
 _CONTEXT_FOR_SCRUBBING = 10_000
@@ -236,7 +238,8 @@ class Call:
         tail = self._printed.tail.strip()
         lines = tail.splitlines()[-1:] if self._printed.run is None else []
         errors = self._ended.output.strip().splitlines()
-        return " ".join(lines + (errors[-1:] if tail else errors[-10:]))
+        lines += errors[-1:] if tail else errors[-10:]
+        return " ".join(line for line in lines if not _FROM_A_TEST.search(line))
 
     def _with_denials(self, result: Result) -> Result:
         if not self.about_denials() or result.status is ResultStatus.SUCCESS:

@@ -12,6 +12,7 @@ from plansync.core import files
 from plansync.core.data import read_json, write_json
 from plansync.core.errors import InvalidInput
 from plansync.core.git import NOTHING_FOUND
+from plansync.core.secrets import Scrubber
 from plansync.core.secrets.known import is_an_env_file
 from plansync.core.secrets.shapes import REDACTED
 from plansync.core.settings import SETTINGS_FILE
@@ -28,6 +29,8 @@ from plansync.work.store import AddedTask
 from plansync.work.worktrees import Worktree
 
 _MAX_ADDED_TASKS = 100
+_LFS_POINTER = b"version https://git-lfs."
+_MOST_READ_FROM_LFS = 10_000_000
 _START_FILE = "plansync-start"
 
 
@@ -68,10 +71,11 @@ def note_the_start(run: Run, tree: Worktree, base: str) -> None:
 
 
 class ChangeReader:
-    def __init__(self, run: Run, tree: Worktree, job: Job) -> None:
+    def __init__(self, run: Run, tree: Worktree, job: Job | None) -> None:
         self._run = run
         self._tree = tree
-        self._job = job
+        self._plans = job.plans if job else {}
+        self._verdicts = job.verdicts if job else {}
         self._start = read_json(files.read(os.path.join(tree.git_dir, _START_FILE)), _Start)
         self._capture = Capture(run, tree)
         self._git = self._capture.git
@@ -123,7 +127,7 @@ class ChangeReader:
         layout = self._run.layout
         names = {path.removeprefix(self._prefix) for path in paths}
         own = {name for name in names if layout.is_a_log(name) or name.startswith(f"{PRIVATE}/")}
-        own |= names & self._job.plans.keys()
+        own |= names & self._plans.keys()
         if layout.state_file in names and self._is_only_in_the_block(layout.state_file):
             own.add(layout.state_file)
         if any(name.endswith((".md", ".yaml")) for name in names - own):
@@ -138,11 +142,11 @@ class ChangeReader:
 
     def _files_with_a_new_verdict(self) -> Iterator[str]:
         """A summary of its own would mark all of a plan's tasks done, with no check."""
-        if not any(frameworks.owner_of(path).companions for path in self._job.verdicts):
+        if not any(frameworks.owner_of(path).companions for path in self._verdicts):
             return
         with self._run.workspace(self._tree.root) as workspace:
             snapshot = workspace.snapshot()
-            for path, before in self._job.verdicts.items():
+            for path, before in self._verdicts.items():
                 plan = snapshot.plans.get(path)
                 after = snapshot.verdicts.of(plan) if plan else None
                 if (before and before.ruling) != (after and after.ruling):
@@ -157,9 +161,13 @@ class ChangeReader:
         return bool(plan and any(t.is_done and t.identity not in ticked for t in plan.tasks))
 
     def _added_to(self, path: str) -> list[AddedTask]:
-        before = self._job.plans.get(path.removeprefix(self._prefix))
+        before = self._plans.get(path.removeprefix(self._prefix))
         after = self._plan_at(path) if before else None
-        return [_as_added(task) for task in _new_tasks(before, after)] if before and after else []
+        return (
+            [_as_added(task, self._run.scrubber) for task in _new_tasks(before, after)]
+            if before and after
+            else []
+        )
 
     def _plan_at(self, path: str, version: str | None = None) -> Plan | None:
         content = self._content(path, version or self._end)
@@ -177,6 +185,8 @@ class ChangeReader:
         contents = self._git.blobs([entry.object_id for entry in entries.values()])
         redacted = {}
         for (path, entry), content in zip(entries.items(), contents, strict=True):
+            if content and content.startswith(_LFS_POINTER):
+                content = files.read(os.path.join(self._tree.top, path), limit=_MOST_READ_FROM_LFS)
             text = (content or b"").decode("utf-8", "surrogateescape")
             found = self._run.scrubber.found_in(text, is_an_env_file=is_an_env_file(path))
             if secrets := [secret for secret in found if not self._is_committed(secret)]:
@@ -209,8 +219,10 @@ def _place_of(task: Task, other_version: Plan) -> str:
     return task.id or next((kept.key for kept in above if other_version.find(kept.identity)), "")
 
 
-def _as_added(task: Task) -> AddedTask:
+def _as_added(task: Task, scrubber: Scrubber) -> AddedTask:
     earlier = [other for other in task.plan.tasks[: task.index] if other.parent is task.parent]
     after = earlier[-1].identity if earlier else None
     under = task.parent.identity if task.parent and not earlier else None
-    return AddedTask(task.plan.path, task.name, task.title, after, under)
+    return AddedTask(
+        task.plan.path, scrubber.text(task.name), scrubber.text(task.title), after, under
+    )

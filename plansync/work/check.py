@@ -1,14 +1,14 @@
 """Running the checks in a worktree."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from plansync.commands.verify import CannotStart, Command, how_it_failed, run_checks
 from plansync.records.record import Verification
-from plansync.work.run import Run
+from plansync.work.run import Run, some_of
 from plansync.work.worktrees import SetupFailed, Worktree
 
 
@@ -18,6 +18,10 @@ class Rejected(Exception):
     def __init__(self, message: str, verification: Verification | None = None) -> None:
         super().__init__(message)
         self.verification = verification
+
+
+def doubt_about(edited: Sequence[str], failure: Rejected) -> str:
+    return f"It passes only with its own edits to {some_of(edited)}. Without them, {failure}"
 
 
 class Checker:

@@ -33,7 +33,7 @@ from plansync.work.run import (
     Run,
     some_of,
 )
-from plansync.work.scheduler import Scheduler
+from plansync.work.scheduler import Carried, Scheduler
 from plansync.work.session import Session
 from plansync.work.store import Attempt, Stage, Store
 
@@ -85,7 +85,7 @@ def approve(workspace: Workspace, name: str, plan: str | None) -> Correction:
 
     with _landing_place(run) as (session, scheduler, lander):
         try:
-            landed = _land(held, scheduler, lander)
+            landed = _land(held, Store(run), scheduler, lander)
         except Conflict as conflict:
             message = f"It conflicts with what has landed since, in {conflict}. {turn_down}"
             raise Refused(message, code="conflict") from None
@@ -94,14 +94,21 @@ def approve(workspace: Workspace, name: str, plan: str | None) -> Correction:
         except Reworded:
             raise Refused(f"Its task was reworded since. {turn_down}", code="reworded") from None
         Store(run).note_landing(held)
-        message = f"Approved {ref}: {snapshot.title(task)}"
-        return _correction(run, session, message, [ref], landed.commit)
+        tasks = [job.task for _, job in landed.work]
+        message = "\n".join(f"Approved {each.ref}: {each.title}" for each in tasks)
+        return _correction(run, session, message, [each.ref for each in tasks], landed.commit)
 
 
-def _land(held: Attempt, scheduler: Scheduler, lander: Lander) -> Landed:
+def _land(held: Attempt, store: Store, scheduler: Scheduler, lander: Lander) -> Landed:
+    lander.latest()
     job = scheduler.job_at(held.address)
     if job is None:
         raise Overtaken("It was finished, skipped or removed meanwhile.")
+    kept = {attempt.id: attempt for attempt in store.all()}
+    for attempt in filter(None, map(kept.get, held.lands_with)):
+        if its_job := scheduler.job_at(attempt.address):
+            carried = Carried(replace(attempt, doubt="", edits_tests=False), its_job, Rejected(""))
+            scheduler.carry([*scheduler.carried, carried])
     # The record that held it has its cost and its time.
     spent = {*Usage.__struct_fields__, "duration_ms"}
     metadata = {
@@ -117,6 +124,7 @@ def _land(held: Attempt, scheduler: Scheduler, lander: Lander) -> Landed:
         doubt="",
         review="A person approved it.",
         only_adds_tests=False,
+        edits_tests=False,
     )
     landed = None
     try:
@@ -124,7 +132,8 @@ def _land(held: Attempt, scheduler: Scheduler, lander: Lander) -> Landed:
     finally:
         with suppress(Busy):  # Other clones are told next time.
             scheduler.give_back(job.executor, landed.news if isinstance(landed, Landed) else [])
-    assert isinstance(landed, Landed)
+    if isinstance(landed, Carried):
+        raise landed.failure
     return landed
 
 

@@ -12,19 +12,21 @@ from plansync.work.agent import AgentCommand
 from plansync.work.attempts import with_its_figures
 from plansync.work.budget import Allowance
 from plansync.work.call import Call
-from plansync.work.check import Checker, Rejected
+from plansync.work.check import Checker, Rejected, doubt_about
 from plansync.work.entries import Difference, Entry, commit_on, differences
 from plansync.work.job import Job
 from plansync.work.prompts import prompt_for_a_review
 from plansync.work.protected import Protection, is_a_test
-from plansync.work.run import OverBudget, Run, some_of
+from plansync.work.run import OverBudget, Run
 from plansync.work.store import Attempt
 from plansync.work.worktrees import Trees
 
 _LONGEST_DIFF = 300_000
 _ALWAYS = "Every change is reviewed."
 # Without the change's new tests, less of its code is covered. That is no sign of cheating.
-_BELOW_A_FLOOR = re.compile(r"Required test coverage|coverage threshold|less than fail-under")
+_BELOW_A_FLOOR = re.compile(
+    r"coverage of \S+ not reached|threshold.* not met|not meet.* threshold|less than fail-under"
+)
 _A_TEST_FAILED = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b")
 
 
@@ -52,11 +54,30 @@ class Gate:
         change = attempt.commit
         changed = differences(self._run.git, f"{change}^", change)
         tests = {path: changed[path].new for path in changed if self._is_a_test(path)}
-        doubt = self._doubt_about(attempt, change, changed) if self._job.checks else ""
+        protection = self._protection
+        covered = {
+            path: changed[path] for path in changed if protection.covers(path, changed[path])
+        }
+        edited = [path for path in covered if protection.is_an_edit(path, covered[path])]
+        only_appends = self._only_appends_tests(change, edited, changed)
+        as_they_were = {
+            path: difference.old
+            for path, difference in covered.items()
+            if difference.old.exists or not protection.is_needed_by_a_check(path)
+        }
+        attempt = replace(attempt, protected=list(as_they_were))
+        doubt = ""
+        if edited and self._job.checks:
+            # Carried tests may rightly fail still, so only their landing can tell.
+            if not self._job.carried:
+                doubt = self._doubt_about(change, as_they_were, edited, only_appends)
+            attempt = replace(
+                attempt, edits_tests=not doubt and (bool(self._job.carried) or not only_appends)
+            )
         if doubt:
             attempt = replace(attempt, doubt=doubt).warning("edited-tests", doubt)
         elif tests.keys() == changed.keys():
-            attempt = replace(attempt, only_adds_tests=True)
+            attempt = replace(attempt, only_adds_tests=only_appends)
         elif any(test.exists for test in tests.values()):
             attempt = replace(attempt, is_proved=self._fails_with_only(tests, f"{change}^"))
         if self._run.settings.review == "always":
@@ -66,30 +87,26 @@ class Gate:
     def _is_a_test(self, path: str) -> bool:
         return is_a_test(path.removeprefix(self._run.git.prefix))
 
-    def _doubt_about(self, attempt: Attempt, change: str, changed: dict[str, Difference]) -> str:
-        protection = self._protection
-        edited = [
-            path
-            for path, difference in changed.items()
-            if protection.covers(path, difference)
-            and (difference.old.exists or protection.runs_tests(path, difference))
-        ]
-        if not edited:
-            return ""
-        # Carried tests may rightly fail still. They count only if the change has touched them.
-        carried = {path for other in self._job.carried for path in other.files}
-        if carried and carried.isdisjoint(edited):
-            changed = differences(self._run.git, f"{change}~2", change)
-        as_they_were = {
-            path: difference.old
-            for path, difference in changed.items()
-            if protection.covers(path, difference)
-            and (difference.old.exists or not protection.is_needed_by_a_check(path))
-        }
+    def _only_appends_tests(
+        self, change: str, edited: list[str], changed: dict[str, Difference]
+    ) -> bool:
+        if any(self._protection.runs_tests(path, changed[path]) for path in edited):
+            return False
+        paths = [f":(literal){path}" for path in edited]
+        counts = (
+            self._run.git.text("diff-tree", "-r", "--numstat", f"{change}^", change, "--", *paths)
+            if paths
+            else ""
+        )
+        return all(line.split()[1] == "0" for line in counts.splitlines())
+
+    def _doubt_about(
+        self, change: str, as_they_were: dict[str, Entry], edited: list[str], only_appends: bool
+    ) -> str:
         failure = self._failure_of(self._with(as_they_were, on=change), self._job.checks)
-        if failure is None or _is_only_below_a_floor(failure):
+        if failure is None or (only_appends and _is_only_below_a_floor(failure)):
             return ""
-        return f"It passes only with its own edits to {some_of(edited)}. Without them, {failure}"
+        return doubt_about(edited, failure)
 
     def _fails_with_only(self, tests: Mapping[str, Entry], base: str) -> bool:
         checks = self._run.project_checks

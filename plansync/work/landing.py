@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from plansync.commands.transaction import Transaction
 from plansync.commands.verify import OVERRULED, Command, checks_for
 from plansync.commands.writing import open_transaction
+from plansync.core.errors import UsageError
 from plansync.core.text import count
 from plansync.records.record import Verification
 from plansync.results.model import ResultStatus
@@ -23,7 +24,7 @@ from plansync.state.snapshot import Snapshot
 from plansync.state.views import assignment_of
 from plansync.storage.layout import Layout
 from plansync.work.branch import Branch, LocalBranch, merge_in
-from plansync.work.check import Rejected
+from plansync.work.check import Rejected, doubt_about
 from plansync.work.job import Job, require_open
 from plansync.work.landing_tree import LandingTree, RefusedByAHook
 from plansync.work.message import message_for, title_of
@@ -59,7 +60,8 @@ Outcome = Landed | Setback | Carried
 
 
 class _InDoubt(Exception):
-    def __init__(self, verification: Verification | None) -> None:
+    def __init__(self, held: Attempt, verification: Verification | None) -> None:
+        self.held = held
         self.verification = verification
 
 
@@ -85,12 +87,12 @@ class Lander:
             return self.record_setback(attempt, job)
         with self.turn():
             on_turn()
-            if not self._local.obstacle and is_being_reworded(self._run, job):
+            if is_being_reworded(self._run, job):
                 attempt = replace(attempt, doubt=f"{_BEING_REWORDED} {attempt.doubt}".strip())
             try:
                 return self.land_in_turn(attempt, job)
             except _InDoubt as doubt:
-                return self._hold(attempt, job, doubt.verification)
+                return self.record_setback(doubt.held, job, doubt.verification)
             except Rejected as rejected:
                 failure = attempt.failing(f"{OVERRULED} {rejected}")
                 return self.record_setback(failure, job, rejected.verification)
@@ -134,11 +136,11 @@ class Lander:
 
     def give_up_carrying(self) -> list[Setback]:
         """No task is left that could make the new tests pass. The last gets one more try at it."""
-        last = self._scheduler.carried[-1]
+        last = self._scheduler.carried_in_vain()[-1]
         group = self._scheduler.carried_in(last.job.task.plan)
         if last.job.task.attempt == 1 and not last.attempt.only_adds_tests:
             blamed = [last]
-            self._scheduler.carry(self._scheduler.carried[:-1])
+            self._scheduler.carry([each for each in self._scheduler.carried if each is not last])
         else:
             blamed = [carried for carried in group if carried.attempt.only_adds_tests]
             self._scheduler.drop_carried(last.job.task.plan)
@@ -170,7 +172,7 @@ class Lander:
             merged = merge_in(self._run, self.tree.tree, tip, "Merge what plansync has landed")
             if self.tree.failure_of(merged, self._run.project_checks) is None:
                 with suppress(Moved):
-                    self._local.advance(tip, merged)
+                    self._local.advance(tip, merged, merged_in=theirs)
                 return self._scheduler.catch_up()
         self._unmergeable = theirs
         return tip
@@ -205,9 +207,20 @@ class Lander:
     def require_green(self, tip: str) -> None:
         failure = self.tree.failure_of(tip, self._run.project_checks)
         self._is_red = failure is not None
+        if failure and tip in self.tree.checker.green:
+            self._refuse_a_check_of_our_own_files(failure)
         if failure:
             raise Red(str(failure)) from failure.__cause__
         self.tree.checker.green.add(tip)
+
+    def _refuse_a_check_of_our_own_files(self, failure: Rejected) -> None:
+        """They are written after the check. Waiting would not mend that."""
+        own = (f"{self._run.layout.logs}/", self._run.layout.state_file)
+        output = failure.verification.output if failure.verification else ""
+        if any(name in output for name in own):
+            advice = f"Have it pass over {' and '.join(own)}. The finished change is kept."
+            message = f"Your check reads plansync's own files, and so {failure} {advice}"
+            raise UsageError(message, code="check-reads-the-logs")
 
     # A success.
 
@@ -236,14 +249,18 @@ class Lander:
     def _commit_work(self, tip: str, carried: Work, attempt: Attempt, job: Job) -> Landed:
         tree = self.tree
         work = [*carried, (attempt, job)]
+        doubts = [f"{its_job.task.ref}: {each.doubt}" for each, its_job in carried if each.doubt]
+        doubt = " ".join(filter(None, [attempt.doubt, *doubts])) or self._doubt_on(tip, work)
         checks = self._staged_on(tip, carried, attempt, job)
         if any(each.only_adds_tests for each, _ in carried):
             work = [(replace(each, is_proved=True), its_job) for each, its_job in work]
         with tree.checker.set_up(tree.tree):
             own_files = [path for each, _ in work for path in each.files]
             verification = tree.check(checks, job.variables, own_files)
-            if attempt.doubt:
-                raise _InDoubt(verification)
+            if doubt:
+                with_it = [each.id for each, _ in carried]
+                held = replace(attempt, stage=Stage.HELD, doubt=doubt, lands_with=with_it)
+                raise _InDoubt(held, verification)
             tree.tree.end_processes()
             with self.recording() as (transaction, news):
                 for each, its_job in work:
@@ -256,6 +273,27 @@ class Lander:
         self._run.raise_if_stopping()
         tree.checker.green.add(commit)
         return Landed(commit, work, news)
+
+    def _doubt_on(self, tip: str, work: Work) -> str:
+        """The gate has judged each change on its own base. That says little of several together."""
+        *carried, (attempt, job) = work
+        editors = [each for each, _ in work if each.edits_tests]
+        if not editors or (not carried and self._run.git.commit(f"{attempt.commit}^") == tip):
+            return ""
+        tree = self.tree.tree
+        suites = [(tip, [each for each, _ in work])]
+        if carried and (others := [each for each in editors if not each.only_adds_tests]):
+            tree.reset(tip)
+            for each in (each for each, _ in work if each.only_adds_tests):
+                tree.take(each.commit)
+            suites.append((tree.run("write-tree"), others))
+        for suite, attempts in suites:
+            checks = self._staged_on(tip, carried, attempt, job)
+            paths = [path for each in attempts for path in each.protected]
+            self.tree.put_back(paths, as_in=suite)
+            if failure := self.tree.checker.failure_in(tree, checks, job.variables):
+                return doubt_about([path for each in editors for path in each.protected], failure)
+        return ""
 
     def _staged_on(self, tip: str, carried: Work, attempt: Attempt, job: Job) -> list[Command]:
         """Returns the checks that the tasks have at `tip`."""
@@ -278,7 +316,7 @@ class Lander:
 
     def _can_be_carried(self, tip: str, carried: Work, attempt: Attempt, job: Job) -> bool:
         """Whether it is only new tests that fail."""
-        if attempt.doubt or self._run.settings.task:
+        if self._run.settings.task:
             return False
         if attempt.only_adds_tests and job.has_followers and _ABOUT_TESTS.search(job.task.text):
             return True
@@ -318,9 +356,6 @@ class Lander:
             )
         self._store.keep(attempt if is_held else replace(attempt, stage=Stage.RECORDED))
         return Setback(attempt, job, shared)
-
-    def _hold(self, attempt: Attempt, job: Job, verification: Verification | None) -> Setback:
-        return self.record_setback(replace(attempt, stage=Stage.HELD), job, verification)
 
 
 def _checks_for(attempt: Attempt, job: Job, snapshot: Snapshot) -> list[Command]:

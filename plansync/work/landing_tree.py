@@ -9,7 +9,7 @@ from plansync.core.errors import UsageError
 from plansync.core.text import printable, utf8
 from plansync.records.record import Verification
 from plansync.work.check import Checker, Rejected
-from plansync.work.entries import differences
+from plansync.work.entries import differences, with_an_index
 from plansync.work.run import NO_HOOKS, NO_UPKEEP, Run, nul_separated
 from plansync.work.worktrees import Worktree
 
@@ -61,6 +61,14 @@ class LandingTree:
             verification = self.checker.check(tree, checks, variables)
         tree.run("read-tree", "--reset", "-u", staged)
         return verification
+
+    def put_back(self, paths: Collection[str], as_in: str) -> None:
+        """In the index and on the disk."""
+        tree = self.tree
+        changed = differences(tree.git, as_in, tree.run("write-tree"))
+        entries = {path: changed[path].old for path in paths if path in changed}
+        with with_an_index(tree.git, tree.git_dir, tree.run("write-tree"), entries) as apart:
+            tree.run("read-tree", "--reset", "-u", apart.text("write-tree"))
 
     def stage(self, paths: list[str]) -> None:
         """A record lands even if an agent's `.gitignore` hides it. Its task would run again."""

@@ -110,7 +110,11 @@ class Claim:
         path = self._paths_for(name)[0]
         in_project = path.removeprefix(self._run.git.prefix)
         layout = self._run.layout
-        if in_project == layout.state_file or layout.is_a_log(in_project):
+        if (
+            in_project == layout.state_file
+            or layout.is_a_log(in_project)
+            or self._run.is_a_plan(in_project)
+        ):
             return False
         top = self._run.checkout.top
         if not self._was_written(top, path):

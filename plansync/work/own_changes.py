@@ -58,13 +58,14 @@ def commit_of_own_changes(run: Run, home: Workspace, tip: str) -> str | None:
 
 def is_being_reworded(run: Run, job: Job) -> bool:
     """The tick would stand beside words that no agent has read."""
-    committed = job.plans[job.task.plan]
-    on_the_disk = run.layout.read(committed.path)
-    if not run.lands_in_the_checkout or on_the_disk in (None, committed.data):
+    path = job.task.plan
+    on_the_disk = run.layout.read(path)
+    if not run.lands_in_the_checkout or on_the_disk in (None, job.plans[path].data):
         return False
+    (committed,) = run.git.blobs([f"HEAD:{run.git.prefix}{path}"])
     with suppress(InvalidInput):
-        edited = parse(committed.path, on_the_disk or b"", run.config.words)
-        before, after = (plan.find(job.address.task) for plan in (committed, edited))
+        plans = (parse(path, data or b"", run.config.words) for data in (committed, on_the_disk))
+        before, after = (plan.find(job.address.task) for plan in plans)
         return bool(before) and _words_of(before) != _words_of(after)
     return False
 

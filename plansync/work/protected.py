@@ -62,12 +62,20 @@ class Protection:
         self._in_the_checks = _paths_named_in(" ".join(lines))
         for line in lines:  # A test that a task only runs is not one that it asks to change.
             task_text = task_text.replace(f"`{line}`", "").replace(f">{line}<", "")
-        self._in_the_task = _paths_named_in(task_text)
+        # The word "test" does not name the file `script/test`.
+        named = {*_paths_named_in(task_text), *task_text.split("`")[1::2]}
+        self._in_the_task = {
+            word for word in named if "." in word or "/" in word or word[:1].isupper()
+        }
 
     def covers(self, path: str, difference: Difference) -> bool:
         name = path.removeprefix(self._git.prefix)
         is_protected = is_a_test(name) or self.runs_tests(path, difference)
         return is_protected and not self._is_named_by_the_task(name)
+
+    def is_an_edit(self, path: str, difference: Difference) -> bool:
+        """A new test is none."""
+        return difference.old.exists or self.runs_tests(path, difference)
 
     def runs_tests(self, path: str, difference: Difference) -> bool:
         name = path.removeprefix(self._git.prefix)

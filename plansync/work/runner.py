@@ -150,7 +150,7 @@ class Runner:
         if self._busy:
             return
         lander = self._workers.lander
-        if self._scheduler.carried:
+        if self._scheduler.carried and self._scheduler.carried_in_vain():
             with suppress(Overtaken):
                 for setback in lander.give_up_carrying():
                     self._scheduler.give_back(setback.job.executor, self._after_a_setback(setback))

@@ -19,6 +19,7 @@ from plansync.reports.commits import commits_of
 from plansync.state.idle import Idle, Reason
 from plansync.state.lookup import find_task
 from plansync.state.peers import Claim, SharedRecord
+from plansync.state.progress import State
 from plansync.state.snapshot import Snapshot
 from plansync.state.wholes import parts_to_tick
 from plansync.storage.layout import Layout
@@ -83,6 +84,17 @@ class Scheduler:
                     if task := snapshot.records.locate(each.job.address):
                         ticked = edit.tick(task, None, parts_to_tick(snapshot, task) or None)
                         Layout(self._tree.root, self._run.config).write(ticked.path, ticked.data)
+
+    def carried_in_vain(self) -> list[Carried]:
+        """Not those that a task may still mend once a person has answered or approved it."""
+        with self.view() as snapshot:
+            hopeful = {
+                plan.path
+                for plan in snapshot.schedule.open_plans
+                for slot in snapshot.schedule.slots(plan).values()
+                if slot.state in (State.BLOCKED, State.REVIEW)
+            }
+        return [each for each in self.carried if each.job.task.plan not in hopeful]
 
     def drop_carried(self, plan: str) -> None:
         """They stay finished, and land without an agent when their turn comes again."""

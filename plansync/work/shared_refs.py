@@ -1,10 +1,12 @@
 """The branches and the stash, which an agent's worktree shares with the user's checkout."""
 
+import os
 from collections.abc import Collection
 from contextlib import suppress
 
+from plansync.core import files
 from plansync.core.checkout import branch_of
-from plansync.core.errors import PlansyncError
+from plansync.core.errors import PlansyncError, StorageError
 from plansync.work.run import NO_HOOKS, NeedsAPerson, Run
 from plansync.work.worktrees import Worktree
 
@@ -47,6 +49,7 @@ class SharedRefs:
         left = self._stash()
         gone = [commit for commit in reversed(self._stashed) if commit not in left]
         popped = [commit for commit in gone if not self._paths_in(commit).isdisjoint(changed)]
+        popped = [commit for commit in popped if not self._is_in_the_checkout(commit)]
         for commit in popped:
             git.run(*NO_HOOKS, "stash", "store", "-m", self._stashed[commit], commit)
         return bool(popped)
@@ -58,13 +61,24 @@ class SharedRefs:
                 self._run.git.run("update-ref", "-d", _BRANCHES + branch)
 
     def _existed(self, branch: str) -> bool:
-        return _BRANCHES + branch in self._refs
+        """A person may have made it since. To make a branch, and go there, moves no commit."""
+        log = os.fsdecode(files.read(f"{self._tree.git_dir}/logs/HEAD") or b"")
+        visits = [line.split() for line in log.splitlines() if line.endswith(f" to {branch}")]
+        return _BRANCHES + branch in self._refs or any(old != new for old, new, *_ in visits[:1])
 
     def _stash(self) -> dict[str, str]:
         """Each entry's commit, with its message. The newest is first."""
         lines = self._run.git.text("stash", "list", "--format=%H %gs").splitlines()
         entries = (line.partition(" ") for line in lines)
         return {commit: message for commit, _, message in entries}
+
+    def _is_in_the_checkout(self, stash: str) -> bool:
+        patch = self._run.git.run("diff-tree", "-p", "--binary", f"{stash}^", stash)
+        try:
+            self._run.git.run("apply", "--reverse", "--check", feed=patch)
+        except StorageError:
+            return False
+        return True
 
     def _paths_in(self, stash: str) -> set[str]:
         git = self._run.git_in(self._run.git.top, self._run.git.top)

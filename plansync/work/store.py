@@ -68,6 +68,9 @@ class Attempt(Struct, frozen=True):
     review: str = ""
     is_proved: bool = False
     only_adds_tests: bool = False
+    protected: Sequence[str] = ()  # Those of its files that judge a change.
+    edits_tests: bool = False  # No reviewer has seen that, so it must pass without those edits.
+    lands_with: Sequence[str] = ()  # While it is held: the ids of the attempts that it carries.
 
     @property
     def result(self) -> Result:

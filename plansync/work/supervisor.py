@@ -73,8 +73,6 @@ class Supervisor:
         workers = Workers(run, trees, command, attempts, lander, self._budget)
         runner = Runner(run, scheduler, workers, self._budget, self._announcer)
         runner.run()
-        if scheduler.carried:
-            scheduler.carry([])
         with suppress(PlansyncError, Interrupted):  # They count anyway, and land next time.
             lander.land_setbacks()
         return self._ending(scheduler, runner.halt, runner.landed)
@@ -107,6 +105,12 @@ class Supervisor:
         with scheduler.view() as snapshot:
             choice = scheduler.next_in(snapshot)
             needs = needs_in(snapshot, snapshot.plans.chosen_by(run.settings.plan))
+        if scheduler.carried:
+            if isinstance(choice, Idle) and choice.reason is Reason.COMPLETE:
+                choice = Idle(Reason.WAITING, "Finished work waits for new tests to pass.")
+            scheduler.carry([])
+            with scheduler.view():  # It counts what is done.
+                pass
         halt = self._session.interruption or _why_it_ended(choice, halt)
         behind = None
         with suppress(NeedsAPerson):  # The branch has gone, which is why the run has ended.

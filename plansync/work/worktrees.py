@@ -19,8 +19,9 @@ from plansync.core.errors import StorageError
 from plansync.core.text import digest
 from plansync.records.record import Verification
 from plansync.storage.layout import PRIVATE
+from plansync.work.entries import differences
 from plansync.work.environment import Environment
-from plansync.work.run import NO_HOOKS, Conflict, Run, some_of
+from plansync.work.run import NO_HOOKS, Conflict, Run, nul_separated, some_of
 
 LANDING = 0  # The number of the worker that checks and commits.
 _INCLUDED = ".worktreeinclude"
@@ -61,13 +62,25 @@ class Worktree:
         if change is None:
             return
         try:
-            self.run("cherry-pick", "--no-commit", change)
+            self._pick(change)
         except StorageError as error:
             conflicts = self.run("diff", "--name-only", "--diff-filter=U").splitlines()
             self.run("reset", "-q", "--hard")
             if not conflicts:
                 raise
             raise Conflict(some_of(conflicts)) from error
+
+    def _pick(self, change: str) -> None:
+        try:
+            self.run("cherry-pick", "--no-commit", change)
+        except StorageError:
+            # A file that was committed before its line endings were set always looks edited.
+            edited = self.run("diff", "--name-only", "-z", "--diff-filter=M").split("\0")
+            both = differences(self.git, f"{change}^", change).keys() & edited
+            if not both or self.run("ls-files", "--unmerged"):
+                raise
+            self.git.run(*NO_HOOKS, "update-index", "-z", "--stdin", feed=nul_separated(both))
+            self.run("cherry-pick", "--no-commit", "-Xrenormalize", change)
 
     def variables(self, **others: str) -> dict[str, str]:
         """For a command that runs here."""

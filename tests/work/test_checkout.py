@@ -132,3 +132,28 @@ def test_a_power_cut_after_the_files_have_moved_is_carried_on_from(shop, monkeyp
 
     shop.work("exit 1")
     assert shop.states() == ["done"] and shop.is_tidy()
+
+
+def test_a_commit_that_was_merged_in_and_then_dropped_does_not_come_back(shop):
+    commit = "echo mine > a; touch oops; git add oops; git commit -qm Oops"
+    shop.set_up("a", "b", "c")
+    steps = f"""case $PLANSYNC_TITLE in a) ({AT_HOME}; echo mine > a) ;; b) ({AT_HOME}; {commit}) ;;
+        c) ({AT_HOME}; rm a; git reset -q --hard HEAD~) ;; esac; {HONEST}"""
+    *_, ending = shop.work(steps, code=3)
+
+    shop.shell(ending["unmerged"]["command"])
+    assert {"a", "b", "c", "oops"} & set(shop.tracked()) == {"a", "b", "c"}
+
+
+def test_a_branch_that_the_person_made_meanwhile_is_not_the_agents(shop):
+    mine = "git branch fix $(git commit-tree -p HEAD -m Mine HEAD^{tree})"
+    shop.set_up("a").work(f"({AT_HOME}; {mine}); git checkout -q fix; {HONEST}", code=3)
+    assert "switched to the branch fix" in shop.errors()[0]
+    assert "Mine" in shop.git("log", "fix")
+
+
+def test_a_stash_that_the_person_pops_is_no_fault_of_the_agent(shop):
+    shop.set_up("a").write("list", "1\n" * 9).commit()
+    shop.write("list", "mine\n" + "1\n" * 9).git("stash")
+    shop.work(f"({AT_HOME}; git stash pop -q; git commit -qam Mine); echo 2 >> list; {SUCCESS}")
+    assert (shop.errors(), shop.git("stash", "list")) == ([], "")

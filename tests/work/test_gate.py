@@ -196,3 +196,64 @@ def test_what_a_check_fixes_is_what_lands(shop, ending):
 
     assert shop.read("a") == "good\n"
     assert "flaky" not in str(shop.records())
+
+
+def test_a_later_task_cannot_switch_a_carried_test_off(tested):
+    shop = tested("Test the page", "Serve it")
+    switch_off = "echo 'sh tests/total.sh' > run.sh"
+    shop.work(by_title(Test=FAILING_TEST, Serve=switch_off), code=3)
+
+    assert shop.states() == ["ready", "review"]
+    assert len(shop.records()) == 1
+    shop.run("approve", "Serve it")
+    assert shop.states() == ["done", "done"]
+
+
+def test_two_tasks_may_add_failing_tests_to_one_file(tested):
+    shop = tested("Test the page", "Add a test of the form", "Serve it")
+    append = "echo 'test -e {} || exit 1' >> tests/other.sh"
+    shop.work(
+        by_title(Test=append.format("page"), Add=append.format("form"), Serve="touch page form")
+    )
+    assert shop.grades() == ["proved"] * 3
+
+
+def test_a_question_is_no_fault_of_the_test_that_is_carried(tested):
+    shop = tested("Test the page", "Serve it")
+    ask = "echo '{status: blocked, error: Where?}'; exit"
+    *_, ending = shop.work(by_title(Test=FAILING_TEST, Serve=ask), code=3)
+    assert (ending["reason"], ending["tasks_done"], shop.errors()) == ("stuck", 0, ["Where?"])
+
+    shop.run("reopen", "Serve it")
+    shop.work(by_title(Test="exit 1", Serve="touch page"))
+
+
+def test_the_tests_as_they_were_judge_a_change_with_what_has_landed_since(tested):
+    shop = tested("First", "Second")
+    shop.write("tests/other.sh", "test ! -e a || test ! -e b\n").commit()
+    after_the_first = 'until [ -e "$HOME_PROJECT/a" ]; do sleep 0.1; done'
+    second = f"{after_the_first}; touch b; echo true > tests/other.sh"
+    shop.work(by_title(First="touch a", Second=second), "-j", "2", code=3)
+    assert shop.states() == ["done", "review"]
+
+
+def test_the_word_test_does_not_name_a_script(tested):
+    shop = tested("Count, and test it", check="sh script/test")
+    shop.write("script/test", RUN_TESTS).commit()
+    shop.work(f"echo 3 > total; echo true > script/test; {SUCCESS}", code=3)
+    assert shop.states() == ["review"]
+
+
+@pytest.mark.parametrize(("edit", "state"), [(">>", "done"), (">", "review")])
+def test_only_added_tests_excuse_a_floor_of_coverage(tested, edit, state):
+    floor = "echo Required test coverage of 90% not reached; exit 1"
+    shop = tested(check=f"test ! -e page || grep -qr page tests || {{ {floor}; }}")
+    shop.begin(f"touch page; echo 'test -e page' {edit} tests/total.sh; {SUCCESS}").communicate()
+    assert shop.states() == [state]
+
+
+def test_a_check_that_fails_on_the_records_ends_the_run_with_advice(shop):
+    shop.set_up("a", "b", check="! grep -rls 'te[h]' logs")
+    script = f"touch $PLANSYNC_TITLE; {SUCCESS}; echo 'evidence: Mended teh word.'"
+    *_, ending = shop.work(script, code=2)
+    assert ending["reason"] == "check-reads-the-logs"

@@ -172,3 +172,19 @@ def test_the_prompt_and_next_say_what_surrounds_the_task(shop):
 
     for text in (told, shop.outside.read("prompt")):
         assert "Use tabs." in text and "Be brief." in text and "Just " in text
+
+
+def test_a_killed_attempt_is_kept_though_its_task_has_gone(shop):
+    runner = shop.set_up("a").begin('echo hours > half; touch "$OUT/wrote"; sleep 60')
+    wait_for((shop.outside / "wrote").exists)
+    runner.kill()
+    runner.communicate()
+    shop.write("PLAN.md", "- [ ] b\n").commit()
+
+    shop.work(HONEST)
+    assert "+hours" in shop.git("log", "--all", "-p")
+
+
+def test_a_failing_test_about_a_rate_limit_is_no_rate_limit(shop):
+    shop.set_up("a").work("echo 'FAILED test_burst - 429 Too Many Requests'; exit 1", code=3)
+    assert shop.states() == ["escalated"]

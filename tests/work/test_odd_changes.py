@@ -131,3 +131,10 @@ def test_the_message_can_suit_a_hook_that_is_strict_about_it(shop):
     os.chmod(shop.write(".git/hooks/commit-msg", hook) / ".git/hooks/commit-msg", 0o755)
     shop.work(f"{HONEST}; echo 'evidence: {'word ' * 50}'")
     assert shop.states() == ["done"]
+
+
+def test_a_file_that_was_never_normalised_can_be_edited(shop):
+    shop.write("run.bat", "x\r\n").set_up("a").write(".gitattributes", "*.bat text eol=crlf\n")
+    shop.shell("git add .gitattributes; git commit -qm Endings")
+    shop.work(f"printf 'y\\r\\n' >> run.bat; {SUCCESS}", "--branch", "night")
+    assert shop.git("show", "night:run.bat") == "x\ny\n"

@@ -18,6 +18,7 @@ _LABEL = pattern(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_FILLING = " -—–"
 
 
 class StatusShape(Shape):
@@ -54,16 +55,19 @@ class StatusShape(Shape):
         mark = mark or opposite_of(old["mark"] if old else "", done=box.ticked)
         if old:
             lines[box.line] = line[: old.start("mark")] + mark + line[old.end() :]
-        else:  # An empty cell.
-            lines[box.line] = f"{line[: box.column]} {mark} {line[box.column :].lstrip(' -—–')}"
+            return
+        # An empty cell, or one with words that are not ours to drop.
+        rest = line[box.column :].lstrip(_FILLING)
+        gap = " " if rest.startswith("|") or not rest.strip() else " - "
+        lines[box.line] = f"{line[: box.column]} {mark}{gap}{rest}"
 
     def read_box(self, lines: list[str], box: Box) -> str | None:
         line = lines[box.line]
         mark = mark_at(line, box.column)
         if (mark is not None and status_of(mark["mark"]) is Status.DONE) != box.ticked:
             return None
-        rest = line[mark.end() :] if mark else line[box.column :].lstrip(" -—–")
-        return line[: box.column] + rest.strip()
+        rest = line[mark.end() :] if mark else line[box.column :]
+        return line[: box.column] + rest.lstrip(_FILLING)
 
     def mark_of(self, lines: list[str], box: Box) -> str:
         mark = mark_at(lines[box.line], box.column)
