@@ -8,7 +8,7 @@ from msgspec import Struct
 from plansync import frameworks
 from plansync.commands.journal import Rewrite
 from plansync.core.errors import Note
-from plansync.core.text import encode, markdown
+from plansync.core.text import encode, markdown, one_line
 from plansync.frameworks.companions import CompanionEdits, Memo, PlanWork, WorkedTask
 from plansync.plans.marks import without_skip
 from plansync.plans.model import Plan, Task
@@ -95,7 +95,7 @@ class _Sources:
         timed = [part.duration_ms for part in counters if part.timed]
         return PlanWork(
             tasks=[self._worked(task, record) for task, record in records.items()],
-            files=[markdown(file, _MAX_NAME_LENGTH) for file in files],
+            files=[one_line(file, _MAX_NAME_LENGTH) for file in files],
             duration_ms=sum(timed) if timed else None,
             day=max((record.day for record in records.values() if record), default=self._today),
         )
@@ -108,9 +108,12 @@ class _Sources:
 
     def _worked(self, task: Task, record: Record | None) -> WorkedTask:
         name = markdown(self._snapshot.scrubber.keys(without_skip(task.name)), _MAX_NAME_LENGTH)
+        title = markdown(self._snapshot.title(task), _MAX_NAME_LENGTH)
         if not task.is_done:
-            return WorkedTask(name, IN_WORDS[task.left_out], evidence="")
+            return WorkedTask(name, title, IN_WORDS[task.left_out], evidence="")
         if record is None:
-            return WorkedTask(name, "done", evidence="")
+            return WorkedTask(name, title, "done", evidence="")
         evidence = record.result.evidence or record.note
-        return WorkedTask(name, f"done {record.day}", markdown(evidence, _MAX_EVIDENCE_LENGTH))
+        return WorkedTask(
+            name, title, f"done {record.day}", markdown(evidence, _MAX_EVIDENCE_LENGTH)
+        )

@@ -105,13 +105,14 @@ class WorkedTask(Struct, frozen=True):
     """What the plan and the records know of a task. All text is safe in markdown."""
 
     name: str
+    title: str
     outcome: str  # Such as "done 2026-03-04" or "skipped".
     evidence: str
 
 
 class PlanWork(Struct, frozen=True):
     tasks: list[WorkedTask]
-    files: list[str]
+    files: list[str]  # As they are, and so not safe in markdown.
     duration_ms: int | None
     day: str  # On which it was finished.
 

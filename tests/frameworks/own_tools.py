@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 from tests.frameworks.support import PHASE, ROADMAP, STATE, finish_first_gsd_plan, offered
@@ -71,6 +72,8 @@ def test_gsd_and_plansync_write_in_turn_and_lose_nothing(sample):
     assert [found.code for found in project.api().check()] == []
 
     project.write(f"{PHASE}/01-02-SUMMARY.md", "---\nphase: 01-catalogue\nplan: 02\n---\n# Ours\n")
+    assert offered(project) == "stuck"
+    project.write(f"{PHASE}/01-VERIFICATION.md", "---\nstatus: passed\n---\n")
     assert offered(project) == "Record a loan"
     project.apply("Record a loan")
     gsd(project, "roadmap", "update-plan-progress", "1")
@@ -107,3 +110,25 @@ def test_openspec_counts_as_plansync_does(sample):
     assert (
         ask(project, "openspec", "validate", "add-search", "--json")["items"][0]["issues"] == known
     )
+
+
+def test_gsd_accepts_the_summary_and_keeps_the_progress(sample):
+    project = sample("gsd", companions=True).write("drawers.py", "").start_repository()
+    for task in project.api().tasks():
+        if task.plan.startswith(PHASE):
+            project.apply(task.ref, files_modified=["drawers.py"])
+    summary = f"{PHASE}/01-01-SUMMARY.md"
+
+    assert gsd(project, "frontmatter", "validate", summary, "--schema", "summary")["valid"]
+    assert gsd(project, "verify-summary", summary)["errors"] == []
+    extract = gsd(project, "summary-extract", summary)
+    assert extract["key_files"] == {"modified": ["drawers.py"]}
+    assert project.api().tasks()[0].title in extract["one_liner"]
+
+    for _ in ("before its phase is verified", "and after"):
+        ours = re.search(r"Progress:.* (\d+)%", project.read(STATE))[1]
+        assert gsd(project, "state", "update-progress")["percent"] == int(ours)
+        if project.api().next().task is None:
+            project.write(f"{PHASE}/01-VERIFICATION.md", "---\nstatus: passed\n---\n")
+            gsd(project, "phase", "complete", "1")
+            project.apply("Record a loan")

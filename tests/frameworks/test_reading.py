@@ -263,3 +263,25 @@ def test_a_companion_that_cannot_be_read_gives_a_warning(sample, name, path, con
     assert answer.reason != "complete"
     assert path in answer.warnings[-1].message
     assert "unreadable-companion" in codes(project.api().check())
+
+
+def test_a_summary_with_an_unknown_status_does_not_finish_its_plan(sample):
+    project = sample("gsd").write(f"{PHASE}/01-01-SUMMARY.md", "---\nstatus: PAUSED\n---\n")
+    assert project.states()[0] == "needs_person"
+
+
+def test_the_next_phase_waits_until_gsd_has_verified_this_one(sample):
+    project = sample("gsd")
+    for plan in ("01-01", "01-02"):
+        project.write(f"{PHASE}/{plan}-SUMMARY.md", "Done.\n")
+    project.write(f"{PHASE}/01-VERIFICATION.md", "---\nstatus: gaps_found\n---\n")
+    assert offered(project) == "stuck"
+
+    project.replace("gaps_found", "passed", f"{PHASE}/01-VERIFICATION.md")
+    assert offered(project) == "Record a loan"
+
+
+def test_a_file_that_looks_like_a_plan_of_a_phase_is_named(sample):
+    project = sample("gsd").write(f"{PHASE}/LABEL_PLAN.md", "- [ ] Print labels\n")
+    project.api().done([task.ref for task in project.api().tasks()])
+    assert "LABEL_PLAN.md looks like a plan" in project.api().next().message

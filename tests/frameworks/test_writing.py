@@ -56,7 +56,8 @@ def test_a_finished_plan_gets_its_summary_and_its_lines(sample):
     assert receipt.warnings == []
     assert {SUMMARY, ROADMAP, REQUIREMENTS, STATE} <= set(receipt.changed)
     assert project.read(SUMMARY).startswith(
-        "---\nphase: 01-catalogue\nplan: 01\nrequirements-completed: [SEED-01, SEED-02]\n"
+        "---\nphase: 01-catalogue\nplan: 01\nsubsystem: catalogue\ntags: []\n"
+        "key-files:\n  modified: []\nrequirements-completed: [SEED-01, SEED-02]\n"
         f"duration: 1 min 0 s\ncompleted: {DAY}\nstatus: complete\n---\n"
     )
     assert "Listed &lt;all&gt; of them." in project.read(SUMMARY)
@@ -70,7 +71,7 @@ def test_a_finished_plan_gets_its_summary_and_its_lines(sample):
         (STATE, "  completed_plans: 1"),
         (STATE, "Plan: 2 of 2 in current phase"),
         (STATE, f"Last activity: {DAY} — Completed 01-01-PLAN.md"),
-        (STATE, "Progress: [███░░░░░░░] 33%"),
+        (STATE, "Progress: [░░░░░░░░░░] 0%"),  # No phase is verified yet.
     ]:
         assert line in project.read(path).splitlines()
     assert project.api().sync().changed == []

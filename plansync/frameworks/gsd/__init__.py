@@ -4,24 +4,31 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from plansync.core.text import pattern
+from plansync.core.text import one_line, pattern
 from plansync.frameworks.files import Files, Value, file_name_of, folder_of, stem_of
-from plansync.frameworks.framework import Archive, FileLock, Framework, PlanFacts, Ruling, Verdict
+from plansync.frameworks.framework import (
+    Archive,
+    FileLock,
+    Framework,
+    PlanFacts,
+    Ruling,
+    Stage,
+    Verdict,
+)
 from plansync.frameworks.gsd.files import (
     Place,
-    Summary,
     day_closed,
     fields_of_requirements,
     fields_of_roadmap,
-    is_ours,
+    is_a_draft,
     is_plan_name,
     place_of,
-    summary_of,
-    summary_of_phase,
+    unverified_phase_before,
 )
+from plansync.frameworks.gsd.summary import Summary, is_ours, summary_of, summary_of_phase
 
 if TYPE_CHECKING:
     from plansync.frameworks.companions import CompanionEdits
@@ -45,6 +52,7 @@ _FIELD = pattern(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_WORK = pattern(r"<task[ >]|[-*] \[ \] ")
 _TABLE_FIELDS = ("plan", "phase", "status", "progress")
 
 
@@ -100,7 +108,30 @@ class Gsd(Framework):
         place = place_of(plan.path)
         if place is None or place.phase is None:
             return None
-        return _verdict_of_phase(place, files)
+        if verdict := _verdict_of_phase(place, files):
+            return verdict
+        before = unverified_phase_before(place, files) if plan.stage is Stage.NEW else None
+        if before and files.text(place.roadmap):
+            reason = f"GSD wants phase {before.phase} verified, or ticked in the roadmap"
+            return Verdict(Ruling.HELD, place.roadmap, reason)
+        return None
+
+    def unwritten_plans(self, paths: list[str], files: Files) -> Iterator[str]:
+        places = filter(None, map(place_of, paths))
+        folders = {
+            each.phase_folder for each in places if each.phase and day_closed(each, files) is None
+        }
+        for folder in sorted(filter(None, folders)):
+            for path in (folder + name for name in files.names(folder)):
+                is_named_so = "plan" in stem_of(path).lower() and not is_a_draft(path)
+                if (
+                    is_named_so
+                    and path not in paths
+                    and not is_plan_name(path)
+                    and _WORK().search(files.text(path) or "")
+                ):
+                    advice = "Name it like 01-02-PLAN.md, or move it."
+                    yield f"{path} looks like a plan, but GSD takes it for none. {advice}"
 
     def in_order(self, paths: list[str], files: Files) -> list[str]:
         active = os.environ.get("GSD_WORKSTREAM") or files.text(_ACTIVE_WORKSTREAM) or ""
@@ -164,6 +195,8 @@ def _verdict_of_summary(own: Summary) -> Verdict | None:
         return Verdict(Ruling.HALTED, own.path, "its summary says halted")
     if own.is_blocked or own.is_ours:
         return None
+    if not own.says_done:
+        return Verdict(Ruling.HELD, own.path, f"its summary says {one_line(own.status, 30)}")
     return Verdict(Ruling.FINISHED, own.path, "it has a summary")
 
 
@@ -173,6 +206,6 @@ def _verdict_of_phase(place: Place, files: Files) -> Verdict | None:
     if day is not None:
         return Verdict(Ruling.FINISHED, place.roadmap, reason, inferred_since=day)
     shared = summary_of_phase(place, files)
-    if shared and shared.is_readable and not (shared.is_blocked or shared.is_halted):
+    if shared and shared.is_readable and shared.says_done:
         return Verdict(Ruling.FINISHED, shared.path, reason, inferred_since="")
     return None

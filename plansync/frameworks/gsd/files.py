@@ -1,8 +1,7 @@
-"""GSD's files: their names, the roadmap, and the summary beside each plan."""
+"""GSD's files: their names, the roadmap, and whether a phase is verified."""
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,13 +10,12 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from plansync.core.text import count, digest, duration, markdown, pattern
+from plansync.core.text import natural, pattern
 from plansync.frameworks.companions import Line, MarkdownTables, front_matter_value, lines_of
-from plansync.frameworks.files import Files, Value, file_name_of, folder_of, stem_of
-from plansync.frameworks.framework import PlanFacts
+from plansync.frameworks.files import Files, Value, file_name_of, stem_of
 
 if TYPE_CHECKING:
-    from plansync.frameworks.companions import PlanWork
+    pass
 
 # What GSD's paths say: which files are plans, and where their companions are.
 
@@ -79,7 +77,11 @@ def unpadded(number: str) -> str:
 
 def is_plan_name(path: str) -> bool:
     stem = stem_of(path).lower()
-    return bool(_PLAN_NAME().fullmatch(stem)) and not stem.endswith(_NO_PLAN_AFTER_ALL)
+    return bool(_PLAN_NAME().fullmatch(stem)) and not is_a_draft(path)
+
+
+def is_a_draft(path: str) -> bool:
+    return stem_of(path).lower().endswith(_NO_PLAN_AFTER_ALL)
 
 
 def summary_names(path: str) -> list[str]:
@@ -227,114 +229,37 @@ def day_closed(place: Place, files: Files) -> str | None:
     return max(days, default="")
 
 
-# The summary beside a plan. To GSD, a plan is done when it has one.
-
-_MARK = "<!-- plansync:summary"
-_MARK_LINE = pattern(rf"{_MARK} (?P<checksum>\w+)[^>]*-->")
-_MARK_TEXT = "Written by plansync, which removes it if the plan is reopened. Edit it to keep it."
-_MAX_FILES_LISTED = 50
-
-
-class Summary(Struct, frozen=True):
-    path: str
-    status: str  # In lower case. Empty if it has none.
-    is_readable: bool
-    is_ours: bool
-
-    @property
-    def is_blocked(self) -> bool:
-        return self.status == "blocked"
-
-    @property
-    def is_halted(self) -> bool:
-        return self.status == "halted"
+def share_of_closed_phases(place: Place, files: Files) -> float:
+    """1 if the roadmap lists none."""
+    names = files.fields(place.roadmap)
+    prefixes = ("box of phase ", "status of phase ")
+    phases = {name.rpartition(" ")[2] for name in names if name.startswith(prefixes)}
+    closed = [
+        phase for phase in phases if day_closed(replace(place, phase=phase), files) is not None
+    ]
+    return len(closed) / len(phases) if phases else 1
 
 
-def summary_of(plan_path: str, files: Files) -> Summary | None:
-    folder = folder_of(plan_path)
-    present = {name.lower(): name for name in files.names(folder)}
-    for name in summary_names(plan_path):
-        if name.lower() in present:
-            return _read(folder + present[name.lower()], files)
-    return None
-
-
-def summary_of_phase(place: Place, files: Files) -> Summary | None:
-    """Such as `04-SUMMARY.md`, unless that belongs to a `04-PLAN.md`."""
-    folder = place.phase_folder or ""
+def unverified_phase_before(place: Place, files: Files) -> Place | None:
+    """The phase just before, if all of its plans have summaries and this one has none."""
+    folders = [f"{place.root}phases/{name}/" for name in files.names(f"{place.root}phases/")]
+    phases = [each for each in map(place_of, folders) if each and each.phase]
+    earlier = [each for each in phases if natural(each.phase or "") < natural(place.phase or "")]
+    before = max(earlier, key=lambda each: natural(each.phase or ""), default=None)
+    if before is None or day_closed(before, files) is not None or not is_current(before, files):
+        return None
+    if any("summary" in name.lower() for name in files.names(place.phase_folder or "")):
+        return None
+    folder = before.phase_folder or ""
     names = {name.lower(): name for name in files.names(folder)}
+    plans = list(filter(is_plan_name, names))
+    if not (
+        plans and all(names.keys() & set(map(str.lower, summary_names(plan))) for plan in plans)
+    ):
+        return None
     for name in names:
-        number = name.removesuffix("-summary.md")
-        if number != name and unpadded(number) == place.phase and f"{number}-plan.md" not in names:
-            return _read(folder + names[name], files)
-    return None
-
-
-def _read(path: str, files: Files) -> Summary:
-    text = files.text(path)
-    if text is None:
-        return Summary(path, status="", is_readable=False, is_ours=False)
-    status = front_matter_value(text, "status")
-    return Summary(path, status.value.lower() if status else "", True, is_ours(text))
-
-
-def is_ours(text: str) -> bool:
-    """Whether plansync wrote it, and nobody has changed a word since."""
-    mark = _MARK_LINE().search(text) if _MARK in text else None
-    return mark is not None and mark["checksum"] == _checksum(text.replace(mark.group(), ""))
-
-
-def _checksum(text: str) -> str:
-    """git and formatters may change white space."""
-    return digest("".join(text.split()))
-
-
-def render_summary(plan: PlanFacts, place: Place, work: PlanWork) -> str:
-    lines = [
-        "---",
-        *_front_matter(plan, place, work),
-        "---",
-        "",
-        f"# Summary of {markdown(file_name_of(plan.path), 120)}",
-        "",
-        f"**{_headline(work)}**",
-        "",
-        "## Tasks",
-        "",
-    ]
-    for task in work.tasks:
-        lines.append(f"- {task.name} ({task.outcome})")
-        if task.evidence:
-            lines.append(f"  - {task.evidence}")
-    if work.files:
-        lines += ["", "## Files modified", ""]
-        lines += [f"- {file}" for file in work.files[:_MAX_FILES_LISTED]]
-    text = "\n".join(lines) + "\n\n"
-    return f"{text}{_MARK} {_checksum(text)} {_MARK_TEXT} -->\n"
-
-
-def _front_matter(plan: PlanFacts, place: Place, work: PlanWork) -> list[str]:
-    phase = plan.phase or file_name_of(folder_of(plan.path).rstrip("/"))
-    number = place.number.zfill(2) if place.number else stem_of(plan.path)
-    return [
-        f"phase: {_scalar(phase)}",
-        f"plan: {_scalar(number)}",
-        f"requirements-completed: [{', '.join(map(_scalar, plan.requirements))}]",
-        f"duration: {'unknown' if work.duration_ms is None else duration(work.duration_ms)}",
-        f"completed: {work.day}",
-        "status: complete",
-    ]
-
-
-def _scalar(text: str) -> str:
-    if re.fullmatch(r"\w[\w.-]*", text):
-        return text
-    return json.dumps(text)
-
-
-def _headline(work: PlanWork) -> str:
-    done = [task for task in work.tasks if task.outcome.startswith("done")]
-    headline = f"{count(len(done), 'task')} done"
-    if len(done) < len(work.tasks):
-        headline += f", and {len(work.tasks) - len(done)} left out"
-    return headline
+        if name.endswith("verification.md"):
+            status = front_matter_value(files.text(folder + names[name]) or "", "status")
+            if status and status.value.lower() == "passed":
+                return None
+    return before

@@ -23,11 +23,11 @@ from plansync.frameworks.gsd.files import (
     day_closed,
     is_current,
     place_of,
-    render_summary,
+    share_of_closed_phases,
     summary_names,
-    summary_of,
     unpadded,
 )
+from plansync.frameworks.gsd.summary import render_summary, summary_of
 
 # GSD's own fields in STATE.md.
 
@@ -104,15 +104,16 @@ def rank_of_day(day: str) -> int:
     return int(day.replace("-", ""))
 
 
-def progress_like(old: str, done: int, total: int) -> str:
+def progress_like(old: str, done: int, total: int, at_most: float = 1) -> str:
     """With the bar, and the count, that `old` has."""
     match = _BAR().match(old)
     if match is None:
         return old
-    parts = {"percent": str(round(100 * done / total))}
+    share = min(done / total, at_most)
+    parts = {"percent": str(int(100 * share + 0.5))}
     if bar := match["bar"]:
         full, empty = "█░" if bar[0] in "█░" else "#-"
-        parts["bar"] = (full * round(len(bar) * done / total)).ljust(len(bar), empty)
+        parts["bar"] = (full * round(len(bar) * share)).ljust(len(bar), empty)
     if match["count"]:
         parts["count"] = f"{done}/{total}"
     for group in sorted(parts, key=match.start, reverse=True):
@@ -256,7 +257,7 @@ def _update_state(place: Place, milestone: _Milestone, edits: CompanionEdits) ->
         bool(edits.whole_files) or edits.has_changed(place.roadmap) or edits.has_changed(path)
     )
     if has_news:
-        _update_progress(path, milestone, edits)
+        _update_progress(place, milestone, edits)
     if not _is_the_present_phase(place, edits):
         return
     if has_news:
@@ -266,10 +267,12 @@ def _update_state(place: Place, milestone: _Milestone, edits: CompanionEdits) ->
     edits.move(path, SHORT_STATUS, int(done == total), _SHORT_STATUS_LADDER)
 
 
-def _update_progress(path: str, milestone: _Milestone, edits: CompanionEdits) -> None:
-    for field in edits.fields(path, PROGRESS):
-        progress = progress_like(field.value, len(milestone.done), milestone.total)
-        edits.put(path, field, progress)
+def _update_progress(place: Place, milestone: _Milestone, edits: CompanionEdits) -> None:
+    """To GSD, a milestone is no further than its verified phases."""
+    at_most = share_of_closed_phases(place, edits.files)
+    for field in edits.fields(place.state, PROGRESS):
+        progress = progress_like(field.value, len(milestone.done), milestone.total, at_most)
+        edits.put(place.state, field, progress)
 
 
 def _is_the_present_phase(place: Place, edits: CompanionEdits) -> bool:
