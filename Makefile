@@ -4,7 +4,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 AGENT_TESTS ?= tests/agents/real/reporting.py tests/agents/real/working.py
 
-.PHONY: demo test test-all test-agents test-frameworks test-installs test-cheats soak lint bench
+.PHONY: demo test test-all test-agents test-frameworks test-hosts test-installs test-cheats soak lint bench
 
 demo: $(VENV)/.installed
 	@$(BIN)/python fixtures/demo/run.py
@@ -24,6 +24,11 @@ test-agents: $(VENV)/.installed-dev
 test-frameworks: $(VENV)/.installed-dev
 	npm install --prefix fixtures/frameworks --no-package-lock --no-audit --no-fund --loglevel error
 	$(BIN)/python -m pytest -q tests/frameworks/own_tools.py
+
+test-hosts: $(VENV)/.installed-dev
+	command -v gitea >/dev/null || [ -x $(VENV)/hosts/bin/gitea ] || \
+		micromamba create -q -y -p $(abspath $(VENV))/hosts -c conda-forge gitea
+	PATH="$$PATH:$(abspath $(VENV))/hosts/bin" $(BIN)/python -m pytest -q tests/claims/gitea.py
 
 test-installs: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q -n auto tests/work/installs.py

@@ -1,4 +1,4 @@
-"""Sharing claims and recent records between clones, through a ref on their git remote."""
+"""Sharing claims and recent records between clones, through refs on their git remote."""
 
 import json
 import os
@@ -7,16 +7,26 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property, reduce
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from plansync.claims.store import ClaimStore, Fetched, StoreRef, decode_store, shared_record_in
+from plansync.claims.shards import Fetched, ShardRefs
+from plansync.claims.store import ClaimStore, decode_store, shared_record_in
 from plansync.claims.worktrees import Worktrees
 from plansync.core import files, lock
 from plansync.core.checkout import checkout_of, default_branch
 from plansync.core.data import compact_json, read_json, write_json
-from plansync.core.errors import Busy, InvalidInput, Note, PlansyncError, UsageError, explain
+from plansync.core.errors import (
+    Busy,
+    InvalidInput,
+    Note,
+    PlansyncError,
+    StorageError,
+    UsageError,
+    explain,
+)
 from plansync.core.files import retrying
 from plansync.core.git import Repository
 from plansync.core.git_network import Network, Refused, Unavailable
@@ -80,10 +90,9 @@ class LocalCopy:
             return Seen(ClaimStore([], []))
         return Seen(decode_store(rest, self._clean), at, default_tip)
 
-    def remember(self, data: bytes | None, at: float, default_tip: str | None) -> None:
-        decode_store(data, str)  # One of a newer format must not get in the way of `apply`.
+    def remember(self, store: ClaimStore, at: float, default_tip: str | None) -> None:
         head = utf8(compact_json([at, default_tip]))
-        files.write(self._seen_file, head + b"\n" + (data or b""), self._folder, durable=False)
+        files.write(self._seen_file, head + b"\n" + store.encode(), self._folder, durable=False)
 
     def outbox(self) -> list[SharedRecord]:
         records = []
@@ -174,7 +183,9 @@ Now = Callable[[], datetime]
 
 # A result is on disk before the remote is told, and its sender is waiting.
 _SECONDS_TO_TELL = 5
+_A_CROWD = 5
 _LONGEST_PAUSE = 5
+_MOST_PRUNED_AT_ONCE = 20
 # A push also fails while another holds the ref's lock, though the ref has not moved yet.
 _REFUSALS_THAT_ARE_FINAL = 3
 
@@ -195,7 +206,8 @@ class Remote:
         self._home = home
         self._config = config
         self._now = now
-        self._copy = LocalCopy(f"{worktrees.folder}/remote", Scrubber(config.scrub_patterns).text)
+        self._clean = Scrubber(config.scrub_patterns).text
+        self._copy = LocalCopy(f"{worktrees.folder}/remote", self._clean)
         self._repository = Repository.around(layout.root)
 
     # From what was last seen.
@@ -215,6 +227,8 @@ class Remote:
         for shared in self._store().records:
             is_own = shared.place == self._copy.machine
             place = "this clone's other work" if is_own else f"the clone {shared.place}"
+            if shared.branch:
+                place = f"the pull request from {shared.branch}"
             from_afar.append(replace(shared, place=place))
         lacking = [shared for shared in from_afar if not history.has_record(shared.row)]
         merged_first = sorted(lacking, key=lambda shared: not shared.is_merged)
@@ -247,6 +261,12 @@ class Remote:
         self._worktrees.share(shared)
         self.put_in_outbox(shared)
 
+    @property
+    def crowd(self) -> int:
+        """About how many clones may be after the same next task. 0 if that is no trouble."""
+        machines = len({claim.machine for claim in self._store().claims})
+        return machines if machines >= _A_CROWD else 0
+
     def put_in_outbox(self, shared: SharedRecord) -> None:
         self._copy.put_in_outbox(shared)
 
@@ -269,58 +289,63 @@ class Remote:
     def _change(self, decide: Decision, patience: float, seconds_for_git: float) -> None:
         ref = self._ref(min(seconds_for_git, self._config.claims.timeout))
         again = retrying(_LostTheRace, patience, longest_pause=_LONGEST_PAUSE)
-        refused_at: list[str | None] = []
+        refused_at: list[object] = []
         with self._locked(patience):
             try:
                 again(self._try_to_change, ref, decide, refused_at)
             except _LostTheRace:
                 raise Busy(f"Other clones kept changing the claims on {self.name}.") from None
 
-    def _try_to_change(self, ref: StoreRef, decide: Decision, refused_at: list[str | None]) -> None:
-        """`refused_at` gathers the commits that the store was at when a push failed."""
+    def _try_to_change(self, ref: ShardRefs, decide: Decision, refused_at: list[object]) -> None:
+        """`refused_at` gathers the commits that shards were at when a push to them failed."""
         fetched = self._fetch(ref)
         claims = decide()
         outbox = self._copy.outbox()  # Afterwards, so that it has all that the decision saw.
-        as_fetched = self._copy.seen().store
-        store = reduce(ClaimStore.with_record, outbox, as_fetched)
+        store = reduce(ClaimStore.with_record, outbox, fetched.store)
         if claims is not None:
             machine = self._copy.machine
             signed = [replace(claim, machine=claim.machine or machine) for claim in claims]
             store = replace(store, claims=signed)
+        needed = fetched.changes_for(store).keys()
         store = self._pruned(store, fetched.default_tip)
-        if store != as_fetched:
-            data = store.encode()
-            try:
-                ref.swap(fetched.commit, ref.commit_of(data))
-            except Refused:
-                refused_at.append(fetched.commit)
-                if refused_at.count(fetched.commit) >= _REFUSALS_THAT_ARE_FINAL:
-                    raise
-                raise _LostTheRace from None
-            self._copy.remember(data, self._now().timestamp(), fetched.default_tip)
+        if changes := fetched.changes_for(store):
+            # Every clone prunes the same entries, so it is no loss if another was first at that.
+            spare = dict(islice(changes.items(), _MOST_PRUNED_AT_ONCE))
+            changes = spare | {name: changes[name] for name in needed & changes.keys()}
+            refused = ref.swap(fetched, fetched.stop_for_old_clones | changes)
+            for name in needed & refused.keys():
+                refused_at.append((name, name in fetched.shards and fetched.shards[name].commit))
+                if refused_at.count(refused_at[-1]) >= _REFUSALS_THAT_ARE_FINAL:
+                    raise Refused(refused[name])
+                raise _LostTheRace
+        self._copy.remember(store, self._now().timestamp(), fetched.default_tip)
         self._copy.take_from_outbox(outbox)
 
-    def _fetch(self, ref: StoreRef) -> Fetched:
+    def _fetch(self, ref: ShardRefs) -> Fetched:
         assert self._repository
         tip = None
         while True:
-            fetched = ref.fetch()
+            fetched = ref.fetch(self._clean)
             has_moved = fetched.default_tip != tip
             tip = fetched.default_tip
-            self._copy.remember(fetched.data, self._now().timestamp(), tip)
-            if not has_moved or not self._is_older_than_the_store(tip):
+            if not has_moved or not self._is_older_than_the_store(fetched):
                 break
+        self._copy.remember(fetched.store, self._now().timestamp(), tip)
         if tip:
             MergedRecords(self._repository, self._layout).at(tip, afresh=True)
         return fetched
 
-    def _is_older_than_the_store(self, tip: str | None) -> bool:
+    def _is_older_than_the_store(self, fetched: Fetched) -> bool:
         """That can happen, since a server reads its refs one by one."""
         assert self._repository
-        pruned_at = self._copy.seen().store.pruned_at
-        if not (tip and pruned_at):
+        pruned_at = {shard.store.pruned_at for shard in fetched.shards.values()} - {""}
+        if not (fetched.default_tip and pruned_at):
             return False
-        return not self._repository.is_ancestor(pruned_at, tip)
+        feed = "\n".join([*pruned_at, f"^{fetched.default_tip}", ""]).encode()
+        try:
+            return bool(self._repository.run("rev-list", "-1", "--stdin", feed=feed))
+        except StorageError:  # This clone lacks one of them.
+            return True
 
     def _pruned(self, store: ClaimStore, tip: str | None) -> ClaimStore:
         assert self._repository
@@ -329,7 +354,7 @@ class Remote:
         rows = [shared.row for shared in store.records]
         return store.without(ids_among(rows, tip, self._repository, self._layout), tip)
 
-    def _ref(self, timeout: float) -> StoreRef:
+    def _ref(self, timeout: float) -> ShardRefs:
         checkout = checkout_of(self._layout.root)
         home = Repository.around(self._home)
         if not (checkout and home):
@@ -337,7 +362,7 @@ class Remote:
         if not os.access(checkout.common_dir, os.W_OK):
             raise Unavailable(f"{checkout.common_dir} is read-only here, so git cannot fetch.")
         branch = self._config.default_branch or default_branch(checkout, self.name)
-        return StoreRef(home, Network(home, self.name, timeout), branch)
+        return ShardRefs(home, Network(home, self.name, timeout), branch)
 
     @contextmanager
     def _locked(self, timeout: float) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""The claim store: one JSON file with every clone's claims, and its records that are not merged.
+"""The claim store: every clone's claims, and its records that are not merged.
 
 It comes from other machines, so an entry counts only once each of its values has been checked.
 """
@@ -13,18 +13,16 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from plansync.core import files
 from plansync.core.data import JsonObject, from_fields, write_json
-from plansync.core.git import Repository
-from plansync.core.git_network import Network, Unavailable
-from plansync.core.text import digest, one_line
+from plansync.core.git_network import Unavailable
+from plansync.core.text import one_line
 from plansync.records.rows import Row
 from plansync.records.upgrade import upgraded
-from plansync.state.peers import FORGET_AFTER_SECONDS, Claim, SharedRecord
+from plansync.state.peers import FORGET_AFTER_SECONDS, PULL_REQUESTS, Claim, SharedRecord
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2  # Format 1 is the same, but had one ref for everything.
 MAX_BYTES = 16 * 1024 * 1024
 _MAX_ENTRIES = 5000
 _MAX_TEXT = 2000
@@ -32,6 +30,7 @@ _MAX_NAME = 100
 _MAX_ITEMS = 100
 _MAX_ATTEMPT = 1_000_000
 _RECORD_FILE = re.compile(r"\d{4}-\d\d-\d\d/[^/\\\0\n]+\.yaml")
+_PULL_REQUEST = re.compile(rf"{PULL_REQUESTS}[\w-]+")
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _WRONG_SHAPE = (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
@@ -49,7 +48,7 @@ class ClaimStore(Struct, frozen=True):
             return self
         claims = []
         for claim in self.claims:
-            if not _is_answered_by(claim, row):
+            if not is_answered_by(claim, row):
                 claims.append(claim)
             elif claim.machine != shared.place and not row.ends_the_task:
                 # Its task was taken over, and the old holder's failure must not free it.
@@ -125,7 +124,7 @@ def shared_record_in(entry: JsonObject, clean: Callable[[str], str]) -> SharedRe
         awaits_review=given.awaits_review,
     )
     if row.is_success:
-        return SharedRecord(row, place=_name(shared.place))
+        return SharedRecord(row, place=_name(shared.place), branch=_branch(shared.branch))
     return SharedRecord(row, clean(shared.error), clean(shared.output), _name(shared.place))
 
 
@@ -156,7 +155,7 @@ def _shortened(value: Any) -> Any:
     return value[:_MAX_TEXT] if isinstance(value, str) else value
 
 
-def _is_answered_by(claim: Claim, row: Row) -> bool:
+def is_answered_by(claim: Claim, row: Row) -> bool:
     assert row.task
     task = claim.address.task
     is_its_task = (claim.address.plan, task.key, task.twin) == (
@@ -174,61 +173,10 @@ def _sequence(value: int) -> int:
     return value
 
 
+def _branch(value: str | None) -> str | None:
+    """Only that of a pull request by `work` is kept."""
+    return value if value and _PULL_REQUEST.fullmatch(value) else None
+
+
 def _name(value: str | None) -> str:
     return one_line(value or "", _MAX_NAME) or "an unnamed machine"
-
-
-# The ref that holds the store. Each version is a commit with no parent, so nothing piles up.
-
-_FILE = "board.json"
-_NOBODY = {"NAME": "plansync", "EMAIL": "plansync@invalid"}
-
-
-class Fetched(Struct, frozen=True):
-    commit: str | None  # None if the remote has no store yet.
-    data: bytes | None
-    default_tip: str | None
-
-
-class StoreRef:
-    def __init__(self, repository: Repository, network: Network, default_branch: str) -> None:
-        author = {
-            f"GIT_{role}_{name}": value
-            for role in ("AUTHOR", "COMMITTER")
-            for name, value in _NOBODY.items()
-        }
-        self._repository = repository.with_variables(**author)
-        self._network = network
-        self._default_branch = default_branch
-        project = digest(repository.prefix)
-        self._on_the_remote = f"refs/plansync/claims/{project}"
-        self._here = f"refs/plansync/seen/{project}"
-
-    def fetch(self) -> Fetched:
-        """The store and the default branch, in one round trip."""
-        # With a pattern, it is no error that there is no store yet.
-        stores = f"+{self._on_the_remote}/*:{self._here}/*"
-        tip = self._network.fetch_branch(self._default_branch, f"{self._here}-default", stores)
-        ref = f"{self._here}/board"
-        commit = self._repository.text("for-each-ref", "--format=%(objectname)", ref) or None
-        return Fetched(commit, self._content_of(commit) if commit else None, tip)
-
-    def _content_of(self, commit: str) -> bytes | None:
-        name = f"{commit}:{_FILE}"
-        header = self._repository.run("cat-file", "--batch-check", feed=name.encode()).split()
-        if not header[-1].isdigit() or int(header[-1]) > MAX_BYTES:
-            return None
-        (data,) = self._repository.blobs([name])
-        return data
-
-    def commit_of(self, data: bytes) -> str:
-        git = self._repository
-        blob = git.run("hash-object", "-w", "--stdin", feed=data).decode().strip()
-        tree = git.run("mktree", feed=f"100644 blob {blob}\t{_FILE}\n".encode()).decode().strip()
-        return git.text("commit-tree", "--no-gpg-sign", "-m", f"Claims {files.unique()}", tree)
-
-    def swap(self, old: str | None, new: str) -> None:
-        """Raises `Refused` if the ref is no longer at `old`."""
-        ref = f"{self._on_the_remote}/board"
-        lease = f"--force-with-lease={ref}:{old or ''}"
-        self._network.push(new, ref, "--no-verify", "--no-signed", lease)

@@ -59,13 +59,17 @@ def ending_lines(ending: RunEnd) -> Iterator[str]:
     yield ""
     if ending.landed:
         yield f"Landed on {ending.branch}: {count(len(ending.landed), 'task')}"
-    else:
+    elif not ending.pull_requests:
         yield "Nothing landed."
     for task in ending.landed[-_MOST_LANDED_SHOWN:]:
         name = f"{task.task}  {one_line(task.title, 100)}"
         yield f"  {task.commit[:7]}  {task.evidence_source:7}  {name}"
     if len(ending.landed) > _MOST_LANDED_SHOWN:
         yield f"  and {len(ending.landed) - _MOST_LANDED_SHOWN} before those"
+    if ending.pull_requests:
+        yield f"Awaiting a merge into {ending.branch}:"
+    for awaited in ending.pull_requests:
+        yield f"  {awaited.task}  {one_line(awaited.title, 100)} ({awaited.branch})"
     if ending.unmerged:
         yield f"{ending.unmerged.message} When you are ready:"
         yield f"  {ending.unmerged.command}"
@@ -127,6 +131,7 @@ def work_arguments(parser: Parser) -> None:
     add("--max-time", type=seconds, metavar="SECONDS", help="start nothing after this long")
     switches = {
         "--push": "follow the remote's branch, and push each landing",
+        "--pull-requests": "push each change as a branch of its own, and open a pull request",
         "--keep-going": "also start the phases and stages after an escalated task",
         "--allow-red": "go on though the check fails before any work",
         "--dry-run": "show the order, the command and the first prompt",

@@ -1,8 +1,10 @@
 """Handing out the next task, claiming it, and giving a claim back."""
 
+import os
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 from msgspec import Struct
@@ -20,10 +22,13 @@ from plansync.state.progress import State
 from plansync.state.snapshot import Snapshot
 from plansync.state.views import Next, assignment_of, optional_view_of, warnings_before_offering
 from plansync.state.warnings import has_the_title, warnings_about_order
-from plansync.state.wholes import first_offered, is_offered_whole
+from plansync.state.wholes import is_offered_whole, offered
 from plansync.storage.layout import UNCHECKED
 
 T = TypeVar("T")
+
+
+_CHOICES_FOR_EACH_CLONE = 8
 
 
 class Wanted(Struct, frozen=True):
@@ -95,7 +100,9 @@ def change_claims(
     answers: list[T] = []
 
     def decide_afresh() -> list[Claim] | None:
-        claims, answer = decide(workspace.snapshot())
+        snapshot = workspace.snapshot()
+        snapshot.crowd = workspace.remote.crowd if workspace.remote else 0
+        claims, answer = decide(snapshot)
         answers.append(answer)
         return claims
 
@@ -171,11 +178,15 @@ def _claim(
 
 
 def choose(snapshot: Snapshot, wanted: Wanted, executor: str | None) -> Task | Idle:
+    """In a crowd of clones it takes any of the first few, or all would race for one."""
     only = snapshot.plans.chosen_by(wanted.plan_flag)
     held = _held_by(executor, snapshot, only) if executor else []
     if wanted.task_name is None:
-        task = held[0] if held else first_offered(snapshot, only, whole=wanted.whole)
-        return task or why_idle(snapshot, only, whole=wanted.whole)
+        ready = offered(snapshot, only, whole=wanted.whole)
+        tasks = held[:1] or list(islice(ready, 1 + _CHOICES_FOR_EACH_CLONE * snapshot.crowd))
+        if not tasks:
+            return why_idle(snapshot, only, whole=wanted.whole)
+        return tasks[int.from_bytes(os.urandom(2)) % len(tasks)]
 
     task = find_task(snapshot, wanted.task_name, only)
     slot = snapshot.schedule.slot_of(task)

@@ -1,8 +1,10 @@
 """Fetching and pushing with nobody at the keyboard: no prompt, and a time limit."""
 
+import re
 import signal
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 
 from plansync.core.errors import Busy
@@ -22,6 +24,8 @@ class Unavailable(Busy):
 
 class Refused(Unavailable):
     """git has ended by itself, with an error. For a push, someone else may have been first."""
+
+    printed = ""
 
 
 class Network:
@@ -53,6 +57,17 @@ class Network:
         usual = ["--quiet", "--no-follow-tags", "--recurse-submodules=no"]
         self._run("push", *usual, *options, self.remote, f"{commit}:{ref}")
 
+    def push_each(self, commits: Mapping[str, str], *options: str) -> dict[str, str]:
+        """To each ref its commit. Returns the refs that were refused, with the cause."""
+        usual = ["--porcelain", "--no-follow-tags", "--recurse-submodules=no"]
+        refspecs = [f"{commit}:{ref}" for ref, commit in commits.items()]
+        try:
+            self._run("push", *usual, *options, self.remote, *refspecs)
+        except Refused as refusal:
+            accepted = re.findall(r"^[ +*=]\t\w+:(\S+)\t", refusal.printed, re.MULTILINE)
+            return {ref: str(refusal) for ref in commits if ref not in accepted}
+        return {}
+
     def _run(self, *arguments: str) -> None:
         # A file, because a helper that git leaves running would hold a pipe open.
         with tempfile.TemporaryFile() as printed:
@@ -74,7 +89,10 @@ class Network:
                 _end(git)
             printed.seek(0)
             if git.returncode:
-                raise Refused(f"{self.remote} failed: {_cause_in(printed.read(65536))}.")
+                output = printed.read(65536)
+                refusal = Refused(f"{self.remote} failed: {_cause_in(output)}.")
+                refusal.printed = output.decode("utf-8", "replace")
+                raise refusal
 
 
 def _end(git: subprocess.Popen[bytes]) -> None:
@@ -92,5 +110,7 @@ def _cause_in(printed: bytes) -> str:
     from plansync.core.secrets import Scrubber
 
     lines = printed.decode("utf-8", "replace").splitlines()
-    telling = [line for line in lines if line.strip() and not line.startswith(("hint:", "To "))]
+    telling = [
+        line for line in lines if line.strip() and not line.startswith(("hint:", "To ", "Done"))
+    ]
     return one_line(Scrubber().text(" ".join(telling[:3])), 400).rstrip(".")

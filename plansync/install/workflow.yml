@@ -31,6 +31,10 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      pull-requests: write
+    env:
+      # A pull request that the built-in token opens starts no checks by itself.
+      GH_TOKEN: ${{ secrets.PLANSYNC_TOKEN || github.token }}
     # One at a time. Each run starts from the latest commit, so a skipped one loses nothing.
     concurrency:
       group: ${{ github.workflow_ref }}
@@ -39,6 +43,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0
+          token: ${{ secrets.PLANSYNC_TOKEN || github.token }}
       - run: pipx install "${PLANSYNC_SOURCE:?Say where to install plansync from.}"
       - name: Tick what was merged
         run: |
@@ -53,5 +58,12 @@ jobs:
             git diff --cached --quiet && exit 0
             git commit -m 'Sync the plans'
             git push origin "HEAD:$GITHUB_REF" && exit 0
+            git fetch origin "$GITHUB_REF"
+            [ "$(git rev-parse FETCH_HEAD)" = "$(git rev-parse HEAD^)" ] && break
           done
-          exit 1
+          # The branch is protected, so one pull request always has all the ticks that are due.
+          rolling="plansync/sync$(printf %s "$PROJECT" | tr -cs 'A-Za-z0-9' - | sed 's/^-*//; s/^./-&/')"
+          git push --force origin "HEAD:refs/heads/$rolling"
+          open=$(gh pr list --head "$rolling" --state open --json isCrossRepository --jq 'any(.isCrossRepository | not)')
+          [ "$open" = true ] || gh pr create --head "$rolling" --base "$GITHUB_REF_NAME" \
+            --title 'Sync the plans' --body 'Ticks the tasks whose results were merged.'

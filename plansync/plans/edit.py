@@ -132,7 +132,7 @@ def _has_open_steps(heading: Task, edited: list[Task]) -> bool:
 
 
 def _may_read_differently(plan: Plan, task: Task) -> bool:
-    if task.is_skipped or task.held_by_its_status or task.statuses or task.shape.kind is Kind.ROW:
+    if task.is_skipped or task.held_because or task.statuses or task.shape.kind is Kind.ROW:
         return True  # The mark that was replaced may have said more than "open".
     if (
         task.box

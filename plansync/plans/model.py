@@ -115,7 +115,7 @@ class Task:
     waits_for_all_above: bool = False  # Likewise, but it is work itself.
     is_for_person: bool = False
     is_checkpoint: bool = False  # For a person, and what follows must wait.
-    held_by_its_status: str = ""  # Such as "In review".
+    held_because: str = ""  # It waits for a person. This goes on from its name.
     says_done: bool = False  # In words, such as a ✅ in its heading.
     not_work: str = ""  # A `LeftOut`, for a box that is no work and does not count even when done.
 
@@ -144,13 +144,13 @@ class Task:
     def take_status_of(self, other: "Task") -> None:
         self.is_skipped |= other.is_skipped
         self.is_later |= other.is_later
-        self.held_by_its_status = self.held_by_its_status or other.held_by_its_status
+        self.held_because = self.held_because or other.held_because
 
     def take_status(self, status: Status | None, words: str) -> None:
         self.is_skipped |= status is Status.SKIPPED
         self.is_later |= status is Status.LATER
         if status is Status.FOR_A_PERSON:
-            self.held_by_its_status = words
+            self.held_because = f"has the status {words}"
 
     def copy(self) -> "Task":
         """A task like this one, for the next version of the plan."""

@@ -48,6 +48,15 @@ def with_parts_kept_open(plan: Plan, parents: list[Task]) -> Plan:
     return Plan(plan.path, plan.data, with_progress(plan.outline, tasks), tasks, plan.words)
 
 
+def with_tasks_held(plan: Plan, indexes: Iterable[int], because: str) -> Plan:
+    """The same text, in which these wait for a person."""
+    tasks = [task.copy() for task in plan.tasks]
+    for index in indexes:
+        tasks[index].held_because = because
+    settle(tasks)
+    return Plan(plan.path, plan.data, with_progress(plan.outline, tasks), tasks, plan.words)
+
+
 def with_progress(outline: Outline, tasks: list[Task]) -> Outline:
     """An outline that agrees with these settled tasks."""
     return replace(
@@ -108,7 +117,7 @@ def _is_required(task: Task) -> bool:
 
 def _needs_a_person(task: Task, tasks: list[Task]) -> bool:
     """A subtask shares this with its parent, but a step not with its heading."""
-    if task.is_for_person or task.held_by_its_status:
+    if task.is_for_person or task.held_because:
         return True
     parent = _parent_of(task, tasks)
     if task.is_step:

@@ -143,6 +143,7 @@ class Claims:
             is_whole=whole,
             parts=step_keys(task.sub_boxes),
             lapses=self.lapses_of(task),
+            top=(task.ancestors or [task])[-1].key,
         )
         renewed = self.holding(task)
         if renewed and renewed.holder == executor and renewed.ref:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from plansync.core.errors import InvalidInput, Note
 from plansync.core.text import one_line
 from plansync.plans.model import Identity, Plan, Task
+from plansync.plans.progress import with_tasks_held
 from plansync.records.rows import Row, RowStatus, Settled, SettledAs
 from plansync.state.snapshot import Snapshot
 from plansync.state.task_edits import TaskEdit, Verb
@@ -21,6 +22,9 @@ UNMADE = "due-tick-stranded"
 
 _GIVE_UP = "`plansync sync --drop-due` on the default branch gives it up"
 _COMMANDS: dict[RowStatus, str] = {RowStatus.REOPEN: "reopen", RowStatus.SKIP: "skip"}
+
+
+_WAS_REWORDED = "has a merged result for other words. Use `done` if it still holds, or `reopen`"
 
 
 class Unmade(Struct, frozen=True):
@@ -47,8 +51,13 @@ class Due:
         self.not_undone: list[Note] = []
         for entry in self._due.reverted:
             self._undo(entry)
+        self._in_doubt: list[Task] = []
         for row in self._due.rows:
             self._make(row)
+        for task in self._in_doubt:  # Its code may be merged, so it must not be done again.
+            plan = self.edited.get(task.plan.path, task.plan)
+            if same := plan.find(task.identity):
+                self.edited[plan.path] = with_tasks_held(plan, [same.index], _WAS_REWORDED)
 
     def _make(self, row: Row) -> None:
         assert row.task
@@ -61,6 +70,7 @@ class Due:
             return
         if not (is_sure or self._was_decided_again(row, task)):
             self._leave_unmade(row, "its task or its plan's heading has been reworded", task)
+            self._in_doubt += [task] if row.is_tick else []
             return
         try:
             if is_sure and not self._is_overtaken(row, task):

@@ -171,8 +171,8 @@ def why_it_needs_a_person(snapshot: Snapshot, task: Task) -> str:
         if dependency.left_out and not task.is_for_person:
             reason = IN_WORDS[dependency.left_out]
             return f"depends on {snapshot.ref(dependency)}, which is {reason}"
-    if task.held_by_its_status and not task.is_for_person:
-        return f"has the status {task.held_by_its_status}"
+    if task.held_because and not task.is_for_person:
+        return task.held_because
     return "is meant for a person"
 
 

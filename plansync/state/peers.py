@@ -11,6 +11,7 @@ from plansync.records.rows import Row, RowStatus, TaskAddress
 
 FORGET_AFTER_SECONDS = 30 * 24 * 3600
 MAX_FEEDBACK = 2000
+PULL_REQUESTS = "plansync/task/"  # The branches of `work --pull-requests` begin so.
 YOUR_CHECKOUT = "your checkout"  # A place, as a run of `work` sees it.
 
 
@@ -25,6 +26,7 @@ class Claim(Struct, frozen=True):
     parts: str | None = None  # The keys of those that the task had then.
     machine: str = ""  # Empty for this clone.
     lapses: int = 0  # How many claims of the task have expired before this one, with no result.
+    top: str = ""  # The key of the outermost task around it. Claims that can clash share this.
 
     @property
     def holder(self) -> str:

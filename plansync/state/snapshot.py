@@ -21,6 +21,8 @@ class Snapshot:
     Without `peers`, it knows just this checkout's plans and records, as STATE.md must.
     """
 
+    crowd = 0  # About how many clones are claiming at once, if that matters.
+
     def __init__(
         self,
         plans: Plans,

@@ -1,5 +1,7 @@
 """A top-level box and its sub-boxes as one piece of work: a *whole*."""
 
+from collections.abc import Iterator
+
 from plansync.plans.model import Plan, Task
 from plansync.state.progress import HALTED, State
 from plansync.state.snapshot import Snapshot
@@ -8,18 +10,20 @@ _WORKABLE = (State.READY, State.WAITING, State.FAILING)
 
 
 def first_offered(snapshot: Snapshot, only: Plan | None, *, whole: bool) -> Task | None:
-    if not whole:
-        return snapshot.schedule.first_ready(only)
+    return next(offered(snapshot, only, whole=whole), None)
+
+
+def offered(snapshot: Snapshot, only: Plan | None, *, whole: bool) -> Iterator[Task]:
+    """A whole may come more than once."""
     parts_on_their_own = []
     for task in snapshot.schedule.ready(only):
-        top = top_box_of(task)
+        top = top_box_of(task) if whole else task
         if top is task or is_offered_whole(snapshot, top):
-            return top
-        is_halted = snapshot.schedule.state(top) in HALTED
-        if not (is_halted or snapshot.claims.is_any_held(task.plan)):
+            yield top
+        elif not (snapshot.schedule.state(top) in HALTED or snapshot.claims.is_any_held(task.plan)):
             parts_on_their_own.append(task)
     # A whole may have a part for a person, or two wholes may need parts of each other.
-    return next(iter(parts_on_their_own), None)
+    yield from parts_on_their_own[:1]
 
 
 def is_offered_whole(snapshot: Snapshot, task: Task) -> bool:

@@ -263,7 +263,11 @@ def _runs(workspace: Workspace) -> Iterator[Run]:
     pushes = {run.branch: run.push for run in last_runs(workspace.layout).values()}
     for branch in dict.fromkeys([branch_of(root), workspace.config.work.branch, *pushes]):
         if branch:
-            yield Run(root, {"branch": branch, "push": pushes.get(branch)}, workspace.clock)
+            yield Run(
+                root,
+                {"branch": branch, "push": pushes.get(branch), "pull_requests": False},
+                workspace.clock,
+            )
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from plansync.records.state_block import Share
 from plansync.reports.last_run import AtWork, LastRun, RunNote, save, stop_file
 from plansync.reports.needs import Need
 from plansync.state.views import Assignment
+from plansync.work.pull_requests import Awaited
 from plansync.work.run import Run
 
 _SECONDS_TO_NOTIFY = 30
@@ -25,6 +26,7 @@ class EventKind(StrEnum):
     NOTE = "note"
     STARTED = "started"
     LANDED = "landed"
+    PROPOSED = "proposed"
     FAILED = "failed"
     BLOCKED = "blocked"
     HELD = "held"
@@ -68,6 +70,7 @@ class RunEnd(Struct, frozen=True):
     cost_usd: float | None
     duration_ms: int
     unmerged: RunNote | None
+    pull_requests: Sequence[Awaited] = ()
     event: str = "finished"
 
 

@@ -82,6 +82,8 @@ class Gate:
             attempt = replace(attempt, is_proved=self._fails_with_only(tests, f"{change}^"))
         if self._run.settings.review == "always":
             attempt = replace(attempt, doubt=doubt or _ALWAYS)
+        elif self._run.settings.pull_requests:
+            return attempt  # The people who merge it are its reviewers.
         return self._reviewed(attempt, change, allowance) if attempt.doubt else attempt
 
     def _is_a_test(self, path: str) -> bool:

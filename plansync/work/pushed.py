@@ -1,12 +1,10 @@
 """`work --push`: the remote's branch decides what has landed, and the local one follows it."""
 
-import os
 import threading
 from contextlib import suppress
 
-from plansync.core.errors import UsageError
 from plansync.core.git import NOTHING_FOUND
-from plansync.core.git_network import Network, Refused
+from plansync.core.git_network import Refused
 from plansync.work.branch import LocalBranch, merge_in
 from plansync.work.run import Conflict, Moved, NeedsAPerson, Run
 from plansync.work.worktrees import Trees
@@ -20,16 +18,9 @@ class PushedBranch:
         self._local = local
         self._trees = trees
         self._lock = threading.Lock()
-        git = run.git
-        remote = run.config.claims.remote or git.setting(f"branch.{run.branch}.remote") or "origin"
-        if remote not in git.text("remote").split():
-            raise UsageError(f"--push needs a remote, and there is none called {remote}.")
-        timeout = run.config.claims.timeout
-        self._network = Network(git, remote, timeout)
-        if os.path.exists(git.git_path("hooks/pre-push")):  # It may run all the tests.
-            timeout += run.config.verify.timeout
-        self._network_for_pushes = Network(git, remote, timeout)
-        self._tracking = f"refs/remotes/{remote}/{run.branch}"
+        self._network = run.network()
+        self._network_for_pushes = run.network(for_a_branch=True)
+        self._tracking = f"refs/remotes/{self._network.remote}/{run.branch}"
 
     def fetch(self) -> str | None:
         return self._network.fetch_branch(self._run.branch, into=self._tracking)
@@ -91,7 +82,8 @@ class PushedBranch:
                 return
             if now != old:
                 raise Moved
-        raise NeedsAPerson(f"The push was refused. {refusal}", code="push-refused")
+        advice = "If the branch is protected, use --pull-requests. Finished changes are kept."
+        raise NeedsAPerson(f"The push was refused. {refusal} {advice}", code="push-refused")
 
     def _merged(self, ours: str, theirs: str) -> str:
         """The user's commits stay as they are, so they are merged and not rebased."""

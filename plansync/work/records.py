@@ -57,7 +57,7 @@ def record_of(run: Run, attempt: Attempt, job: Job, verification: Verification |
 
 
 def write_success(
-    transaction: Transaction, record: Record, attempt: Attempt, job: Job
+    transaction: Transaction, record: Record, attempt: Attempt, job: Job, *, may_edit_the_plan: bool
 ) -> list[str]:
     """With whatever follows from it. Returns the files that changed."""
     try:
@@ -65,7 +65,7 @@ def write_success(
         changed = list(recording.record_result(transaction, submission).changed)
     except (NoMatch, InvalidInput) as error:
         raise _cannot_be_recorded(job, error) from error
-    for task in attempt.added_tasks:
+    for task in attempt.added_tasks if may_edit_the_plan else ():
         changed += _add(task, transaction)
     return changed
 
@@ -115,7 +115,10 @@ class Unlanded:
         oldest = time.time() - self._run.config.retention_days * 24 * 3600
         for shared, document in self._all():
             path = self._path_of(shared)
-            if not document and (self._has_arrived(shared) or os.path.getmtime(path) < oldest):
+            will_be_committed = document and not self._run.settings.pull_requests
+            if not will_be_committed and (
+                self._has_arrived(shared) or os.path.getmtime(path) < oldest
+            ):
                 files.discard(path)
 
     def _has_arrived(self, shared: SharedRecord) -> bool:

@@ -15,8 +15,9 @@ from plansync.core.checkout import branch_of, checkout_of
 from plansync.core.data import JsonObject
 from plansync.core.errors import PlansyncError, UsageError
 from plansync.core.git import NO_HOUSEKEEPING, Repository
+from plansync.core.git_network import Network
 from plansync.core.secrets import Scrubber
-from plansync.core.settings import WorkSettings, load_settings
+from plansync.core.settings import BranchWrites, Settings, WorkSettings, load_settings
 from plansync.core.text import digest, one_line
 from plansync.plans import discover
 from plansync.storage.layout import Layout, find_root
@@ -115,7 +116,30 @@ class Run:
         self.name = f"work-{digest(repr([self.git.prefix, branch]), 6)}"
         self.folder = os.path.join(checkout.common_dir, "plansync", self.name)
         self.own_refs = f"refs/plansync/{self.name}"
+        if self.settings.push or self.settings.pull_requests:
+            self.config = self._with_a_remote(self.config)
         self.known_plans: set[str] = set()  # With those that no pattern finds.
+
+    def _with_a_remote(self, config: Settings) -> Settings:
+        """Runners that share a branch must share their claims too."""
+        if self.settings.push and self.settings.pull_requests:
+            raise UsageError("Give either --push or --pull-requests.")
+        remote = (
+            config.claims.remote or self.git.setting(f"branch.{self.branch}.remote") or "origin"
+        )
+        if remote not in self.git.text("remote").split():
+            flag = "--push" if self.settings.push else "--pull-requests"
+            raise UsageError(f"{flag} needs a remote, and there is none called {remote}.")
+        config = replace(config, claims=replace(config.claims, remote=remote))
+        if self.settings.pull_requests:
+            return replace(config, branch_writes=BranchWrites.RECORDS, default_branch=self.branch)
+        return config
+
+    def network(self, *, for_a_branch: bool = False) -> Network:
+        timeout = self.config.claims.timeout
+        if for_a_branch and os.path.exists(self.git.git_path("hooks/pre-push")):
+            timeout += self.config.verify.timeout  # It may run all the tests.
+        return Network(self.git, self.config.claims.remote or "", timeout)
 
     def is_a_plan(self, path: str) -> bool:
         return path in self.known_plans or discover.is_plan(path, self.config)
@@ -127,7 +151,7 @@ class Run:
 
     @property
     def lands_in_the_checkout(self) -> bool:
-        return branch_of(self.layout.root) == self.branch
+        return not self.settings.pull_requests and branch_of(self.layout.root) == self.branch
 
     def git_in(self, root: str, top: str) -> Repository:
         repository = Repository(root, top).with_variables(**self.children.for_git)
@@ -137,6 +161,7 @@ class Run:
     @contextmanager
     def workspace(self, root: str) -> Iterator[Workspace]:
         """Of the project in the checkout, or in one of the run's worktrees."""
+        branch = "" if self.settings.pull_requests else self.branch
         workspace = Workspace(
             root,
             start=os.path.normpath(
@@ -145,7 +170,7 @@ class Run:
             clock=self.clock,
             lock_timeout=None,
             are_caches_writable=True,
-            stand_in=StandIn(self.layout.root, self.config, self.branch, self.scrubber),
+            stand_in=StandIn(self.layout.root, self.config, branch, self.scrubber),
         )
         with closing(workspace):
             yield workspace
@@ -165,6 +190,8 @@ class Run:
 def _with_flags(settings: WorkSettings, flags: JsonObject) -> WorkSettings:
     if flags.get("agent") or flags.get("command"):
         settings = replace(settings, agent=None, command=None)
+    if flags.get("push") or flags.get("pull_requests"):
+        settings = replace(settings, push=False, pull_requests=False)
     return replace(settings, **{name: value for name, value in flags.items() if value is not None})
 
 

@@ -145,7 +145,6 @@ class Runner:
         return Worker(number, job, Retry(job.address), allowance)
 
     def _idle(self, idle: Idle) -> None:
-        """Others' work arrives only with `--push`, so only then is it worth waiting for."""
         self._ask_again_at = time.monotonic() + SECONDS_BETWEEN_TRIES
         if self._busy:
             return
@@ -155,16 +154,24 @@ class Runner:
                 for setback in lander.give_up_carrying():
                     self._scheduler.give_back(setback.job.executor, self._after_a_setback(setback))
             self._ask_again_at = 0
+        elif setbacks := lander.block_what_was_turned_down():
+            for setback in setbacks:
+                self._scheduler.give_back(setback.job.executor, self._after_a_setback(setback))
+            self._ask_again_at = 0
         elif lander.has_merged_a_persons_commits():
             self._ask_again_at = 0
-        elif (
-            idle.reason is Reason.WAITING
-            and self._run.settings.push
-            and self._scheduler.expects_news()
-        ):
-            self._ask_again_at = time.monotonic() + 1
+        elif idle.reason is Reason.WAITING and self._expects_news():
+            self._ask_again_at = time.monotonic() + (
+                1 if self._run.settings.push else SECONDS_BETWEEN_TRIES
+            )
         else:
             self._is_idle_for_good = True
+
+    def _expects_news(self) -> bool:
+        settings = self._run.settings
+        if settings.pull_requests:  # Merges may take days, so it waits only if it knows how long.
+            return settings.max_time is not None
+        return settings.push and self._scheduler.expects_news()
 
     def _wait_out(self, error: Busy) -> None:
         now = time.monotonic()
@@ -242,9 +249,16 @@ class Runner:
         grades = {shared.row.id: shared.row.evidence_source for shared in landed.news}
         for attempt, job in landed.work:
             task = job.task
-            self.landed.append(LandedTask(task.ref, task.title, landed.commit, grades[attempt.id]))
+            if not landed.about_its_pull_request:
+                self.landed.append(
+                    LandedTask(task.ref, task.title, landed.commit, grades[attempt.id])
+                )
             doubts = [warning.message for warning in attempt.warnings if warning.code in DOUBTS]
-            self._say(EventKind.LANDED, " ".join(doubts), task, commit=landed.commit)
+            message = " ".join([landed.about_its_pull_request, *doubts]).strip()
+            kind = EventKind.PROPOSED if landed.about_its_pull_request else EventKind.LANDED
+            self._say(kind, message, task, commit=landed.commit)
+        if landed.about_its_pull_request:
+            return []  # They were told with its branch.
         return [shared for shared in landed.news if shared.row.ends_the_task]
 
     def _after_a_setback(self, setback: Setback) -> list[SharedRecord]:

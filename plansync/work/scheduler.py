@@ -206,11 +206,15 @@ class Scheduler:
             kept = [claim for claim in snapshot.claims.all if not is_to_end(claim)]
             return (None if kept == snapshot.claims.all else kept), None
 
-        with self._lock, self._run.workspace(self._tree.root) as workspace:
-            if workspace.remote:
-                for shared in news or ():
-                    workspace.remote.put_in_outbox(shared)
+        self.tell(news or [])
         self._change(decide)
+
+    def tell(self, news: list[SharedRecord]) -> None:
+        """Other clones hear of it with the next change to the claims."""
+        with self._lock, self._run.workspace(self._tree.root) as workspace:
+            for shared in news:
+                if workspace.remote:
+                    workspace.remote.put_in_outbox(shared)
 
     def end_earlier_claims(self) -> None:
         """A run that was killed may have landed a task, and not have told the other clones."""

@@ -20,6 +20,7 @@ from plansync.work.preflight import (
     require_a_check_that_sees_the_change,
     require_a_usable_repository,
 )
+from plansync.work.pull_requests import PullRequests
 from plansync.work.pushed import PushedBranch
 from plansync.work.run import Run
 from plansync.work.scheduler import Scheduler
@@ -67,12 +68,14 @@ class Session:
     def landing_place(self) -> tuple[Scheduler, Lander]:
         run = self._run
         branch = self._open_branch()
-        tip = self.local.tips().branch
+        tip = branch.latest() if run.settings.pull_requests else self.local.tips().branch
         scheduler = Scheduler(run, branch, self.trees.add(tip))
         tree = LandingTree(run, self.trees.add(tip), Checker(run))
         return scheduler, Lander(run, self.local, branch, scheduler, tree)
 
     def _open_branch(self) -> Branch:
+        if self._run.settings.pull_requests:
+            return PullRequests(self._run)
         if not self._run.settings.push:
             self.local.create_if_new("HEAD")
             return self.local

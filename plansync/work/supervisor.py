@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from plansync.commands.verify import CannotStart
 from plansync.core.errors import PlansyncError
+from plansync.core.text import count
 from plansync.plans.model import Task
 from plansync.reports.last_run import note_on_unmerged_work
 from plansync.reports.needs import needs_in
@@ -18,6 +19,7 @@ from plansync.work.preflight import (
     notes_on_the_settings,
     require_a_committed_plan,
 )
+from plansync.work.pull_requests import awaited_in
 from plansync.work.records import Unlanded
 from plansync.work.run import Interrupted, NeedsAPerson, Red, Run
 from plansync.work.runner import Runner
@@ -105,6 +107,7 @@ class Supervisor:
         with scheduler.view() as snapshot:
             choice = scheduler.next_in(snapshot)
             needs = needs_in(snapshot, snapshot.plans.chosen_by(run.settings.plan))
+            awaited = awaited_in(snapshot)
         if scheduler.carried:
             if isinstance(choice, Idle) and choice.reason is Reason.COMPLETE:
                 choice = Idle(Reason.WAITING, "Finished work waits for new tests to pass.")
@@ -114,9 +117,11 @@ class Supervisor:
         halt = self._session.interruption or _why_it_ended(choice, halt)
         behind = None
         with suppress(NeedsAPerson):  # The branch has gone, which is why the run has ended.
-            behind = self._session.local.finish()
+            behind = None if run.settings.pull_requests else self._session.local.finish()
         if behind and halt.exit_code == 0:
             halt = Halt("in-the-way", behind.message)
+        if awaited and halt.reason == Reason.WAITING:
+            halt = Halt(halt.reason, f"It awaits the merge of {count(len(awaited), 'task')}.")
         Unlanded(run).prune()
         return RunEnd(
             at=self._announcer.now,
@@ -131,6 +136,7 @@ class Supervisor:
             cost_usd=self._budget.used.cost_usd,
             duration_ms=round(1000 * self._budget.seconds),
             unmerged=behind or note_on_unmerged_work(run.layout, run.branch),
+            pull_requests=awaited,
         )
 
 

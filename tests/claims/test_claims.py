@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from plansync import Busy
-from tests.support import GITHUB_KEY, Sandbox, codes
+from tests.support import GITHUB_KEY, NOW, Sandbox, codes
 
 
 def at(minutes):
@@ -23,18 +23,28 @@ def remote_of(project):
     return Sandbox(project.root.parent / "remote.git")
 
 
-def board_ref(project):
-    return remote_of(project).git("for-each-ref", "--format=%(refname)", "refs/plansync").strip()
+def shard_refs(project):
+    return remote_of(project).git("for-each-ref", "--format=%(refname)", "refs/plansync").split()
 
 
 def board(project):
-    return json.loads(remote_of(project).git("show", f"{board_ref(project)}:board.json"))
+    """All shards as one."""
+    texts = [remote_of(project).git("show", f"{ref}:board.json") for ref in shard_refs(project)]
+    shards = list(map(json.loads, texts))
+    parts = {
+        part: [each for shard in shards for each in shard[part]] for part in ("claims", "records")
+    }
+    return shards[0] | parts
 
 
 def put_on_the_board(project, text):
+    """As the only shard, where 0.2.0 kept everything."""
+    refs = shard_refs(project)
+    for ref in refs:
+        remote_of(project).git("update-ref", "-d", ref)
     script = f"""blob=$(git hash-object -w --stdin)
         tree=$(printf '100644 blob %s\\tboard.json\\n' $blob | git mktree)
-        git update-ref {board_ref(project)} $(git commit-tree -m x $tree)"""
+        git update-ref {refs[0].rpartition("/")[0]}/board $(git commit-tree -m x $tree)"""
     subprocess.run(
         ["sh", "-c", script], cwd=remote_of(project).root, input=text.encode(), check=True
     )
@@ -69,7 +79,7 @@ def test_without_the_setting_nothing_is_sent(clone):
     project = clone("first").write("plansync.toml", "")
     claimed(project)
     project.apply(1)
-    assert board_ref(project) == ""
+    assert shard_refs(project) == []
 
 
 def test_claims_expire_but_not_because_a_clock_is_a_little_off(clone):
@@ -201,6 +211,40 @@ def test_whatever_is_on_the_board_is_only_input(clone):
         assert second.apply(4, "blocked").outcome == "recorded"
     assert second.records()[-1]["sequence"] < 10**17
 
-    put_on_the_board(first, json.dumps(good | {"format": 2}))
+    put_on_the_board(first, json.dumps(good | {"format": 3}))
     assert "newer plansync" in second.run("next", "--claim", "b", code=75)
     assert second.apply(4).outcome == "recorded"
+
+
+@pytest.mark.posix
+def test_the_claims_that_the_last_release_left_hold_until_they_are_answered(clone):
+    first, second = clone("first"), clone("second")
+    claimed(first)
+    stored = board(first)
+    del stored["claims"][0]["top"]
+    put_on_the_board(first, json.dumps(stored | {"format": 1}))
+
+    assert second.api().next(claim="b").task.id == "2"
+    assert (
+        remote_of(first)
+        .git("show", f"{shard_refs(first)[-1]}:board.json")
+        .startswith('{"format":2')
+    )
+    first.apply(1)
+    assert [claim["executor"] for claim in board(first)["claims"]] == ["b"]
+
+
+@pytest.mark.posix
+def test_a_renewal_does_not_wait_for_other_tasks_claims(clone):
+    first, second = clone("first"), clone("second")
+    first.api().next(claim="a")
+    second.api().next(claim="b")
+    later = NOW.replace("10:00:00", "10:10:00")
+    before = set(remote_of(first).git("for-each-ref", "refs/plansync").splitlines())
+    first.api(at=later).next(claim="a")
+    after_one = set(remote_of(first).git("for-each-ref", "refs/plansync").splitlines())
+    second.api(at=later).next(claim="b")
+    after_both = set(remote_of(first).git("for-each-ref", "refs/plansync").splitlines())
+
+    assert len(after_one - before) == len(after_both - after_one) == 1
+    assert after_one - before <= after_both

@@ -143,3 +143,24 @@ def test_an_old_git_is_named(repo, monkeypatch):
     os.chmod(repo.write("bin/git", script) / "bin/git", 0o755)
     monkeypatch.setenv("PATH", str(repo / "bin"), prepend=os.pathsep)
     assert "needs git 2.17 or newer, and this is 2.9" in repo.shell("plansync check --staged", 2)
+
+
+@pytest.mark.posix
+def test_the_workflow_keeps_one_pull_request_if_it_may_not_push(team):
+    team.api().init(pull_requests=True, install_from=SOURCE)
+    team.commit()
+    runner = Sandbox(team.root.parent / "runner")
+    runner.git("clone", team.root, ".")  # A push to a branch that is checked out is refused.
+    script = yaml.safe_load(team.read(WORKFLOW))["jobs"]["sync"]["steps"][-1]["run"]
+    gh = """gh() {
+        if [ $2 = create ]; then echo "$*" >> ../opened; elif [ -e ../opened ]; then echo true; fi
+    }"""
+    variables = "set -e; PROJECT=. GITHUB_REF=refs/heads/main GITHUB_REF_NAME=main"
+    for task in (1, 2):
+        with team.branch(f"pr{task}"):
+            team.apply(task)
+        team.git("merge", f"pr{task}")
+        runner.shell(f"{gh}; {variables}\n{script}")
+
+    assert team.git("show", "plansync/sync:PLAN.md").count("[x]") == 2
+    assert (team.root.parent / "opened").read_text().count("--head plansync/sync ") == 1
