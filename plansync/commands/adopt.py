@@ -46,7 +46,7 @@ def _adoption(workspace: Workspace, plans: Plans, name: str) -> tuple[Adopted, l
     plan = plans.named(name)
     boxed = _with_boxes(plan)
     if not boxed.tasks:
-        message = f"{plan.path} has no list and no heading that looks like work."
+        message = f"{plan.path} has no list and no heading that is clearly its work."
         raise InvalidInput(f"{message} Write tasks like `- [ ] Add login`.", code="no-tasks")
 
     rewrites = [Rewrite(plan.path, plan.data, boxed.data)]

@@ -43,14 +43,15 @@ _NAMES_OF_RULES = ("constraints", "ground rules", "guardrails", "principles", "n
 _STAGE = pattern(
     r"""
     [\W_]*+
+    (?! option | alternative | approach | example | case | scenario | question | risk | decision
+      | appendix | figure | table | section | problem | top | python | node )
     (?P<name>
-        (?: phase | stage | step | milestone | sprint | part | week | day | wave | slice | epic
-          | story | bug | fix | issue | pr | commit
-          | fase | etapa | étape | schritt | этап | 阶段 | フェーズ )
-        [ ]? \#? (?: \d+ (?: \. \d+ )* [a-z]? | (?<= [ ] ) (?-i: [A-Z] | [IVX]+ ) )
-      | (?-i: M ) \d+
+        (?: phase | stage | step | milestone | sprint | part | week | day | 阶段 | フェーズ )
+        [ ]? (?: \d+ (?: \. \d+ )* [a-z]? | (?<= [ ] ) (?-i: [A-Z] | [IVX]+ ) ) (?! \w )
+        # Any other word will do, if a title is set off from its number: "Bug 2: …", "M1 - …".
+      | [^\W\d_] [\w-]{0,15}? [ ]? \#? \d+ (?: \. \d+ )* [a-z]?
+        (?= [*]* (?: [ ]? [:：] | [ ] [-—–] ) )
     )
-    (?! \w )
     """,
     re.VERBOSE | re.IGNORECASE,
 )

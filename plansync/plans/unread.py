@@ -36,8 +36,10 @@ _FOR_WORK = _FOR_OPEN_WORK | vocabulary(
     """
     task tasks steps milestones roadmap implementation phases changes work do done completed
     progress order sequence action actions fixes deliverables execution plan
+    tareas pasos tarefas passos tâches étapes aufgaben schritte задачи шаги план
     """
 )
+_FOR_WORK_IN_CJK = pattern("计划|任务|步骤|待办|タスク|手順|작업|단계")
 _FOR_DONE_WORK = vocabulary("done completed finished shipped implemented released complete")
 _BESIDE_DONE = vocabulary("already recently work tasks items features steps what s is has been")
 _FOR_NO_WORK = vocabulary(
@@ -46,6 +48,7 @@ _FOR_NO_WORK = vocabulary(
     objective objectives notes note references resources links risks assumptions principles
     decisions questions files architecture stack dependencies prerequisites benefits contents
     contributing license legend log changelog history metrics conventions alternatives requirements
+    structure usage
     """
 )
 _LISTS_OF_WORK = ("todo", "task", "roadmap", "backlog")
@@ -77,22 +80,27 @@ class _Reader:
     def without_tasks(self) -> list[Unread]:
         """The likeliest kind of line, since the plan must have some work."""
         items = self._items()
-        name = posixpath.basename(self._document.path).lower()
-        named = [item for item in items if self._words_around(item.line, item.caption) & _FOR_WORK]
-        if name.startswith(_LISTS_OF_WORK):
-            named = items
-        numbered = [heading for heading in self._headings() if _NUMBERED().match(heading.text)]
-        steps = [
-            heading for heading in numbered if self._words_around(heading.line - 1) & _FOR_WORK
-        ]
-        return (
+        headings = self._headings()
+        is_a_list_of_work = (
+            posixpath.basename(self._document.path).lower().startswith(_LISTS_OF_WORK)
+        )
+        named = [item for item in items if _names_work(self._names_around(item.line, item.caption))]
+        numbered = [heading for heading in headings if _NUMBERED().match(heading.text)]
+        steps = [each for each in numbered if _names_work(self._names_around(each.line, "")[:-1])]
+        found = (
             self._for_stages()
             or self._for_headings(steps)
-            or list(map(self._for_item, named))
-            or self._for_headings(numbered)
+            or list(map(self._for_item, items if is_a_list_of_work else named))
+        )
+        # In a design, with its overview and its architecture, most lists and headings are no work.
+        is_a_design = any(_is_no_work(heading.text) for heading in self._document.headings[1:])
+        if found or (is_a_design and not is_a_list_of_work):
+            return found
+        return (
+            self._for_headings(numbered)
             or list(map(self._for_item, items))
-            or self._for_headings([heading for heading in self._headings() if heading.level > 1])
-            or (self._for_bare_lines() if name.startswith(_LISTS_OF_WORK) else [])
+            or self._for_headings([heading for heading in headings if heading.level > 1])
+            or (self._for_bare_lines() if is_a_list_of_work else [])
         )
 
     # Each kind of line.
@@ -203,11 +211,7 @@ class _Reader:
                 parse_name(around), "", words
             ):
                 return False
-        nearest = self._names_around(line, caption)[-1:]
-        is_a_stage = any(map(stage_of, nearest))
-        named = {word for name in nearest for word in _words_in(name)}
-        is_about_more = len(named - _FOR_NO_WORK) > len(named & _FOR_NO_WORK) + 1
-        return is_a_stage or is_about_more or named.isdisjoint(_FOR_NO_WORK)
+        return not any(map(_is_no_work, self._names_around(line, caption)[-1:]))
 
     def _is_under_done(self, line: int, caption: str = "") -> bool:
         for name in self._names_around(line, caption):
@@ -215,9 +219,6 @@ class _Reader:
             if (words and words <= _FOR_DONE_WORK) or says_it_is_done(name):
                 return True
         return False
-
-    def _words_around(self, line: int, caption: str = "") -> set[str]:
-        return {word for name in self._names_around(line, caption) for word in _words_in(name)}
 
     def _names_around(self, line: int, caption: str) -> list[str]:
         """Outermost first. The plan's own title tells nothing."""
@@ -243,6 +244,18 @@ def unread_in(document: PlanText, tasks: list[Task], also_read: set[int]) -> lis
     reader = _Reader(document, tasks, also_read)
     has_work = any(not task.is_closing for task in tasks)
     return reader.beside_tasks() if has_work else reader.without_tasks()
+
+
+def _names_work(names: list[str]) -> bool:
+    words = {word for name in names for word in _words_in(name)}
+    return bool(words & _FOR_WORK) or any(map(_FOR_WORK_IN_CJK().search, names))
+
+
+def _is_no_work(name: str) -> bool:
+    """True of "Design goals", but not of "Phase 1: Goals" or "Export the goals to a file"."""
+    words = _words_in(name)
+    is_about_more = len(words - _FOR_NO_WORK) > len(words & _FOR_NO_WORK) + 1
+    return not (stage_of(name) or is_about_more or words.isdisjoint(_FOR_NO_WORK))
 
 
 def _words_in(name: str) -> set[str]:

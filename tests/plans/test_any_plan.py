@@ -167,6 +167,7 @@ def test_what_is_no_work_leaves_a_plan_complete(empty, more):
         ("## Remaining\n- Rake", 4),
         ("## Phase 2: Rake\nAll of it.", 3),
         ("| Bed | Status |\n|---|---|\n| Rake | Pending |", 5),
+        ("## Mini-Phase 2: Rake\n- All of it.", 3),
         ("Then: [ ] Rake", 3),
     ],
 )
@@ -237,8 +238,9 @@ def test_adopt_only_inserts_boxes_and_only_once(empty, text, boxed):
     assert empty.api().adopt("notes/beds.md").changed == []
 
 
-def test_adopt_refuses_prose(empty):
-    empty.write("PLAN.md", "We mean to dig.\n")
+@pytest.mark.parametrize("text", ["We mean to dig.", "# Beds\n## Overview\nFour.\n## Soil\n- Clay"])
+def test_adopt_refuses_prose_and_a_design(empty, text):
+    empty.write("PLAN.md", text)
     assert "no list and no heading" in empty.run("adopt", "PLAN.md", code=1)
     assert "plansync adopt PLAN.md" in empty.api().next().message
 
