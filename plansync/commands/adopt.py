@@ -68,9 +68,8 @@ def _with_boxes(plan: Plan) -> Plan:
         lines = list(plan.lines)
         for each in unread:
             if each.column is not None:
-                box = f"{'- ' * each.needs_a_bullet}[{'x' if each.is_done else ' '}] "
                 line = lines[each.line]
-                lines[each.line] = line[: each.column] + box + line[each.column :]
+                lines[each.line] = line[: each.column] + each.insertion + line[each.column :]
         if lines == plan.lines:
             break
         plan = read_back(plan, lines)

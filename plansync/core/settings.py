@@ -94,6 +94,7 @@ class Words(Struct, frozen=True):
         "Exit criteria",
         "Completion criteria",
         "Done when",
+        "Done criteria",
         "Self-review",
     )
     # A bare word counts as `WORD:`, `[word]`, `(word)` and `@word`. Anything else, as it stands.

@@ -57,7 +57,7 @@ def as_markdown(lines: list[str]) -> dict[int, str]:
         for number, line in enumerate(lines)
         if _SIGN_OF_ONE().match(line)
     )
-    boxes = {number: box for number, box in found if box}
+    boxes = {number: box for number, box in found if box and not _is_a_caption(box)}
     # "- ✅ Fast" is praise, unless the plan also has such a box open, or one that plansync ticked.
     symbols = [box for box in boxes.values() if is_a_bare_symbol(box)]
     if not any(
@@ -65,6 +65,12 @@ def as_markdown(lines: list[str]) -> dict[int, str]:
     ):
         boxes = {number: box for number, box in boxes.items() if not is_a_bare_symbol(box)}
     return {number: _usual_form_of(box) for number, box in boxes.items()}
+
+
+def _is_a_caption(box: re.Match[str]) -> bool:
+    """Such as `[x] Completed:` above a list."""
+    has_a_bullet = box.start("box") > box.end("margin")
+    return not has_a_bullet and box["mark"] in "xX" and box.string.rstrip(" *\r\n").endswith(":")
 
 
 def _usual_form_of(box: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ from plansync.core.settings import Words
 from plansync.core.text import pattern, vocabulary
 from plansync.plans.marks import without_obsidian_ending
 from plansync.plans.names import Name, parse_name
+from plansync.plans.statuses import Status, status_in
 
 # What the name of a section says about the boxes in it.
 
@@ -46,7 +47,8 @@ _STAGE = pattern(
     (?! option | alternative | approach | example | case | scenario | question | risk | decision
       | appendix | figure | table | section | problem | top | python | node )
     (?P<name>
-        (?: phase | stage | step | milestone | sprint | part | week | day | 阶段 | フェーズ )
+        (?: phase | stage | step | milestone | sprint | part | week | day
+          | fase | etapa | étape | tahap | этап | 阶段 | フェーズ )
         [ ]? (?: \d+ (?: \. \d+ )* [a-z]? | (?<= [ ] ) (?-i: [A-Z] | [IVX]+ ) ) (?! \w )
         # Any other word will do, if a title is set off from its number: "Bug 2: …", "M1 - …".
       | [^\W\d_] [\w-]{0,15}? [ ]? \#? \d+ (?: \. \d+ )* [a-z]?
@@ -70,7 +72,7 @@ class Role(Enum):
 def role_of(name: str, words: Words) -> Role:
     """The whole name must fit: "🔮 7. Future work (v2)" does, and "Optional parameters" not."""
     name = _PARENTHESIS().sub(" ", name)
-    if _is_called(name, words.later, _GENERAL_NOUNS):
+    if _is_called(name, words.later, _GENERAL_NOUNS) or _begins_with_a_phrase(name, words.later):
         return Role.LATER
     if _is_called(name, words.closing, _NOUNS_FOR_CHECKS):
         return Role.CLOSING
@@ -103,6 +105,13 @@ def _is_called(name: str, known_names: Sequence[str], nouns: frozenset[str]) -> 
         return True
     parts = _BETWEEN_TWO_NAMES().split(name)
     return len(parts) > 1 and all(_is_one_of(part, known_names, nouns) for part in parts)
+
+
+def _begins_with_a_phrase(name: str, known_names: Sequence[str]) -> bool:
+    """Whatever follows "Out of scope", it means the same."""
+    given = _words_in(name)
+    phrases = (known for known in map(_words_in_known_name, known_names) if len(known) > 2)
+    return any(given[: len(phrase)] == phrase for phrase in phrases)
 
 
 def _is_one_of(name: str, known_names: Sequence[str], nouns: frozenset[str]) -> bool:
@@ -147,7 +156,7 @@ _DONE_ANYWHERE = pattern(
       {_CHECK_MARK} (?! \W* (?: partial | in [ ] progress ) ) | :white_check_mark:
     | [(\[] [*_]* (?: {_DONE} | implemented | shipped | fixed ) [*_]*
       (?: [ :,] [^()]{{0,30}}? \d [^()]* )? [)\]!]
-    | (?: [ ] [-—–]+ | : | -> | → ) [ ] [*_]* {_DONE} [*_.!]* (?: [ ] \( [^()]* \) )? $
+    | (?: -- | -> | → ) [ ] [*_]* {_DONE} [*_.!]* (?: [ ] \( [^()]* \) )? $
     | (?<! NOT [ ] ) \b (?-i: DONE | COMPLETED? ) \b
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -214,6 +223,9 @@ def says_it_is_done(text: str) -> bool:
     """Of a line without a box. A person sees what `adopt` makes of this."""
     text = text.strip()
     if text.lstrip("*_").startswith("~~") or parse_name(text).is_struck_out:
+        return True
+    last_note = re.split(r" [-—–] |[:(\[]", text)[1:][-1:]
+    if any(status_in(note.rstrip(")]")) is Status.DONE for note in last_note):
         return True
     return bool(_DONE_ANYWHERE().search(_CODE_SPAN().sub("`", text)))
 

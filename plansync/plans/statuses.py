@@ -18,7 +18,8 @@ class Status(Enum):
 _WORDS = {
     Status.DONE: "done, completed, complete, finished, implemented, shipped, merged, closed, "
     "fixed, resolved, delivered, released, passed, verified, yes, hecho, completado, completada, "
-    "terminé, erledigt, fertig, concluído, concluída, готово, выполнено, 已完成, 完成, 完了, 완료",
+    "terminé, erledigt, fertig, concluído, concluída, готово, выполнено, "
+    "fatto, klaar, gotowe, selesai, 已完成, 完成, 完了, 완료",
     Status.OPEN: "not started, not yet started, not done, not implemented, to do, to-do, todo, "
     "pending, planned, open, ready, next, new, backlog, queued, proposed, missing, incomplete, no, "
     "tbd, pendiente, pendente, offen, à faire, 待开始, 未开始, 待办, 未完成, 未着手, 대기",

@@ -62,24 +62,38 @@ def cells_of(line: str) -> list[Cell]:
 
 
 def tables_in(lines: list[str]) -> Iterator[Table]:
-    for number, line in enumerate(lines):
-        if (
-            number
-            and "-" in line
-            and "|" in line
-            and "|" in lines[number - 1]
-            and _RULE().match(line)
-        ):
+    for place in _places_of_tables(lines):
+        rows = {row: cells_of(lines[row]) for row in place[2:]}
+        if table := _table(cells_of(lines[place[0]]), rows):
+            yield table
+
+
+def tables_of_tasks_without_a_status(lines: list[str]) -> Iterator[range]:
+    """The lines of each, from its header on."""
+    for place in _places_of_tables(lines):
+        names = {word for cell in cells_of(lines[place[0]])[:3] for word in _words_in(cell)}
+        rows = {row: cells_of(lines[row]) for row in place[2:]}
+        has_a_status = _table(cells_of(lines[place[0]]), rows)
+        is_ruled = all(lines[line].lstrip().startswith("|") for line in place)
+        if rows and is_ruled and not has_a_status and names & (_FOR_TASKS | {"phase", "milestone"}):
+            yield place
+
+
+def _places_of_tables(lines: list[str]) -> Iterator[range]:
+    for number, line in enumerate(lines[1:], start=1):
+        if "|" in line and "|" in lines[number - 1] and _RULE().match(line):
             end = number + 1
             while end < len(lines) and "|" in lines[end]:
                 end += 1
-            rows = {row: cells_of(lines[row]) for row in range(number + 1, end)}
-            if table := _table(cells_of(lines[number - 1]), rows):
-                yield table
+            yield range(number - 1, end)
+
+
+def _words_in(cell: Cell) -> set[str]:
+    return set(re.findall(r"\w+", cell.text.lower()))
 
 
 def _table(header: list[Cell], rows: dict[int, list[Cell]]) -> Table | None:
-    names = [set(re.findall(r"\w+", cell.text.lower())) for cell in header]
+    names = list(map(_words_in, header))
     rows = {line: cells for line, cells in rows.items() if len(cells) >= len(header)}
     columns = [[cells[column].text for cells in rows.values()] for column in range(len(header))]
     places = range(len(header))

@@ -21,10 +21,12 @@ from plansync.plans.model import Task
 from plansync.plans.names import parse_name
 from plansync.plans.shapes.status import status_line_among
 from plansync.plans.statuses import Status, status_in
+from plansync.plans.tables import tables_of_tasks_without_a_status
 
 _WORD = pattern(r"[^\W\d_]+")
 _BEFORE_THE_TEXT = pattern(r"[ \t>]*+(?:#{1,6}|[-*+]|\d{1,9}[.)])[ \t]++|[ \t]*+")
 _A_BOX_ALL_THE_SAME = pattern(r"(?:[^`\[]{0,12}|[^`]*\|\s*)\\?\[ \\?\](?![(\[:])\s*\S")
+_A_MARK_OF_ITS_OWN = pattern(r"\[[^\]]{1,12}\] ")
 _A_FIELD = pattern(r"[*_]*[\w -]{1,25}(?::[*_]*|[*_]+:)(?:\s|$)")
 _NUMBERED = pattern(r"\W*\d{1,3}(?:\.\d{1,3})*[.):]?\s")
 
@@ -48,7 +50,7 @@ _FOR_NO_WORK = vocabulary(
     objective objectives notes note references resources links risks assumptions principles
     decisions questions files architecture stack dependencies prerequisites benefits contents
     contributing license legend log changelog history metrics conventions alternatives requirements
-    structure usage
+    structure usage verification vision contribute
     """
 )
 _LISTS_OF_WORK = ("todo", "task", "roadmap", "backlog")
@@ -58,7 +60,11 @@ class Unread(Struct, frozen=True):
     line: int
     column: int | None  # Where a box would go. None if it takes more than that.
     is_done: bool = False
-    needs_a_bullet: bool = False
+    form: str = "{} "  # What is inserted there, around the box.
+
+    @property
+    def insertion(self) -> str:
+        return self.form.format("[x]" if self.is_done else "[ ]")
 
 
 class _Reader:
@@ -87,9 +93,13 @@ class _Reader:
         named = [item for item in items if _names_work(self._names_around(item.line, item.caption))]
         numbered = [heading for heading in headings if _NUMBERED().match(heading.text)]
         steps = [each for each in numbered if _names_work(self._names_around(each.line, "")[:-1])]
+        changes = [each for each in headings if _is_a_change(self._names_around(each.line, ""))]
         found = (
             self._for_stages()
             or self._for_headings(steps)
+            or [self._for_item(item) for item in items if stage_of(self._text(item.line))]
+            or self._for_tables()
+            or self._for_headings(changes)
             or list(map(self._for_item, items if is_a_list_of_work else named))
         )
         # In a design, with its overview and its architecture, most lists and headings are no work.
@@ -165,12 +175,29 @@ class _Reader:
         is_done = says_it_is_done(self._text(item.line)) or self._is_under_done(
             item.line, item.caption
         )
+        if _A_MARK_OF_ITS_OWN().match(self._text(item.line)) and item.is_beside_boxes:
+            return Unread(item.line, None, is_done)
         return Unread(item.line, self._column(item.line), is_done)
+
+    def _for_tables(self) -> list[Unread]:
+        """Each gets a column of boxes."""
+        found = []
+        for header, rule, *rows in tables_of_tasks_without_a_status(self._lines):
+            if self._may_be_work(header):
+                found += [
+                    Unread(header, self._column(header), True, "| Done "),
+                    Unread(rule, self._column(rule), True, "|---"),
+                ]
+                found += [
+                    Unread(row, self._column(row), says_it_is_done(self._lines[row]), "| {} ")
+                    for row in rows
+                ]
+        return found
 
     def _for_bare_lines(self) -> list[Unread]:
         headings = {heading.line for heading in self._document.headings}
         return [
-            Unread(number, 0, says_it_is_done(line), needs_a_bullet=True)
+            Unread(number, 0, says_it_is_done(line), form="- {} ")
             for number, line in enumerate(self._lines)
             if line[:1].isalnum() and number not in headings and not line.rstrip().endswith(":")
         ]
@@ -249,6 +276,11 @@ def unread_in(document: PlanText, tasks: list[Task], also_read: set[int]) -> lis
 def _names_work(names: list[str]) -> bool:
     words = {word for name in names for word in _words_in(name)}
     return bool(words & _FOR_WORK) or any(map(_FOR_WORK_IN_CJK().search, names))
+
+
+def _is_a_change(names: list[str]) -> bool:
+    """Whether a heading is right beneath one such as "Proposed changes"."""
+    return any(_words_in(name) & {"changes", "steps"} for name in names[-2:-1])
 
 
 def _is_no_work(name: str) -> bool:

@@ -222,6 +222,14 @@ def test_a_dependency_that_is_denied_or_not_understood_holds_nothing(empty):
             "## [x] Phase 1 ✅\n- Dig\n## [ ] Phase 2\n- Rake\n",
         ),
         ("## Phase 1\n- ✅ Dig\n- Rake\n", "## Phase 1\n- [x] ✅ Dig\n- [ ] Rake\n"),
+        (
+            "| Task |\n|---|\n| Dig ✅ |\n| Rake |\n",
+            "| Done | Task |\n|---|---|\n| [x] | Dig ✅ |\n| [ ] | Rake |\n",
+        ),
+        (
+            "- Name: Beds\n\n## Order\n- Fase 1 Dig: hecho\n- Fase 2 Rake\n",
+            "- Name: Beds\n\n## Order\n- [x] Fase 1 Dig: hecho\n- [ ] Fase 2 Rake\n",
+        ),
         ("- [x] Dig\r\n- Rake\r\n", "- [x] Dig\r\n- [ ] Rake\r\n"),
     ],
 )
