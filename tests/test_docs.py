@@ -6,9 +6,9 @@ import sys
 from datetime import date
 
 import pytest
-import yaml
 
-from plansync.core.settings import Settings, WorkSettings, load_settings
+from plansync.core.settings import Settings, load_settings
+from tests import reference
 from tests.support import DAY, FIXTURES, REPOSITORY
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
@@ -16,7 +16,7 @@ PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 LINK = re.compile(
     r"""
     \]\(
-    (?P<path> [^)\#]+ )
+    (?P<path> [^)\#]* )
     \#? (?P<anchor> [^)]* )   # the heading, with dashes for its spaces
     \)
     """,
@@ -40,10 +40,9 @@ def run_script(project, script):
 
 @pytest.mark.posix
 def test_the_readme_goes_from_an_empty_folder_to_a_ticked_box(empty):
-    _install, start, tour, *_ = examples("README.md", "sh")
+    _make, start = examples("README.md", "sh")
     printed = run_script(empty, start).replace(date.today().isoformat(), DAY)
-    assert printed == first_example("README.md", "text")
-    assert "Tasks: 1/2 done" in run_script(empty, tour)
+    assert printed == examples("README.md", "text")[-1]
 
 
 @pytest.mark.sweep
@@ -59,21 +58,15 @@ def test_the_demos_run(demo, line):
 def test_the_examples_of_work(repo):
     preview, *_ = first_example("docs/work.md", "sh").splitlines()
     assert "The first prompt" in run_script(repo, preview)
-    run_script(repo, examples("docs/work.md", "sh")[-1])
-    assert "4 tasks landed" in run_script(repo, first_example("docs/metrics.md", "sh"))
+    *_, night, morning = examples("docs/work.md", "sh")
+    run_script(repo, night)
+    assert "4 tasks landed" in run_script(repo, morning)
 
 
 @pytest.mark.posix
 def test_the_example_of_pull_requests(repo):
     run_script(repo, first_example("docs/teams.md", "sh"))
     assert load_settings(repo.root).branch_writes == "records"
-    assert "plansync-sync" in yaml.safe_load(first_example("docs/teams.md", "yaml"))
-
-
-@pytest.mark.parametrize("name", WorkSettings.__struct_fields__)
-def test_every_setting_of_work_is_listed(name):
-    page = (REPOSITORY / "docs/work.md").read_text("utf-8")
-    assert f"`{name}`" in page or f"--{name.replace('_', '-')}" in page
 
 
 def test_the_sample_result_is_valid(empty):
@@ -91,7 +84,7 @@ def test_the_workflow_example(empty):
 
 @pytest.mark.posix
 def test_the_python_example(project):
-    project.write("example.py", first_example("docs/agents.md", "python"))
+    project.write("example.py", first_example("docs/results.md", "python"))
     assert project.shell(f"'{sys.executable}' example.py") == "4\n"
 
 
@@ -102,18 +95,16 @@ def test_the_sample_settings_are_valid(empty, page):
         assert load_settings(empty.root) != Settings()
 
 
-@pytest.mark.parametrize("name", Settings.__struct_fields__)
-def test_every_setting_is_listed(name):
-    page = (REPOSITORY / "docs/settings.md").read_text("utf-8")
-    assert f"`{name}`" in page or f"`[{name}]`" in page
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
     for link in LINK.finditer(prose):
-        target = page.parent / link["path"]
+        target = page.parent / link["path"] if link["path"] else page
         assert target.is_file()
         if link["anchor"]:
             heading = link["anchor"].replace("-", " ")
             assert f"# {heading}\n" in target.read_text("utf-8").lower()
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text("utf-8") == reference.current_text(), reference.__doc__

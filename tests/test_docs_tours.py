@@ -1,14 +1,16 @@
 """Each terminal session in the docs prints what it shows.
 
 A fence with `title="PATH"` is a file, which the sessions after it on that page start with.
+In what a session shows, `…` stands for any text.
 """
 
+import os
 import re
 from datetime import date
 
 import pytest
 
-from tests.support import DAY, REPOSITORY
+from tests.support import DAY, FIXTURES, REPOSITORY
 
 pytestmark = pytest.mark.posix
 
@@ -33,7 +35,8 @@ def steps_of(session):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_sessions_print_what_they_show(empty, page):
+def test_the_sessions_print_what_they_show(empty, page, monkeypatch):
+    monkeypatch.setenv("PATH", str(FIXTURES / "demo"), prepend=os.pathsep)  # It has a `claude`.
     empty.git("init", "-q", "-b", "main")
     for fence in FENCE.finditer(page.read_text("utf-8")):
         if fence["path"]:
@@ -42,4 +45,6 @@ def test_the_sessions_print_what_they_show(empty, page):
             continue
         for command, shown in steps_of(fence["content"]):
             printed = empty.shell(f"{{ {command}\n}} 2>&1", code=None)
-            assert printed.replace(date.today().isoformat(), DAY) == shown, command
+            printed = printed.replace(date.today().isoformat(), DAY)
+            expected = ".*".join(map(re.escape, shown.split("…")))
+            assert re.fullmatch(expected, printed, re.DOTALL), f"$ {command}\n{printed}"

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from plansync.cli.arguments import Parser, split_verb
 from plansync.cli.output import Output
@@ -16,48 +16,46 @@ from plansync.core.text import nearest
 from plansync.core.version import __version__
 
 VERBS = {
-    "Record work": {
-        "apply": "record results: tick the box, update STATE.md, say what is next",
+    "Start here": {
+        "tasks": "list the tasks that plansync finds in your plans",
+        "adopt": "give boxes to a plan that has none",
+        "init": "set up the settings, the git hook and the merge driver",
+        "work": "have agents work through the plans, and land what passes your check",
+        "board": "watch and review in a browser",
+        "status": "progress, and what needs you",
+        "show": "one task: its attempts, its question, its commit and its diff",
+        "reopen": "answer a task's question, or have it done again",
+        "approve": "land a change that waits for review",
+        "undo": "revert tasks that `work` landed, and reopen them",
+    },
+    "Steer": {
         "done": "sign tasks off as a person",
         "skip": "strike tasks out",
         "add": "add a task to a plan",
-        "reopen": "untick or unskip tasks, or answer what blocked them",
+        "stop": "have `work` finish what it has in hand, and stop",
         "close": "retire plans",
         "restart": "open every box of a plan, to use it again",
         "move": "give a plan a new path, with its history",
     },
-    "Hand out work": {
-        "work": "have agents work through the plans, and land what passes your check",
-        "stop": "have `work` finish what it has in hand, and stop",
-        "approve": "land a change that waits for review",
-        "undo": "revert tasks that `work` landed, and reopen them",
+    "For agents and scripts": {
         "next": "show or claim the next ready task",
+        "apply": "record a result: tick the box, and say what is next",
         "release": "give a claim back",
-        "tasks": "list tasks with their refs",
-    },
-    "See how it is going": {
-        "status": "progress, and what needs attention",
-        "show": "one task: its attempts, its question, its commit and its diff",
-        "board": "watch and review in a browser",
-        "metrics": "counters by task, plan, phase, project or day",
-        "log": "search the history",
-        "report": "write a one-page HTML report",
-    },
-    "Keep things in order": {
-        "init": "set up the git hook, the merge driver and the agent hooks",
-        "adopt": "give boxes to a plan that has none",
-        "check": "find where plans and records disagree",
-        "sync": "rebuild derived files; repair a merge",
-        "archive": "pack old days",
-    },
-    "Workflows and agents": {
-        "capture": "record and judge the response of a workflow step",
-        "run": "finish, show or list workflow runs",
-        "feedback": "write or read the full report of an agent's conversation",
-        "instructions": "print the text that teaches an executor the loop",
+        "instructions": "print the text that teaches an agent the loop",
         "schema": "print a JSON Schema",
         "hook": "apply the result in an agent's last message",
         "mcp": "serve plansync's tools over MCP",
+        "capture": "record and judge the response of a workflow step",
+        "run": "finish, show or list workflow runs",
+        "feedback": "write or read the full report of an agent's conversation",
+    },
+    "History and upkeep": {
+        "log": "search the history",
+        "metrics": "counters by task, plan, phase, project or day",
+        "report": "write a one-page HTML report",
+        "check": "find where plans and records disagree",
+        "sync": "rebuild derived files; repair a merge",
+        "archive": "pack old days",
     },
 }
 _UNLISTED_VERBS = ("merge-driver",)  # Only git calls it.
@@ -78,10 +76,7 @@ _SHARED_MODULES = {
 _INTRODUCTION = """\
 usage: plansync [-C DIR] COMMAND [--json] ...
 
-Keeps markdown plans true while coding agents work on them. To start:
-
-  plansync tasks
-  echo '{status: success, task_name: "Task 1"}' | plansync apply"""
+Keeps markdown plans true while coding agents work on them."""
 
 # A shell reports death by signal N as this plus N.
 _SIGNAL_EXIT_BASE = 128
@@ -138,15 +133,23 @@ def _dispatch(argv: Sequence[str], out: Output) -> int:
         return 0
 
     _refuse_unknown(verb)
-    name = verb.replace("-", "_")
-    module = import_module(f"plansync.cli.{_SHARED_MODULES.get(name, name)}")
-    add_arguments = getattr(module, f"{name}_arguments")
+    args = parser_for(verb).read(rest)
+    _enter(args.folder)
+    return int(_function_of(verb, "run_{}")(args, out))
+
+
+def parser_for(verb: str) -> Parser:
+    add_arguments = _function_of(verb, "{}_arguments")
     description = (add_arguments.__doc__ or "").replace("\n    ", "\n")
     parser = Parser(prog=f"plansync {verb}", description=description)
     add_arguments(parser)
-    args = parser.read(rest)
-    _enter(args.folder)
-    return int(getattr(module, f"run_{name}")(args, out))
+    return parser
+
+
+def _function_of(verb: str, form: str) -> Any:
+    name = verb.replace("-", "_")
+    module = import_module(f"plansync.cli.{_SHARED_MODULES.get(name, name)}")
+    return getattr(module, form.format(name))
 
 
 def _answer_without_verb(argv: Sequence[str], out: Output) -> None:

@@ -93,10 +93,8 @@ def run_tasks(args: Arguments, out: Output) -> int:
         out.json({"tasks": tasks, "remote": remote} if remote else {"tasks": tasks})
     elif tasks:
         _print_by_plan(out, tasks)
-    elif args.open:
-        out.say("No live plan has any open tasks.")
     else:
-        out.say("No live plan has any tasks.")
+        out.say(project.next(plan=args.plan).message or "No task is open.")
     if not args.fetch:
         say_how_old(out, remote)
     return 0

@@ -111,7 +111,7 @@ class Words(Struct, frozen=True):
         "not needed",
         "no longer needed",
     )
-    # None by default, since Kiro's `[-]` is work in progress.
+    # Marks that mean skipped. There are none by default, since Kiro's `[-]` is work in progress.
     skipped_marks: Marks = ()
 
 
@@ -121,9 +121,9 @@ USUAL_WORDS = Words()
 class VerifySettings(Struct, frozen=True):
     """The `[verify]` table: the user's own check of a success."""
 
-    command: Command | None = None
-    timeout: Number = 600
-    always: Flag = True
+    command: Command | None = None  # Your check of a success: a shell line, or a list of words.
+    timeout: Number = 600  # Seconds that it may take.
+    always: Flag = True  # If false, it runs only with `apply --verify`, and under `work`.
     from_plan: Flag | None = None  # Also run the check that a task names. By default, `work` does.
 
     @property
@@ -138,8 +138,8 @@ class VerifySettings(Struct, frozen=True):
 class ClaimSettings(Struct, frozen=True):
     """The `[claims]` table."""
 
-    remote: GitName | None = None  # Without one, claims stay on this machine.
-    timeout: Number = 20  # Seconds, for one fetch or push.
+    remote: GitName | None = None  # The git remote through which clones share claims.
+    timeout: Number = 20  # Seconds for one fetch or push.
 
 
 class WorkSettings(Struct, frozen=True):
@@ -147,22 +147,22 @@ class WorkSettings(Struct, frozen=True):
 
     agent: Text | None = None
     command: Command | None = None
-    args: Texts = ()
-    retry_args: Texts = ()
+    args: Texts = ()  # More arguments for the agent.
+    retry_args: Texts = ()  # More from a task's second attempt on, such as a stronger model.
     jobs: Count = 1
     plan: Text | None = None
     task: Text | None = None
     branch: GitName | None = None
     push: Flag = False
     pull_requests: Flag = False
-    open_pull_request: Command | None = None
-    setup: Command | None = None
-    teardown: Command | None = None
-    protected: Texts = ()
+    open_pull_request: Command | None = None  # Opens a pull request, in place of `gh` or the like.
+    setup: Command | None = None  # Prepares a worktree. What it makes does not land.
+    teardown: Command | None = None  # Runs once for each `setup`.
+    protected: Texts = ()  # More files that judge a change, as in `.gitignore`.
     review: Literal["doubts", "always", "person"] = "doubts"
-    review_command: Command | None = None
-    prompt: RelativePath | None = None
-    notify: Command | None = None
+    review_command: Command | None = None  # A reviewer of your own.
+    prompt: RelativePath | None = None  # A file whose words are added to each prompt.
+    notify: Command | None = None  # Gets an event when a person is needed, and at the end.
     timeout: Number = 1800
     idle_timeout: Number | None = None
     max_cost: Number | None = None
@@ -171,14 +171,15 @@ class WorkSettings(Struct, frozen=True):
     keep_going: Flag = False
     allow_red: Flag = False
     dry_run: Flag = False
-    commit_subject: Text = "{title}"
+    commit_subject: Text = "{title}"  # A commit's first line.
 
 
 class Limits(Struct, frozen=True):
     """The `[autonomy.limits]` table: how many issues a whole run may have."""
 
-    max_total_warnings: Count = 50
-    max_total_errors: Count = 20
+    max_total_warnings: Count = 50  # In one workflow run.
+    max_total_errors: Count = 20  # Likewise.
+    # Or `truncate`: go on, and list no more.
     on_limit_reached: Literal["stop", "truncate"] = "stop"
 
 
@@ -193,11 +194,11 @@ class Override(Struct, frozen=True):
 class Autonomy(Struct, frozen=True):
     """The `[autonomy]` table: when a workflow run goes on, checks in or stops."""
 
-    warning_tolerance: Tolerance = "low"
-    error_tolerance: Tolerance = "none"
-    check_in_frequency: Frequency = "per-phase"
-    on_warning: Literal["check_in", "continue", "stop"] = "check_in"
-    overrides: dict[str, Override] = {}  # By the name of a phase.
+    warning_tolerance: Tolerance = "low"  # For workflow runs.
+    error_tolerance: Tolerance = "none"  # Likewise.
+    check_in_frequency: Frequency = "per-phase"  # Or `per-step`, or `end-only`.
+    on_warning: Literal["check_in", "continue", "stop"] = "check_in"  # Or `continue`, or `stop`.
+    overrides: dict[str, Override] = {}  # By a phase's name: its own values for the first three.
     limits: Limits = Limits()
 
     def for_phase(self, phase: str) -> "Autonomy":
@@ -209,25 +210,26 @@ class Autonomy(Struct, frozen=True):
 class Settings(Struct, frozen=True):
     """All of `plansync.toml`."""
 
-    plans: Texts | None = None  # None stands for the built-in patterns.
-    extra_plans: Texts = ()
-    exclude: Texts = ()
+    plans: Texts | None = None  # Patterns in place of the built-in ones. `**` spans folders.
+    extra_plans: Texts = ()  # Patterns to add.
+    exclude: Texts = ()  # Patterns to leave out.
+    # By default `STATE.md`, or `.planning/STATE.md` if that exists.
     state_file: RelativePath | None = None
-    logs_dir: RelativePath = "logs"
-    max_attempts: Count = 3
-    retention_days: Days = 30
-    lock_timeout: Number = 60
-    claim_minutes: Number = 30
-    strict: Flag = False
-    date_suffix: Flag = True
-    order: Order = Order.PLAN
-    scrub_patterns: Texts = ()
+    logs_dir: RelativePath = "logs"  # If you change it, move the folder yourself.
+    max_attempts: Count = 3  # This many failures escalate a task.
+    retention_days: Days = 30  # Older days are archived.
+    lock_timeout: Number = 60  # Seconds to wait for other writers.
+    claim_minutes: Number = 30  # How long a claim lasts.
+    strict: Flag = False  # Refuse results that have warnings.
+    date_suffix: Flag = True  # Add `(completed DATE)` to a tick.
+    order: Order = Order.PLAN  # With `any`, only stated dependencies hold.
+    scrub_patterns: Texts = ()  # Regular expressions for your own secrets.
     verify: VerifySettings = VerifySettings()
     autonomy: Autonomy = field(default_factory=Autonomy)
     words: Words = USUAL_WORDS
-    companions: Flag = False
-    branch_writes: BranchWrites = BranchWrites.TICKS
-    default_branch: GitName | None = None
+    companions: Flag = False  # Also update frameworks' own files.
+    branch_writes: BranchWrites = BranchWrites.TICKS  # What a result changes on a branch.
+    default_branch: GitName | None = None  # By default `origin/HEAD`, or else a usual name.
     claims: ClaimSettings = ClaimSettings()
     work: WorkSettings = WorkSettings()
 

@@ -25,7 +25,7 @@ _LOOSE_BOX = pattern(
 # Most plans have none, and so need no line tried.
 _SIGN_OF_ONE = pattern(
     rf"""
-    ^ [ \t>]*+
+    (?: ^ | (?<= \r ) ) [ \t>]*+
     (?: [-*+]? \[ [ xX] \] | (?: [•◦▪–—] | [a-z] [.)] ) [ \t]* \[
       | {_BULLET}? [ \t]* (?: \\ \[ | \*\* \[ | {_SYMBOL} ) )
     """,

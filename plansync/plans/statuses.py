@@ -40,19 +40,19 @@ _BY_WORD = {word: status for status, words in _WORDS.items() for word in words.s
 _BY_SYMBOL = {symbol: status for status, symbols in _SYMBOLS.items() for symbol in symbols}
 
 _SYMBOL = r"(?: [\u2190-\u2bff\U0001f000-\U0001faff] \ufe0f? | \[ [ xX~/-]? \] )"
-_WORD = "|".join(map(re.escape, sorted(_BY_WORD, key=len, reverse=True)))
-_PHRASE = rf"(?: {_SYMBOL} [ ]* )? (?: {_WORD} ) (?: [ ]* {_SYMBOL} )?"
+_WORD = "|".join(map(re.escape, sorted(_BY_WORD, key=len, reverse=True))).replace("\\ ", r"\s")
+_PHRASE = rf"(?: {_SYMBOL} [ \xa0]* )? (?: {_WORD} ) (?: [ \xa0]* {_SYMBOL} )?"
 # A remark may follow, but "Completed in part" and "New parser" are no statuses.
 _STATUS = pattern(
     rf"""
-    [ \t*_`]*?
+    [ \t\xa0*_`]*?
     (?P<mark>
-        (?: {_SYMBOL} [ ]* )? (?P<emphasis> \*\* | [*_`] ) {_PHRASE} (?P=emphasis)
-        (?: [ ]* {_SYMBOL} )?
+        (?: {_SYMBOL} [ \xa0]* )? (?P<emphasis> \*\* | [*_`] ) {_PHRASE} (?P=emphasis)
+        (?: [ \xa0]* {_SYMBOL} )?
       | {_PHRASE}
       | {_SYMBOL}
     )
-    (?= [*_`.\s]*+ (?: $ | [(|,:;·<] | [-—–] [ ] | (?: on [ ] | in [ ] v | v )? \d ) )
+    (?= [*_`.\s]*+ (?: $ | [(|,:;·<] | [-—–] \s | (?: on \s | in \s v | v )? \d ) )
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -68,7 +68,7 @@ def mark_at(text: str, column: int = 0) -> re.Match[str] | None:
 def status_of(mark: str) -> Status | None:
     """A word says more than a symbol: "🟢 Ready" is open."""
     if word := _ANY_WORD().search(mark):
-        return _BY_WORD.get(word.group().lower())
+        return _BY_WORD.get(" ".join(word.group().lower().split()))
     if mark.startswith("["):
         return Status.DONE if "x" in mark.lower() else Status.OPEN
     return _BY_SYMBOL.get(mark[:1])

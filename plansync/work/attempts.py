@@ -93,7 +93,9 @@ class Attempts:
         is_resumed = _resume(tree, job)
         attempt = Attempt(attempt_id, job.address, wording_of(job.task), Stage.WORKING, tree.name)
         if job.earlier:
-            attempt = replace(attempt, usage=job.earlier.unrecorded_usage)
+            attempt = replace(
+                attempt, usage=job.earlier.unrecorded_usage, pull_request=job.earlier.pull_request
+            )
         self._store.keep(attempt)
         if job.earlier:
             self._store.forget(job.earlier)

@@ -1,6 +1,7 @@
 """What an agent has changed in its worktree, less what is not an agent's to change."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -31,6 +32,8 @@ from plansync.work.worktrees import Worktree
 _MAX_ADDED_TASKS = 100
 _LFS_POINTER = b"version https://git-lfs."
 _MOST_READ_FROM_LFS = 10_000_000
+# What running the tests leaves behind, in a project whose `.gitignore` lacks it.
+_LITTER = re.compile(r"(?:^|/)(?:__pycache__/|node_modules/|\.DS_Store$)")
 _START_FILE = "plansync-start"
 
 
@@ -88,7 +91,8 @@ class ChangeReader:
         in_project = [path for path in changed if path.startswith(self._prefix)]
         bookkeeping, settings = self._forbidden_among(in_project)
         from_setup = sorted(changed.keys() & start.untracked)
-        for path in bookkeeping + settings + from_setup:
+        litter = [path for path in changed if _LITTER.search(path) and not changed[path].old.exists]
+        for path in bookkeeping + settings + from_setup + litter:
             changed.pop(path, None)
 
         redacted = self._without_secrets(changed)

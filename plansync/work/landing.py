@@ -15,12 +15,10 @@ from msgspec.structs import replace
 from plansync.commands.transaction import Transaction
 from plansync.commands.verify import OVERRULED, Command, checks_for
 from plansync.commands.writing import open_transaction
-from plansync.core import files
 from plansync.core.errors import UsageError
 from plansync.core.text import count
 from plansync.records.record import Verification
 from plansync.results.model import ResultStatus
-from plansync.state.lookup import find_task
 from plansync.state.peers import SharedRecord
 from plansync.state.snapshot import Snapshot
 from plansync.state.views import assignment_of
@@ -31,7 +29,7 @@ from plansync.work.job import Job, require_open
 from plansync.work.landing_tree import LandingTree, RefusedByAHook
 from plansync.work.message import message_for, title_of
 from plansync.work.own_changes import is_being_reworded
-from plansync.work.pull_requests import PullRequests, awaited_in
+from plansync.work.pull_requests import PullRequests
 from plansync.work.records import Unlanded, record_of, write_success
 from plansync.work.run import Conflict, Moved, Overtaken, Postponed, Red, Reworded, Run
 from plansync.work.scheduler import Carried, Scheduler
@@ -76,6 +74,7 @@ class Lander:
         self._run = run
         self._local = local
         self._branch = branch
+        self.host = branch if isinstance(branch, PullRequests) else None
         self._scheduler = scheduler
         self.tree = tree
         self._store = Store(run)
@@ -113,54 +112,22 @@ class Lander:
                 self._scheduler.carry([*self._scheduler.carried, outcome])
                 return outcome
             self._scheduler.confirm(job)
-            if isinstance(self._branch, PullRequests):
-                return self._propose(outcome, self._branch)
+            if self.host:
+                return self._propose(outcome, self.host)
             self._offered[attempt.id] = outcome
             if self.advance(tip, outcome.commit, outcome.news):
                 return self._note(self._offered.pop(attempt.id))
 
     def _propose(self, landed: Landed, host: PullRequests) -> Landed:
-        branch = host.push(landed.commit, landed.work[-1][1])
+        branch = host.push(landed.commit, *landed.work[-1])
         self._scheduler.tell([replace(shared, branch=branch) for shared in landed.news])
         self._unlanded.note_landing(landed.news, f"the pull request from {branch}")
         said = host.open(branch, landed.work, landed.news)
-        self._scheduler.drop_carried(landed.work[-1][1].task.plan)
-        for attempt, _ in landed.work:  # If reviewers ask for more, the next goes on from it.
-            self._store.keep(replace(attempt, stage=Stage.RECORDED, is_unfinished=True))
-        return replace(landed, about_its_pull_request=said)
-
-    def block_what_was_turned_down(self) -> list[Setback]:
-        """The tasks whose branches were deleted unmerged."""
-        if not isinstance(self._branch, PullRequests):
-            return []
-        # In this order, a pull request that is opened or merged meanwhile is never taken for one.
-        with self._scheduler.view() as snapshot:
-            before = awaited_in(snapshot)
-        branches = self._branch.branches()
-        self._scheduler.catch_up()
-        setbacks = []
-        with self._scheduler.view() as snapshot:
-            for gone in awaited_in(snapshot):
-                if gone in before and gone.branch not in branches:
-                    job = self._scheduler.job_for(
-                        find_task(snapshot, gone.task, None), f"{self._run.name}-0", snapshot
-                    )
-                    error = f"The branch of its pull request, {gone.branch}, was deleted unmerged."
-                    attempt = Attempt(
-                        files.unique(),
-                        job.address,
-                        "",
-                        reported={"status": "blocked", "error": error, "task_name": gone.task},
-                    )
-                    record = record_of(self._run, attempt, job, None)
-                    setbacks.append(
-                        Setback(attempt, job, self._unlanded.add_setback(record, job, snapshot))
-                    )
-        return setbacks
+        return self._note(replace(landed, about_its_pull_request=said))
 
     def land_setbacks(self) -> None:
         """Those that no success has taken along get one commit."""
-        if self._run.settings.pull_requests:
+        if self.host:
             return
         with self.turn():
             while True:
@@ -230,7 +197,7 @@ class Lander:
         root = self.tree.tree.root
         paths: list[str] = []
         news: list[SharedRecord] = []
-        if not self._run.settings.pull_requests:  # Two of those must share no file.
+        if not self.host:  # Two of those must share no file.
             paths, news = self._unlanded.write_setbacks(Layout(root, self._run.config))
         with (
             self._run.workspace(root) as workspace,
@@ -307,7 +274,7 @@ class Lander:
         with tree.checker.set_up(tree.tree):
             own_files = [path for each, _ in work for path in each.files]
             verification = tree.check(checks, job.variables, own_files)
-            if doubt and self._run.settings.pull_requests:
+            if doubt and self.host:
                 work[-1] = (_with_its_doubt(work[-1][0], doubt), job)
             elif doubt:
                 with_it = [each.id for each, _ in carried]
@@ -322,7 +289,7 @@ class Lander:
                         record,
                         each,
                         its_job,
-                        may_edit_the_plan=not self._run.settings.pull_requests,
+                        may_edit_the_plan=not self.host,
                     )
             message = message_for(self._run.settings.commit_subject, work)
             commit, was_changed_by_a_hook = tree.commit_with_hooks(message)
@@ -404,6 +371,11 @@ class Lander:
         self._run.raise_if_stopping()
         self._scheduler.catch_up()
         self._scheduler.confirm(job)
+        return self.record_unclaimed(attempt, job, verification)
+
+    def record_unclaimed(
+        self, attempt: Attempt, job: Job, verification: Verification | None = None
+    ) -> Setback:
         is_held = attempt.stage is Stage.HELD
         record = record_of(
             self._run, _as_a_block(attempt) if is_held else attempt, job, verification

@@ -5,19 +5,23 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from plansync.commands.verify import Command, telling_line
-from plansync.core import processes
+from plansync.core import files, processes
 from plansync.core.errors import UsageError
 from plansync.core.git_network import Refused
 from plansync.core.text import dollars, indented, slug, utf8
 from plansync.records.record import DOUBTS
+from plansync.state.lookup import find_task
 from plansync.state.peers import PULL_REQUESTS, SharedRecord
 from plansync.state.snapshot import Snapshot
+from plansync.work.entries import commit_on, differences
 from plansync.work.job import Job
 from plansync.work.message import TRAILER, as_words, title_of
-from plansync.work.run import Moved, NeedsAPerson, Run
-from plansync.work.store import Attempt
+from plansync.work.run import Conflict, Moved, NeedsAPerson, Run
+from plansync.work.scheduler import Scheduler
+from plansync.work.store import Attempt, Stage, Store
 
 _SECONDS_TO_OPEN = 120
 _GRADES = {
@@ -63,13 +67,45 @@ class PullRequests:
         refs = self._run.git.text("for-each-ref", "--format=%(refname)", here).split()
         return {ref.removeprefix(self._tracking) for ref in refs}
 
-    def push(self, commit: str, job: Job) -> str:
-        """Returns the branch. A task that is redone has the same one."""
+    def with_its_code(self, job: Job) -> Job:
+        """A task that is redone goes on from its pull request, with what people have added."""
+        run = self._run
+        tip = None if job.earlier and job.earlier.can_be_resumed else self._tip_of(_branch_for(job))
+        fork = tip and run.git.merge_base(tip, job.base)
+        if not (tip and fork):
+            return job
+        changed = differences(run.git, fork, tip)
+        code = {
+            path: changed[path].new
+            for path in changed
+            if not run.layout.is_a_log(path.removeprefix(run.git.prefix))
+        }
+        earlier = Attempt(
+            files.unique(),
+            job.address,
+            wording="",
+            stage=Stage.RECORDED,
+            pull_request=tip,
+            is_unfinished=True,
+            commit=commit_on(run.git, run.folder, fork, code),
+        )
+        store = Store(run)
+        if job.earlier:
+            store.forget(job.earlier)
+        return replace(job, earlier=store.keep_with_its_change(earlier))
+
+    def _tip_of(self, branch: str) -> str | None:
+        return self._run.git.commit(self._tracking + branch) if branch in self.branches() else None
+
+    def push(self, commit: str, attempt: Attempt, job: Job) -> str:
+        """Returns the branch. Raises `Conflict` if people have added to it meanwhile."""
         git = self._run.git
-        branch = PULL_REQUESTS + slug(job.task.ref.replace(".", "-"), 100)
-        old = git.commit(self._tracking + branch) if branch in self.branches() else None
+        branch = _branch_for(job)
+        old = self._tip_of(branch)
         if old and not self._is_only_ours(old, commit):
-            # What people have added there stays in its history.
+            if old != attempt.pull_request:
+                raise Conflict(f"the branch {branch}")
+            # Their commits stay in its history.
             message = git.text("log", "-1", "--format=%B", commit)
             parents = ("-p", old, "-p", f"{commit}^")
             commit = git.text("commit-tree", *parents, "-m", message, f"{commit}^{{tree}}")
@@ -80,6 +116,25 @@ class PullRequests:
             message = f"The push of {branch} was refused. {refusal} The finished change is kept."
             raise NeedsAPerson(message, code="push-refused") from None
         return branch
+
+    def turned_down(self, scheduler: Scheduler) -> list[tuple[Attempt, Job]]:
+        """A block for each task whose branch was deleted unmerged."""
+        # In this order, a pull request that is opened or merged meanwhile is never taken for one.
+        with scheduler.view() as snapshot:
+            before = awaited_in(snapshot)
+        branches = self.branches()
+        scheduler.catch_up()
+        blocks = []
+        with scheduler.view() as snapshot:
+            for gone in awaited_in(snapshot):
+                if gone not in before or gone.branch in branches:
+                    continue
+                task = find_task(snapshot, gone.task, None)
+                job = scheduler.job_for(task, f"{self._run.name}-0", snapshot)
+                error = f"The branch of its pull request, {gone.branch}, was deleted unmerged."
+                block = {"status": "blocked", "task_name": gone.task, "error": error}
+                blocks.append((Attempt(files.unique(), job.address, "", reported=block), job))
+        return blocks
 
     def _is_only_ours(self, old: str, new: str) -> bool:
         messages = self._run.git.text("log", "-z", "--format=%B", f"{new}..{old}").split("\0")[:-1]
@@ -119,6 +174,10 @@ class PullRequests:
             command = ["glab", "mr", "create", "--yes"]
             command += [f"--source-branch={branch}", f"--target-branch={base}"]
         return [*command, *about] if host and shutil.which(command[0]) else None
+
+
+def _branch_for(job: Job) -> str:
+    return PULL_REQUESTS + slug(job.task.ref.replace(".", "-"), 100)
 
 
 def awaited_in(snapshot: Snapshot) -> list[Awaited]:

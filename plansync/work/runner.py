@@ -154,8 +154,9 @@ class Runner:
                 for setback in lander.give_up_carrying():
                     self._scheduler.give_back(setback.job.executor, self._after_a_setback(setback))
             self._ask_again_at = 0
-        elif setbacks := lander.block_what_was_turned_down():
-            for setback in setbacks:
+        elif blocks := lander.host and lander.host.turned_down(self._scheduler):
+            for attempt, job in blocks:
+                setback = lander.record_unclaimed(attempt, job)
                 self._scheduler.give_back(setback.job.executor, self._after_a_setback(setback))
             self._ask_again_at = 0
         elif lander.has_merged_a_persons_commits():

@@ -54,6 +54,7 @@ class Attempt(Struct, frozen=True):
     reported: JsonObject = field(default_factory=dict, name="result")
     warnings: Sequence[Note] = ()
     received: str | None = None
+    pull_request: str | None = None  # The commit of its pull request that it went on from.
     is_unfinished: bool = False  # It has a question, or ran out of time.
 
     commit: str | None = None  # Its difference from its parent is the change.

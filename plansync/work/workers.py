@@ -85,6 +85,8 @@ class Workers:
             raise
 
     def _attempt(self, worker: Worker) -> Attempt:
+        if self.lander.host:
+            worker.job = self.lander.host.with_its_code(worker.job)
         attempt = self._attempts.make(
             worker.attempt_id, worker.job, worker.number, worker.allowance
         )

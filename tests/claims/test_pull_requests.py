@@ -87,12 +87,13 @@ def test_a_branch_that_is_deleted_unmerged_needs_a_person_and_is_then_redone(clo
 def test_a_task_is_redone_on_its_branch_and_keeps_a_reviewers_commit(clone):
     first, host = clone("first"), clone("host")
     a, b = propose(first)
-    host.shell(f"git fetch -q; git checkout -q {a}; git commit -qm Nit --allow-empty; git push -q")
+    host.shell(f"git fetch -q; git checkout -q {a}; echo nit >> a; git commit -qam Nit")
+    host.git("push", "-q")
     first.run("reopen", "T1", "--note", "More.")
 
     assert propose(first, script=f"cp a more; {SUCCESS}") == [a, b]
     host.git("pull", "-q", "--ff-only")
-    assert host.read("more") == "1\n"
+    assert host.read("more") == "1\nnit\n"
     assert len(host.records()) == 1
 
 

@@ -6,7 +6,7 @@ import re
 
 from tests.support import GITHUB_KEY
 
-# The pattern that docs/feedback.md publishes.
+# The pattern that docs/workflows.md publishes.
 FENCED_JSON = re.compile(r"```json\n(.*?)\n```", re.DOTALL)
 
 

@@ -97,6 +97,13 @@ def test_the_last_tick_completes_it_even_without_dates(empty, text, ticked):
 
 
 @each_plan
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_its_line_endings_make_no_difference(empty, text, ticked, ending):
+    empty.write("PLAN.md", text.replace("\n", ending)).apply(ref_of(empty, "Rake"))
+    assert states(empty) == ["done", "done", "ready"]
+
+
+@each_plan
 def test_ticks_of_neighbours_merge(empty, text, ticked):
     empty.write("PLAN.md", text).start_repository()
     for title in ("Rake", "Sow"):
@@ -129,6 +136,7 @@ def test_a_tick_by_hand_is_found_and_a_skip_can_be_taken_back(empty, text, ticke
         ("Sam has it", "needs_person"),
         ("Completed in part", "needs_person"),
         ("🟢 Ready", "ready"),
+        ("\xa0⬜\xa0Not\xa0started", "ready"),
         ("", "ready"),
         ("Deferred", "later"),
         ("Cancelled", "skipped"),

@@ -81,7 +81,7 @@ executor() {
 @pytest.mark.posix
 def test_eight_workers_drain_a_plan_with_the_loop_from_the_docs(empty):
     loop = re.search(
-        r"```sh\n(while .*?)```", (REPOSITORY / "docs/orchestrating.md").read_text("utf-8"), re.S
+        r"```sh\n(while .*?)```", (REPOSITORY / "docs/results.md").read_text("utf-8"), re.S
     )[1]
     assert loop.count("\n") == 5
     empty.write("PLAN.md", box_plan(50))

@@ -85,3 +85,8 @@ def test_the_agents_own_commit_messages_are_kept_as_words(shop):
 def test_nothing_that_a_host_acts_on_survives_but_it_reads_the_same(words):
     assert words not in as_words(words)
     assert as_words(words).replace("\u2060", "") == words
+
+
+def test_what_running_the_tests_leaves_does_not_land(shop):
+    shop.set_up("a").work(f"mkdir __pycache__; touch __pycache__/a.pyc; {HONEST}")
+    assert "__pycache__/a.pyc" not in shop.tracked()
