@@ -288,14 +288,14 @@ class Project:
 
     def approve(self, task: str, *, plan: str | None = None) -> Correction:
         """Check and land a change that waits for review."""
-        from plansync.work.corrections import approve
+        from plansync.work.approve import approve
 
         with self.workspace() as workspace:
             return approve(workspace, task, plan)
 
     def undo(self, task: Names, *, plan: str | None = None, note: str | None = None) -> Correction:
         """Revert what `work` landed for tasks, and reopen them, in one checked commit."""
-        from plansync.work.corrections import undo
+        from plansync.work.undo import undo
 
         if not _listed(task):
             raise UsageError("Name a task to undo.")

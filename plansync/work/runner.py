@@ -14,8 +14,9 @@ from plansync.state.idle import Idle, Reason
 from plansync.state.peers import SharedRecord
 from plansync.work.agent import no_cost_reported
 from plansync.work.budget import Allowance, Budget, Halt
+from plansync.work.committing import Landed
 from plansync.work.events import Announcer, EventKind, LandedTask, Moment
-from plansync.work.landing import Landed, Outcome, Setback
+from plansync.work.landing import Outcome, Setback
 from plansync.work.run import (
     Conflict,
     Interrupted,

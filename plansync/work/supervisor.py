@@ -93,7 +93,7 @@ class Supervisor:
         try:
             if run.project_checks:
                 with lander.turn():
-                    lander.require_green(tip)
+                    lander.committer.require_green(tip)
         except Red as red:
             if isinstance(red.__cause__, CannotStart) and not run.settings.allow_red:
                 raise red.__cause__ from None
