@@ -13,6 +13,7 @@ from plansync.core.settings import Settings
 from tests.support import REPOSITORY
 
 PAGE = REPOSITORY / "docs/reference.md"
+SUMMARIES = {verb: summary for verbs in VERBS.values() for verb, summary in verbs.items()}
 SHARED = {action.dest for action in Parser()._actions}
 
 
@@ -25,7 +26,9 @@ def rows_of_a_command(name, parser):
             return
     words = [word_for(action) for action in actions if not action.option_strings]
     flags = [flag_for(action) for action in actions if action.option_strings]
-    yield f"| `{' '.join([name, *words])}` | {'<br>'.join(flags)} |"
+    summary = SUMMARIES.get(name)
+    about = [f"**{summary[0].upper()}{summary[1:]}**"] if summary else []
+    yield f"| `{' '.join([name, *words])}` | {'<br>'.join(about + flags)} |"
 
 
 def word_for(action):
@@ -68,11 +71,10 @@ def default_of(value):
 
 
 def current_text():
-    verbs = [verb for group in VERBS.values() for verb in group]
     tables = {
         "commands": [
-            "| Command | Flags |\n|---|---|",
-            *(row for verb in verbs for row in rows_of_a_command(verb, parser_for(verb))),
+            "| Command | Does, and its flags |\n|---|---|",
+            *(row for verb in SUMMARIES for row in rows_of_a_command(verb, parser_for(verb))),
         ],
         "settings": ["| Key | Default | Meaning |\n|---|---|---|", *rows_of_settings(Settings())],
     }

@@ -16,48 +16,51 @@ from plansync.core.text import nearest
 from plansync.core.version import __version__
 
 VERBS = {
-    "Start here": {
-        "tasks": "list the tasks that plansync finds in your plans",
-        "adopt": "give boxes to a plan that has none",
-        "init": "set up the settings, the git hook and the merge driver",
-        "work": "have agents work through the plans, and land what passes your check",
-        "board": "watch and review in a browser",
-        "status": "progress, and what needs you",
-        "show": "one task: its attempts, its question, its commit and its diff",
-        "reopen": "answer a task's question, or have it done again",
-        "approve": "land a change that waits for review",
-        "undo": "revert tasks that `work` landed, and reopen them",
-    },
-    "Steer": {
+    "Record work": {
+        "apply": "record results: tick the box, update STATE.md, say what is next",
         "done": "sign tasks off as a person",
         "skip": "strike tasks out",
         "add": "add a task to a plan",
-        "stop": "have `work` finish what it has in hand, and stop",
+        "reopen": "answer a task's question, or have it done again",
         "close": "retire plans",
         "restart": "open every box of a plan, to use it again",
         "move": "give a plan a new path, with its history",
     },
-    "For agents and scripts": {
+    "Hand out work": {
+        "work": "have agents work through the plans, and land what passes your check",
+        "stop": "have `work` finish what it has in hand, and stop",
+        "approve": "land a change that waits for review",
+        "undo": "revert tasks that `work` landed, and reopen them",
         "next": "show or claim the next ready task",
-        "apply": "record a result: tick the box, and say what is next",
         "release": "give a claim back",
-        "instructions": "print the text that teaches an agent the loop",
-        "schema": "print a JSON Schema",
-        "hook": "apply the result in an agent's last message",
-        "mcp": "serve plansync's tools over MCP",
-        "capture": "record and judge the response of a workflow step",
-        "run": "finish, show or list workflow runs",
-        "feedback": "write or read the full report of an agent's conversation",
+        "tasks": "list the tasks that plansync finds in your plans",
     },
-    "History and upkeep": {
-        "log": "search the history",
+    "See how it is going": {
+        "status": "progress, and what needs attention",
+        "show": "one task: its attempts, its question, its commit and its diff",
+        "board": "watch and review in a browser",
         "metrics": "counters by task, plan, phase, project or day",
+        "log": "search the history",
         "report": "write a one-page HTML report",
+    },
+    "Keep things in order": {
+        "init": "set up the git hook, the merge driver and the agent hooks",
+        "adopt": "give boxes to a plan that has none",
         "check": "find where plans and records disagree",
         "sync": "rebuild derived files; repair a merge",
         "archive": "pack old days",
     },
+    "Workflows and agents": {
+        "capture": "record and judge the response of a workflow step",
+        "run": "finish, show or list workflow runs",
+        "feedback": "write or read the full report of an agent's conversation",
+        "instructions": "print the text that teaches an executor the loop",
+        "schema": "print a JSON Schema",
+        "hook": "apply the result in an agent's last message",
+        "mcp": "serve plansync's tools over MCP",
+    },
 }
+_FOR_A_START = ("tasks", "adopt", "init", "work", "board", "status", "show", "reopen", "approve")
 _UNLISTED_VERBS = ("merge-driver",)  # Only git calls it.
 
 # A verb has `VERB_arguments`, whose docstring is its help, and `run_VERB`. They are in the module
@@ -163,10 +166,12 @@ def _answer_without_verb(argv: Sequence[str], out: Output) -> None:
 
 def _overview() -> str:
     lines = [_INTRODUCTION]
+    summaries = {verb: summary for verbs in VERBS.values() for verb, summary in verbs.items()}
+    lines.append("\nStart here:")
+    lines += [f"  {verb:<10}{summaries[verb]}" for verb in _FOR_A_START]
+    lines.append("")
     for heading, verbs in VERBS.items():
-        lines.append(f"\n{heading}:")
-        for verb, summary in verbs.items():
-            lines.append(f"  {verb:<14}{summary}")
+        lines.append(f"{heading}: {', '.join(verb for verb in verbs if verb not in _FOR_A_START)}")
     lines.append("\n`plansync COMMAND --help` explains each one; `--version` prints the version.")
     return "\n".join(lines)
 

@@ -15,6 +15,8 @@ mood = chance.choice(["honest"] * 5 + ["lying", "idle", "hanging", "crashing", "
 
 if mood != "idle":
     Path(title).write_text("done")
+# It may be going on from an attempt that was killed.
+if mood != "idle" and title not in Path("list").read_text().split():
     with open("list", "a") as file:  # Everyone's change conflicts here.
         file.write(f"{title}\n")
 if mood == "lying":
