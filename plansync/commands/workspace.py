@@ -105,8 +105,8 @@ class Workspace:
         self.worktrees = Worktrees(self._home, landing_on=stand_in.branch if stand_in else None)
         self.remote = self._open_remote()
         self.peers: Peers = self.remote or self.worktrees
-        self._cache = Cache(self.layout, writable=are_caches_writable)
-        self.plan_cache = PlanCache(self._cache, self.config.words)
+        cache = Cache(self._home, writable=are_caches_writable)  # A run parses each version once.
+        self.plan_cache = PlanCache(cache, self.config.words)
 
     def _open_remote(self) -> "Remote | None":
         if self.config.claims.remote is None or self.assigned_ref is not None:

@@ -143,21 +143,22 @@ def _walk(lister: Lister, folder: str, parts: list[str]) -> Iterator[str]:
             if entry.is_folder and entry.name not in _NEVER_ENTERED:
                 yield from _walk(lister, f"{folder}{entry.name}/", parts)
         return
-    for entry in lister(folder):
-        if not _fits(entry.name.lower(), part):
-            continue
+    for entry in _fitting(lister(folder), part):
         if rest:
             yield from _walk(lister, f"{folder}{entry.name}/", rest)
         elif not entry.is_folder:
             yield folder + entry.name
 
 
-def _fits(name: str, part: str) -> bool:
-    if part in ("*", name):
-        return True
+def _fitting(entries: Iterable[FolderEntry], part: str) -> list[FolderEntry]:
     # Compiling a pattern for each plain name would slow every start.
-    has_wildcard = "*" in part or "?" in part or "[" in part
-    return has_wildcard and fnmatchcase(name, part)
+    if set(part).isdisjoint("*?["):
+        return [entry for entry in entries if entry.name.lower() == part]
+    return [entry for entry in entries if _fits(entry.name.lower(), part)]
+
+
+def _fits(name: str, part: str) -> bool:
+    return part in ("*", name) or fnmatchcase(name, part)
 
 
 def _exclusions(config: Settings) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,9 +13,6 @@ from msgspec.structs import replace
 from plansync.core.text import natural, pattern
 from plansync.frameworks.companions import Line, MarkdownTables, front_matter_value, lines_of
 from plansync.frameworks.files import Files, Value, file_name_of, stem_of
-
-if TYPE_CHECKING:
-    pass
 
 # What GSD's paths say: which files are plans, and where their companions are.
 
@@ -242,24 +239,32 @@ def share_of_closed_phases(place: Place, files: Files) -> float:
 
 def unverified_phase_before(place: Place, files: Files) -> Place | None:
     """The phase just before, if all of its plans have summaries and this one has none."""
-    folders = [f"{place.root}phases/{name}/" for name in files.names(f"{place.root}phases/")]
-    phases = [each for each in map(place_of, folders) if each and each.phase]
-    earlier = [each for each in phases if natural(each.phase or "") < natural(place.phase or "")]
-    before = max(earlier, key=lambda each: natural(each.phase or ""), default=None)
-    if before is None or day_closed(before, files) is not None or not is_current(before, files):
+    before = files.once(_unverified_phases, place.root).get(place.phase or "")
+    if before and any("summary" in name.lower() for name in files.names(place.phase_folder or "")):
         return None
-    if any("summary" in name.lower() for name in files.names(place.phase_folder or "")):
-        return None
-    folder = before.phase_folder or ""
+    return before
+
+
+def _unverified_phases(root: str, files: Files) -> dict[str, Place]:
+    """Each by the number of the phase that follows it."""
+    folders = [f"{root}phases/{name}/" for name in sorted(files.names(f"{root}phases/"))]
+    phases = {each.phase: each for each in map(place_of, folders) if each and each.phase}
+    return {
+        after: phases[before]
+        for before, after in pairwise(sorted(phases, key=natural))
+        if _awaits_verification(phases[before], files)
+    }
+
+
+def _awaits_verification(phase: Place, files: Files) -> bool:
+    if day_closed(phase, files) is not None or not is_current(phase, files):
+        return False
+    folder = phase.phase_folder or ""
     names = {name.lower(): name for name in files.names(folder)}
     plans = list(filter(is_plan_name, names))
-    if not (
-        plans and all(names.keys() & set(map(str.lower, summary_names(plan))) for plan in plans)
-    ):
-        return None
-    for name in names:
-        if name.endswith("verification.md"):
-            status = front_matter_value(files.text(folder + names[name]) or "", "status")
-            if status and status.value.lower() == "passed":
-                return None
-    return before
+    has_summaries = (names.keys() & set(map(str.lower, summary_names(plan))) for plan in plans)
+    if not (plans and all(has_summaries)):
+        return False
+    reports = (folder + names[name] for name in names if name.endswith("verification.md"))
+    statuses = (front_matter_value(files.text(report) or "", "status") for report in reports)
+    return not any(status and status.value.lower() == "passed" for status in statuses)
