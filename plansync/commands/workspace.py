@@ -105,7 +105,7 @@ class Workspace:
         self.worktrees = Worktrees(self._home, landing_on=stand_in.branch if stand_in else None)
         self.remote = self._open_remote()
         self.peers: Peers = self.remote or self.worktrees
-        cache = Cache(self._home, writable=are_caches_writable)  # A run parses each version once.
+        cache = Cache(self.layout, writable=are_caches_writable)
         self.plan_cache = PlanCache(cache, self.config.words)
 
     def _open_remote(self) -> "Remote | None":

@@ -84,14 +84,16 @@ def _wait(
     process: subprocess.Popen[bytes], timeout: float, must_end: Callable[[], bool] | None
 ) -> int | None:
     deadline = time.monotonic() + timeout
+    waiting = _in_a_thread(process.wait)  # With a timeout, it would poll, and be up to 50 ms late.
     while True:
-        with suppress(subprocess.TimeoutExpired):
-            return process.wait(min(timeout, _SECONDS_BETWEEN_LOOKS))
+        waiting.join(min(timeout, _SECONDS_BETWEEN_LOOKS))
+        if not waiting.is_alive():
+            return process.returncode
         if time.monotonic() >= deadline or (must_end and must_end()):
             return None
 
 
-def _in_a_thread(function: Callable[..., None], *arguments: object) -> threading.Thread:
+def _in_a_thread(function: Callable[..., object], *arguments: object) -> threading.Thread:
     thread = threading.Thread(target=function, args=arguments, daemon=True)
     thread.start()
     return thread
