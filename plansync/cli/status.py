@@ -57,10 +57,10 @@ def run_status(args: Arguments, out: Output) -> int:
 
 
 def _print_overview(out: Output, status: Status, *, show_all: bool) -> None:
-    out.say([*_totals(status), ""])
+    out.say(_totals(status))
     for run in status.live_runs:
         about, *others = _entries_about(run)
-        out.say([about.text, *(f"  {entry.text}" for entry in others), ""])
+        out.say(["", about.text, *(f"  {entry.text}" for entry in others)])
     _print_phases(out, status.phases, show_all=show_all)
     out.say(_decided_plans(status.decided, show_all=show_all))
     claimed = _claimed_by_others(status)
@@ -125,6 +125,8 @@ def _print_phases(out: Output, phases: list[PhaseShare], *, show_all: bool) -> N
     shown = phases
     if len(phases) > _MOST_SHOWN and not show_all:
         shown = [phase for phase in phases if phase.done < phase.total]
+    if phases:
+        out.say("")
     table(out, (), [_phase_row(phase) for phase in shown])
 
     hidden = len(phases) - len(shown)
@@ -143,7 +145,7 @@ def _decided_plans(decided: Sequence[Decided], *, show_all: bool) -> Iterator[st
     for plan in decided:
         alike.setdefault((plan.ruling, plan.reason), []).append(plan)
     if alike:
-        yield "\nBy the word of their frameworks"
+        yield "\nWhatever their boxes say"
     for plans in alike.values():
         shown = plans if show_all or len(plans) <= _MOST_ALIKE_SHOWN else plans[-1:]
         yield from map(str, shown)

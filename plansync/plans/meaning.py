@@ -57,6 +57,15 @@ _STAGE = pattern(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_ALL_IS_DONE = pattern(
+    r"""
+    \W*? (?<! [-*+] [ ] ) all (?: [ ] \w+ ){0,3} [ ] (?: tasks | steps | phases )
+    [ ] (?: are | were | have [ ] been ) (?: [ ] now )?
+    [ ] (?: completed? | done | finished | implemented ) [*_]* [.!]
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_FOR_REPORTS = vocabulary("status outcome completion summary review progress result results")
 _NAMES_OF_A_LEGEND = ("legend", "key")
 
 
@@ -228,6 +237,13 @@ def says_it_is_done(text: str) -> bool:
     if any(status_in(note.rstrip(")]")) is Status.DONE for note in last_note):
         return True
     return bool(_DONE_ANYWHERE().search(_CODE_SPAN().sub("`", text)))
+
+
+def says_all_is_done(heading: str, first_line: str) -> bool:
+    """In a list, or under a heading such as "Goal", the same words would be a condition."""
+    words = set(heading.lower().split())
+    is_a_report = bool(words & _FOR_REPORTS) and words.isdisjoint(("criteria", "expected"))
+    return is_a_report and bool(_ALL_IS_DONE().match(first_line))
 
 
 def is_a_placeholder(name: str) -> bool:

@@ -15,7 +15,7 @@ from plansync.plans.dependencies import is_a_statement
 from plansync.plans.document import PlanText
 from plansync.plans.linked_boxes import link_boxes
 from plansync.plans.marks import without_date
-from plansync.plans.meaning import status_says_skipped
+from plansync.plans.meaning import says_all_is_done, status_says_skipped
 from plansync.plans.model import Kind, Outline, Plan, Task, hash_of_titles, short_key
 from plansync.plans.names import Name, Prefixed, split_off
 from plansync.plans.nesting import (
@@ -173,7 +173,20 @@ def _line_that_says_finished(document: PlanText, tasks: list[Task]) -> int | Non
     title = document.headings[0].line + 1 if document.top_heading else 0
     first_task = tasks[0].line if tasks else len(document.lines)
     box = status_line_among(document.visible_lines, range(title, first_task))
-    return box.line if box and box.ticked else None
+    return box.line if box and box.ticked else _last_word_that_all_is_done(document, tasks)
+
+
+def _last_word_that_all_is_done(document: PlanText, tasks: list[Task]) -> int | None:
+    """Under a heading after the last task. Where any task is ticked, the ticks tell more."""
+    if not tasks or any(task.is_done for task in tasks):
+        return None
+    last = max(task.end for task in tasks)
+    for heading in (heading for heading in document.headings if heading.line >= last):
+        beneath = (n for n in document.section_of(heading)[1:] if document.visible_lines[n].strip())
+        first = next(beneath, None)
+        if first and says_all_is_done(heading.text, document.visible_lines[first]):
+            return first
+    return None
 
 
 def _outline(

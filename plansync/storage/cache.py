@@ -8,7 +8,7 @@ from plansync.core import files
 from plansync.core.version import __version__
 from plansync.storage.layout import CACHE, Layout
 
-CACHE_VERSION = f"{__version__}-2"  # Raise this when parsing, or the index of records, changes.
+CACHE_VERSION = f"{__version__}-3"  # Raise this when parsing, or the index of records, changes.
 _CHECKSUM_LENGTH = 8
 
 

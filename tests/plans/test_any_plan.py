@@ -194,6 +194,26 @@ def test_a_plan_that_says_it_is_finished_is_neither_offered_nor_counted(empty):
 
 
 @pytest.mark.parametrize(
+    ("ending", "is_offered"),
+    [
+        ("## Outcome\n\nAll two garden tasks are complete. The beans are in.", False),
+        ("## Outcome\n**All steps have been implemented.**", False),
+        ("## Definition of done\n\nAll tasks are complete.", True),
+        ("## Goal\n\nAll tasks are complete.", True),
+        ("## Afterwards\n\n- All tasks are complete.", True),
+        ("## Afterwards\n\nAll tasks are complete when the beans are in.", True),
+        ("All steps are done.", True),
+        ("## Task 3: Water ✅\n\n## Outcome\n\nAll tasks are complete.", True),
+    ],
+)
+def test_a_plan_without_ticks_may_close_by_saying_that_all_is_done(empty, ending, is_offered):
+    plan = f"# Beds\n\n## Task 1: Dig\n\n## Task 2: Sow\n\n{ending}\n"
+    answer = empty.write("PLAN.md", plan).api().next()
+    assert bool(answer.task) == is_offered
+    assert answer.reason != "complete"
+
+
+@pytest.mark.parametrize(
     "note",
     [
         "- depends on Task 2",
