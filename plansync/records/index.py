@@ -158,7 +158,9 @@ class Index:
 
     def _connect(self, path: str) -> None:
         self.close()
-        self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, **_ANY_THREAD)
+        self._connection = sqlite3.connect(
+            path, timeout=_BUSY_SECONDS, isolation_level=None, **_ANY_THREAD
+        )
         self._is_in_memory = path != self._path
         self.query("PRAGMA synchronous = NORMAL")
         # Creating and deleting the journal at each commit would cost more than the commit.
